@@ -1,0 +1,41 @@
+// The Vulkan back end, as other layers see it. The macro SCORIA_VULKAN says whether it was built.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graph/backend.hpp"
+#include "graph/device_info.hpp"
+
+namespace scoria::vulkan {
+
+struct DeviceList {
+  std::vector<DeviceInfo> devices;
+  std::string problem;  // why there are none: no loader, no driver
+};
+
+DeviceList list_devices();
+
+// For tests: makes a device look smaller than it is, or fail.
+struct DeviceFaults {
+  std::optional<std::uint64_t> max_binding_bytes;
+  std::optional<std::uint32_t> max_workgroups;  // per axis
+  std::optional<int> failing_allocation;        // counted from 0
+  std::optional<int> lost_at_submission;
+};
+
+struct Options {
+  int device = 0;            // DeviceInfo::index
+  std::optional<Tier> tier;  // the device's best if absent; Precision::exact always runs the fp32 kernels
+  CacheShape cache;
+  Precision precision = Precision::fast;
+  int threads = 0;  // for repacking weights and compiling kernels; 0 takes every processor
+  DeviceFaults faults;
+};
+
+std::unique_ptr<Backend> make_backend(const Options& options);
+
+}  // namespace scoria::vulkan

@@ -1,0 +1,5 @@
+find_package(fmt REQUIRED CONFIG)
+find_package(nlohmann_json REQUIRED CONFIG)
+find_package(Threads REQUIRED)
+
+scoria_layer(base LINKS fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)

@@ -1,0 +1,41 @@
+#include "base/system.hpp"
+
+#include <pwd.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "base/error.hpp"
+
+namespace scoria {
+
+std::optional<std::string> environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+std::filesystem::path user_cache_folder() {
+  if (const auto folder = environment_variable("XDG_CACHE_HOME")) return *folder;
+  if (const auto home = environment_variable("HOME")) return std::filesystem::path(*home) / ".cache";
+  if (const passwd* user = getpwuid(getuid())) return std::filesystem::path(user->pw_dir) / ".cache";
+  fail(ErrorKind::not_found, "This user has no home folder. Set HOME or XDG_CACHE_HOME.");
+}
+
+std::filesystem::path cache_folder() {
+  if (const auto home = environment_variable("SCORIA_HOME")) return std::filesystem::path(*home) / "cache";
+  return user_cache_folder() / "scoria";
+}
+
+std::uint64_t random_seed() {
+  std::uint64_t seed = 0;
+  if (getentropy(&seed, sizeof seed) != 0) {
+    fail(ErrorKind::io, "The system gave no random bytes ({}). Pass --seed.", std::generic_category().message(errno));
+  }
+  return seed;
+}
+
+}  // namespace scoria

@@ -1,0 +1,23 @@
+// What scoria asks of the operating system, besides files.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace scoria {
+
+// An environment variable; an empty one counts as unset.
+std::optional<std::string> environment_variable(const char* name);
+
+// The user's folder for data that can be made again: XDG_CACHE_HOME, or ~/.cache.
+std::filesystem::path user_cache_folder();
+
+// scoria's own caches: SCORIA_HOME/cache, or `scoria` in the user's cache folder. It may not exist yet.
+std::filesystem::path cache_folder();
+
+// From the operating system's CSPRNG.
+std::uint64_t random_seed();
+
+}  // namespace scoria

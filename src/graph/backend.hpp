@@ -1,0 +1,79 @@
+// What the engine needs from a device. Nothing here is thread-safe.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/plan.hpp"
+#include "graph/step.hpp"
+
+namespace scoria {
+
+enum class Precision : std::uint8_t {
+  fast,   // operands and the cache may be int8 or f16; sums cannot overflow
+  exact,  // f32 throughout
+};
+
+struct CacheShape {
+  int pages = 0;
+  int sequences = 1;
+};
+
+// Counts the steps submitted to a back end, from 1. Steps run and finish in this order.
+using Ticket = std::uint64_t;
+
+struct KernelTime {
+  std::string name;  // kernel, weight type and shape
+  int calls = 0;
+  double seconds = 0;
+  std::uint64_t bytes = 0;  // of weights and cache read, in all calls
+  std::uint64_t flops = 0;
+};
+
+// A plan, ready to be run any number of times. It must not outlive its back end.
+class Program {
+ public:
+  virtual ~Program() = default;
+
+  // Queues a step, and may return before it has run. `input` feeds the plan's op::Input: [tokens, cols].
+  // Throws if the step does not fit the plan's shape or the cache.
+  virtual Ticket submit(const Step& step, std::span<const float> input) = 0;
+
+  // Waits, then returns one of Plan::results, [rows of the step, cols]. The back end's latest step must be this
+  // program's: programs may share their working memory.
+  virtual std::vector<float> read(ValueId result) = 0;
+
+  // Runs a step with every kernel timed apart, and waits.
+  virtual std::vector<KernelTime> profile(const Step& step, std::span<const float> input) = 0;
+};
+
+// Owns a device's copy of the weights and its KV cache. Both are made when a plan first names them, and are shared by
+// all later programs.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // For people: "NVIDIA H100 80GB HBM3, coopmat2 tier", "CPU, 8 threads".
+  virtual std::string description() const = 0;
+
+  virtual std::unique_ptr<Program> compile(const Plan& plan) = 0;
+
+  // How many steps are worth keeping queued: from 1, for a device that runs inside submit(), to kMaxQueuedSteps.
+  virtual int queue_depth() const = 0;
+
+  // Waits for one of the latest kMaxQueuedSteps steps, and returns the tokens that it sampled: one per output, or none
+  // if its plan has no op::Sample. They stay valid until the next submit().
+  virtual std::span<const TokenId> wait(Ticket ticket) = 0;
+
+  struct MemoryUse {
+    std::uint64_t weights = 0;
+    std::uint64_t cache = 0;
+    std::uint64_t working = 0;  // all else, slack included
+  };
+  virtual MemoryUse memory_use() const = 0;
+};
+
+}  // namespace scoria
