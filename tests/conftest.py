@@ -1,0 +1,87 @@
+"""Fixtures shared by the Python tests, which drive the built programs."""
+
+import functools
+import os
+import subprocess
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+COMMAND_TIMEOUT_S = 1800  # only so that a hang fails the test instead of the whole run
+
+
+@pytest.fixture(scope="session")
+def build_dir() -> Path:
+    folder = Path(os.environ.get("SCORIA_BUILD_DIR") or ROOT / "build" / "release").resolve()
+    if not folder.is_dir():
+        pytest.fail(f"{folder} does not exist: run `./dev test`, or set SCORIA_BUILD_DIR", pytrace=False)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def scoria(build_dir: Path, tmp_path_factory: pytest.TempPathFactory) -> Callable[..., subprocess.CompletedProcess]:
+    """Runs the program, away from the user's own SCORIA_HOME. `env` adds to the environment; None removes a name."""
+    home = tmp_path_factory.mktemp("scoria-home")
+
+    def run(
+        *args: object, stdin: bytes = b"", env: Mapping[str, object] | None = None, check: bool = True
+    ) -> subprocess.CompletedProcess[bytes]:
+        variables = {**os.environ, "SCORIA_HOME": home, **(env or {})}
+        result = subprocess.run(
+            [build_dir / "scoria", *(arg if isinstance(arg, bytes) else str(arg) for arg in args)],
+            input=stdin,
+            env={name: str(value) for name, value in variables.items() if value is not None},
+            capture_output=True,
+            timeout=COMMAND_TIMEOUT_S,
+        )
+        if check:
+            assert result.returncode == 0, f"exit {result.returncode}: {result.stderr.decode(errors='replace')}"
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def outside_data() -> Path:
+    """Vocabularies (vocab/) and chat templates (templates/) of published models, which keep their own licences."""
+    folder = Path(os.environ.get("SCORIA_TEST_DATA") or ROOT.parent / "shared" / "data")
+    if not folder.is_dir():
+        pytest.skip("no published vocabularies and templates: set SCORIA_TEST_DATA (see docs/building.md)")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def hub_model() -> Callable[[str], Path]:
+    """Gives the snapshot folder of a checkpoint, downloaded by huggingface_hub."""
+    import httpx
+    import huggingface_hub
+
+    @functools.cache
+    def snapshot(repo: str) -> Path:
+        # Asking by name also works through mirrors that serve files but no listing.
+        names = ["config.json", "model.safetensors"]
+        optional = ["generation_config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"]
+        optional += ["vocab.json", "merges.txt", "chat_template.jinja"]
+        try:
+            paths = [Path(huggingface_hub.hf_hub_download(repo, name)) for name in names]
+        except (OSError, httpx.HTTPError) as error:
+            pytest.skip(f"{repo} cannot be downloaded: {str(error).splitlines()[0]}")
+        for name in optional:
+            try:
+                huggingface_hub.hf_hub_download(repo, name)
+            except huggingface_hub.errors.EntryNotFoundError:
+                continue
+        return paths[0].parent
+
+    return snapshot
+
+
+@pytest.fixture(scope="session")
+def llama_cpp() -> Path:
+    """The folder that holds llama.cpp's programs."""
+    folder = os.environ.get("SCORIA_LLAMA_CPP")
+    if not folder:
+        pytest.skip("no llama.cpp: set SCORIA_LLAMA_CPP to the folder of its programs, as `./dev test` does")
+    return Path(folder)
