@@ -1,0 +1,43 @@
+// A command states its arguments and flags as data, so that only command_line.cpp compiles the parser.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace scoria::cli {
+
+// {"--json", &json_, "Print JSON"}, or {"MODEL", &model_, "..."} for a positional argument, which is required unless
+// its target is optional. A target that is not optional holds the default.
+struct Parameter {
+  using Target = std::variant<bool*, int*, std::string*, std::optional<int>*, std::optional<float>*,
+                              std::optional<std::uint64_t>*, std::optional<std::string>*>;
+
+  std::string name;
+  Target target;
+  std::string help;
+  std::vector<std::string> choices;  // of a string, matched in any letter case; empty allows all
+  std::optional<int> minimum;        // of an int
+};
+
+using Parameters = std::vector<Parameter>;
+
+inline Parameters operator+(Parameters first, const Parameters& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+class Command {
+ public:
+  virtual ~Command() = default;
+
+  // They point into the command, and are filled in before run().
+  virtual Parameters parameters() = 0;
+
+  // Prints results to stdout and throws on failure: ErrorKind::invalid_argument exits with 2, all else with 1.
+  virtual void run() = 0;
+};
+
+}  // namespace scoria::cli

@@ -1,0 +1,102 @@
+#include "cli/command_line.hpp"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+#include <limits>
+#include <string_view>
+
+#include "base/display.hpp"
+#include "base/error.hpp"
+#include "base/overloaded.hpp"
+
+namespace scoria::cli {
+namespace {
+
+// Stricter than CLI11's conversion, which reads "010" as octal and an empty value as zero.
+template <typename Number>
+Number parse_number(const Parameter& parameter, std::string_view text) {
+  Number number{};
+  const char* const last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, number);
+  if constexpr (std::is_integral_v<Number>) {
+    const Number least = parameter.minimum ? static_cast<Number>(*parameter.minimum) : Number{0};
+    if (error != std::errc{} || end != last || number < least) {
+      fail(ErrorKind::invalid_argument, "{} takes a whole number from {} to {}, not {}.", parameter.name, least,
+           std::numeric_limits<Number>::max(), in_quotes(text));
+    }
+  } else if (error != std::errc{} || end != last) {
+    fail(ErrorKind::invalid_argument, "{} takes a number, such as 0.8, not {}.", parameter.name, in_quotes(text));
+  }
+  return number;
+}
+
+std::string parse_text(const Parameter& parameter, const std::string& text) {
+  if (parameter.choices.empty()) return text;
+  std::string lower = text;
+  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  if (std::ranges::find(parameter.choices, lower) == parameter.choices.end()) {
+    fail(ErrorKind::invalid_argument, "{} takes one of {}, not {}.", parameter.name,
+         CLI::detail::join(parameter.choices, ", "), in_quotes(text));
+  }
+  return lower;
+}
+
+void assign(const Parameter& parameter, const std::string& text) {
+  std::visit(
+      Overloaded{
+          [](bool*) {},
+          [&](int* target) { *target = parse_number<int>(parameter, text); },
+          [&](std::string* target) { *target = parse_text(parameter, text); },
+          [&](std::optional<std::string>* target) { *target = parse_text(parameter, text); },
+          [&]<typename Number>(std::optional<Number>* target) { *target = parse_number<Number>(parameter, text); },
+      },
+      parameter.target);
+}
+
+void add_parameter(CLI::App& app, const Parameter& parameter) {
+  if (bool* const* flag = std::get_if<bool*>(&parameter.target)) {
+    app.add_flag(parameter.name, **flag, parameter.help);
+    return;
+  }
+  CLI::Option* option = app.add_option_function<std::string>(
+      parameter.name, [parameter](const std::string& text) { assign(parameter, text); }, parameter.help);
+  const bool positional = !parameter.name.starts_with('-');
+  const std::string choices = CLI::detail::join(parameter.choices, "|");
+  const std::string text_name = positional || !choices.empty() ? choices : "TEXT";
+  std::visit(Overloaded{
+                 [&](int* number) { option->type_name("N")->default_str(std::to_string(*number)); },
+                 [&](std::string* text) { option->type_name(text_name)->default_str(*text)->required(positional); },
+                 [&](std::optional<std::string>*) { option->type_name(text_name); },
+                 [&](std::optional<float>*) { option->type_name("X"); },
+                 [&](auto*) { option->type_name("N"); },
+             },
+             parameter.target);
+}
+
+}  // namespace
+
+Command* parse_command_line(int argc, char** argv, std::span<const NamedCommand> commands, const std::string& version) {
+  CLI::App app("Runs language models through Vulkan and on the CPU.", "scoria");
+  app.set_version_flag("--version", "scoria " + version);
+  app.require_subcommand(0, 1);
+  for (const NamedCommand& named : commands) {
+    CLI::App& subcommand = *app.add_subcommand(named.name, named.summary);
+    for (const Parameter& parameter : named.command->parameters()) add_parameter(subcommand, parameter);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return nullptr;
+  } catch (const CLI::ParseError& error) {
+    const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
+    fail(ErrorKind::invalid_argument, "{}. See `scoria {}--help`.", error.what(), command);
+  }
+  for (const NamedCommand& named : commands) {
+    if (app.got_subcommand(named.name)) return named.command.get();
+  }
+  fail(ErrorKind::invalid_argument, "No command given. `scoria run MODEL` chats; `scoria --help` lists the others.");
+}
+
+}  // namespace scoria::cli

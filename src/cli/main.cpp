@@ -1,0 +1,62 @@
+#include <csignal>
+#include <exception>
+#include <new>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "cli/command_line.hpp"
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+
+namespace scoria::cli {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kWrongUsage = 2;
+
+std::vector<NamedCommand> all_commands() {
+  std::vector<NamedCommand> commands;
+  const auto add = [&](const char* name, const char* summary, std::unique_ptr<Command> (*make)()) {
+    if (make != nullptr) commands.push_back({name, summary, make()});
+  };
+  add("run", "Chat with a model, or answer one prompt", make_run_command);
+  add("bench", "Measure the speed of prefill and decoding", make_bench_command);
+  add("devices", "List the devices that can run a model", make_devices_command);
+  add("selftest", "Check every kernel against an f64 reference", make_selftest_command);
+  add("inspect", "Show a model's metadata and tensors", make_inspect_command);
+  add("tokenize", "Turn standard input into token ids", make_tokenize_command);
+  add("prompt", "Render the chat request on standard input as the model sees it", make_prompt_command);
+  return commands;
+}
+
+void print_log_line(LogLevel level, std::string_view line) {
+  print_remark(fmt::format("{}{}", level == LogLevel::warning ? "warning: " : "", line));
+}
+
+int report_failure(std::string_view message, int status) {
+  print_remark(fmt::format("error: {}", message));
+  return status;
+}
+
+}  // namespace
+}  // namespace scoria::cli
+
+int main(int argc, char** argv) {
+  using namespace scoria;
+  using namespace scoria::cli;
+  std::signal(SIGPIPE, SIG_DFL);  // a closed pipe ends the program quietly, whatever the parent has set
+  try {
+    set_log_sink(print_log_line);
+    const std::vector<NamedCommand> commands = all_commands();
+    if (Command* command = parse_command_line(argc, argv, commands, SCORIA_VERSION)) command->run();
+    print_result("");  // shows a write error that buffering has hidden
+    return 0;
+  } catch (const Error& error) {
+    return report_failure(error.what(), error.kind() == ErrorKind::invalid_argument ? kWrongUsage : kFailure);
+  } catch (const std::bad_alloc&) {
+    return report_failure("Out of memory. Use a smaller model or a smaller --context.", kFailure);
+  } catch (const std::exception& error) {
+    return report_failure(error.what(), kFailure);
+  }
+}

@@ -1,0 +1,76 @@
+#include "cli/terminal.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+#include "base/display.hpp"
+#include "base/error.hpp"
+
+namespace scoria::cli {
+namespace {
+
+constexpr std::size_t kMaxInputBytes = 256'000'000;
+
+std::string last_system_error() {
+  return std::generic_category().message(errno);
+}
+
+// Unicode's Control Pictures block starts at U+2400, in the order of the codes.
+std::string control_picture(unsigned char code) {
+  return {'\xE2', '\x90', static_cast<char>(code == 0x7F ? 0xA1 : 0x80 + code)};
+}
+
+}  // namespace
+
+bool is_terminal(std::FILE* stream) {
+  return isatty(fileno(stream)) != 0;
+}
+
+std::string read_standard_input() {
+  std::string text;
+  std::array<char, 1 << 16> buffer{};
+  while (std::feof(stdin) == 0) {
+    text.append(buffer.data(), std::fread(buffer.data(), 1, buffer.size(), stdin));
+    if (std::ferror(stdin) != 0) fail(ErrorKind::io, "Cannot read standard input: {}.", last_system_error());
+    if (text.size() > kMaxInputBytes) {
+      fail(ErrorKind::io, "Standard input is longer than {}. Send less.", human_size(kMaxInputBytes));
+    }
+  }
+  return text;
+}
+
+void print_result(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    fail(ErrorKind::io, "Cannot write to standard output: {}.", last_system_error());
+  }
+}
+
+void print_remark(std::string_view line) {
+  std::string shown;
+  for (const char c : without_controls(line)) shown += c == '\n' ? control_picture('\n') : std::string(1, c);
+  shown += '\n';
+  std::fputs(shown.c_str(), stderr);
+}
+
+std::string without_controls(std::string_view text) {
+  std::string shown;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    const auto next = static_cast<unsigned char>(i + 1 < text.size() ? text[i + 1] : 0);
+    if (byte == '\r' && next == '\n') continue;
+    if ((byte < 0x20 && byte != '\n' && byte != '\t') || byte == 0x7F) {
+      shown += control_picture(byte);
+    } else if (byte == 0xC2 && next >= 0x80 && next < 0xA0) {  // C1 controls, which have no pictures
+      shown += "\uFFFD";
+      ++i;
+    } else {
+      shown += text[i];
+    }
+  }
+  return shown;
+}
+
+}  // namespace scoria::cli

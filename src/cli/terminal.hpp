@@ -1,0 +1,24 @@
+// The standard streams.
+#pragma once
+
+#include <cstdio>
+#include <string>
+#include <string_view>
+
+namespace scoria::cli {
+
+bool is_terminal(std::FILE* stream);
+
+// All of standard input, as it is. Throws past 256 MB.
+std::string read_standard_input();
+
+// Writes to stdout and flushes. Throws if that fails, as on a full disk.
+void print_result(std::string_view text);
+
+// Writes a line to stderr, with line breaks and control characters made visible.
+void print_remark(std::string_view line);
+
+// UTF-8 text that cannot command a terminal: control characters other than newline and tab become visible symbols.
+std::string without_controls(std::string_view text);
+
+}  // namespace scoria::cli
