@@ -1,0 +1,58 @@
+// Turns a conversation into the prompt that a model was trained on.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/json_fwd.hpp"
+#include "text/marked_text.hpp"
+
+namespace scoria {
+
+class ModelFiles;
+
+struct ChatMessage {
+  std::string role;  // "system", "user" or "assistant"
+  std::string content;
+};
+
+// What the text of a request may do.
+enum class RequestText : std::uint8_t {
+  plain,    // it is marked as the user's, so it never becomes a control token
+  trusted,  // it may spell control tokens, as in transformers
+};
+
+// The variables that spell special tokens, such as "bos_token".
+using SpecialTokenTexts = std::map<std::string, std::string, std::less<>>;
+
+// Immutable: copies are cheap, and any number of threads may render at once.
+// A prompt holds all the special tokens that it needs: tokenize it without adding BOS.
+class ChatTemplate {
+ public:
+  // Nothing if the model has no template, as a base model has none. Throws if the template cannot be parsed.
+  static std::optional<ChatTemplate> load(const ModelFiles& files);
+
+  explicit ChatTemplate(std::string_view source, const SpecialTokenTexts& special_tokens = {});
+
+  // `request` is the body of a chat request. Its `messages`, `tools`, `documents`, `chat_template_kwargs` and
+  // `add_generation_prompt` (true if absent) are read. A wrong shape, or a conversation that the template refuses, is
+  // ErrorKind::invalid_argument.
+  MarkedText render(const Json& request, RequestText text = RequestText::plain) const;
+
+  // The prompt for the reply to `messages`.
+  MarkedText render(std::span<const ChatMessage> messages, RequestText text = RequestText::plain) const;
+
+ private:
+  struct State;
+
+  explicit ChatTemplate(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace scoria
