@@ -1,0 +1,105 @@
+// A tokenizer as data. tokenizer.json and GGUF are both read into this, and a Tokenizer runs it:
+//
+//   text -> added tokens -> normalizer -> pre-tokenizer -> alphabet -> BPE -> ids
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/token.hpp"
+#include "text/tokenizer/vocabulary.hpp"
+
+namespace scoria {
+
+// A token that is looked for in the text before all else, and never split.
+struct AddedToken {
+  TokenId id = 0;
+  bool lstrip = false;       // swallows the white space before it
+  bool rstrip = false;       // swallows the white space after it
+  bool normalized = false;   // looked for after normalization
+  bool single_word = false;  // not recognized next to a letter or digit
+};
+
+namespace normalize {
+
+struct Prepend {
+  std::string text;
+};
+
+struct Replace {
+  std::string from;  // not empty
+  std::string to;
+};
+
+struct Nfc {};
+
+using Step = std::variant<Prepend, Replace, Nfc>;
+
+}  // namespace normalize
+
+namespace pretokenize {
+
+// What becomes of a Split's matches.
+enum class Behavior { isolated, removed, merged_with_previous, merged_with_next, contiguous };
+
+struct Split {
+  std::string pattern;  // a regular expression, as tokenizer.json writes them
+  Behavior behavior = Behavior::isolated;
+  bool invert = false;  // what lies between the matches counts as the matches
+};
+
+enum class Prefix { never, first, always };
+
+// Writes `mark` for each space, and before a piece that does not begin with one.
+struct MarkSpaces {
+  std::string mark;
+  Prefix prefix = Prefix::always;
+};
+
+using Step = std::variant<Split, MarkSpaces>;
+
+}  // namespace pretokenize
+
+// How normal tokens are spelled.
+enum class Alphabet {
+  byte_level,      // one printable character for each byte: "Ġthe"
+  sentence_piece,  // the text itself, with a mark for the space: "▁the"
+};
+
+struct Merge {
+  TokenId left = 0;
+  TokenId right = 0;
+  TokenId result = 0;
+};
+
+struct BpeSpec {
+  // Neighbours are joined by the earliest of `merges` or, given `scores` (one per token), into the best-scored token.
+  std::vector<Merge> merges;
+  std::vector<float> scores;
+  bool ignore_merges = false;  // a word that is a token is not taken apart
+
+  // A character that has no token becomes its `byte` tokens, or else `unknown`, or else nothing.
+  std::optional<TokenId> unknown;
+  bool fuse_unknown = false;  // one `unknown` for a run of such characters
+};
+
+// Every id must lie within the vocabulary.
+struct TokenizerSpec {
+  Vocabulary vocabulary;
+  std::vector<AddedToken> added_tokens;
+  std::vector<normalize::Step> normalizer;
+  std::vector<pretokenize::Step> pre_tokenizer;
+  Alphabet alphabet = Alphabet::byte_level;
+  BpeSpec bpe;
+  bool adds_leading_space = false;
+
+  std::optional<TokenId> bos;
+  std::optional<TokenId> eos;
+  std::vector<TokenId> end_of_turn;  // besides `eos`
+  std::vector<TokenId> before_text;  // what encode_with_bos_eos() adds
+  std::vector<TokenId> after_text;
+};
+
+}  // namespace scoria

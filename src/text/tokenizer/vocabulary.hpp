@@ -1,0 +1,55 @@
+// A tokenizer's tokens, found by id or by text.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/token.hpp"
+
+namespace scoria {
+
+enum class TokenKind : std::uint8_t {
+  normal,
+  control,       // structures a prompt; hidden from readers
+  user_defined,  // added after training, and written as plain text in either alphabet
+  byte,          // "<0x0A>"
+  unused,        // padding
+};
+
+struct Token {
+  std::string text;  // as the file spells it: "Ġthe", "▁the"
+  TokenKind kind = TokenKind::normal;
+};
+
+class Vocabulary {
+ public:
+  Vocabulary() : Vocabulary(std::vector<Token>{}) {}
+  explicit Vocabulary(std::vector<Token> tokens);
+
+  std::size_t size() const { return tokens_.size(); }
+  bool contains(std::int64_t id) const { return id >= 0 && static_cast<std::size_t>(id) < size(); }
+  const Token& operator[](TokenId id) const { return tokens_[static_cast<std::size_t>(id)]; }
+
+  // Of tokens that share a text, the first.
+  std::optional<TokenId> find(std::string_view text) const;
+  std::optional<TokenId> find(std::string_view text, TokenKind kind) const;
+
+  void set_kind(TokenId id, TokenKind kind) { tokens_[static_cast<std::size_t>(id)].kind = kind; }
+
+ private:
+  struct Slot {
+    std::uint32_t hash = 0;
+    TokenId id = -1;  // -1: free
+  };
+
+  // The slot that holds `text`, or the free one where it belongs.
+  std::size_t slot_of(std::string_view text, std::uint32_t hash) const;
+
+  std::vector<Token> tokens_;
+  std::vector<Slot> slots_;  // open addressing: std::unordered_map would take most of a model's start-up time
+};
+
+}  // namespace scoria
