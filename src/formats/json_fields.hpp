@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json_fwd.hpp"
+
+namespace scoria {
+
+// Typed access to an object in a model's JSON file. A key that is absent or null gives nothing; a value of another type
+// is an error that names the file and the key. Copies, and nested objects, share the document and keep it alive.
+class JsonFields {
+ public:
+  // `origin` is the file's quoted path.
+  JsonFields(Json document, std::string origin);
+
+  const Json& json() const { return *object_; }
+  const std::string& origin() const { return origin_; }
+
+  const Json* find(std::string_view key) const;
+  bool is_null(std::string_view key) const;  // present, and null
+
+  std::optional<bool> boolean(std::string_view key) const;
+  std::optional<std::int64_t> integer(std::string_view key) const;
+  std::optional<double> number(std::string_view key) const;
+  std::optional<std::string_view> string(std::string_view key) const;
+  std::optional<JsonFields> object(std::string_view key) const;
+  std::vector<std::int64_t> integers(std::string_view key) const;  // one, or a list
+
+  // Throws: the key should hold `expected` ("a list of strings"), and is absent or holds something else.
+  [[noreturn]] void reject(std::string_view key, std::string_view expected) const;
+
+ private:
+  std::shared_ptr<const Json> object_;
+  std::string origin_;
+};
+
+}  // namespace scoria

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/gguf_metadata.hpp"
+#include "formats/json_fields.hpp"
+#include "formats/stored_tensor.hpp"
+
+namespace scoria {
+
+struct GgufFile;
+
+// A model on disk: a GGUF file, whole or split, or a folder as transformers saves it. Opening one needs no weights and
+// takes any architecture, so it is all that a tokenizer or a chat template needs. Copies are cheap.
+class ModelFiles {
+ public:
+  // `path` is a GGUF file (any part of a split one), a folder, or a .safetensors or .json file inside the folder.
+  explicit ModelFiles(const std::filesystem::path& path);
+
+  // The GGUF file (its first part), or the folder.
+  const std::filesystem::path& path() const { return path_; }
+  // The same, as messages show it.
+  std::string origin() const { return quoted_path(path_); }
+
+  // Null for a folder. It, and the strings that it gives, live as long as any copy of this object.
+  const GgufMetadata* gguf() const;
+
+  // A file of the folder, such as "tokenizer.json". Nothing if it is absent, and always nothing for a GGUF file.
+  std::optional<std::string> read_text(std::string_view name) const;
+  std::optional<JsonFields> read_json(std::string_view name) const;
+
+  // Maps every part or shard.
+  std::vector<StoredTensor> read_tensors() const;
+
+ private:
+  std::filesystem::path path_;
+  std::shared_ptr<const GgufFile> gguf_;
+};
+
+}  // namespace scoria
