@@ -1,0 +1,71 @@
+#include "base/mapped_file.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "base/display.hpp"
+#include "base/error.hpp"
+
+namespace scoria {
+namespace {
+
+[[noreturn]] void fail_to_read(const std::filesystem::path& path, int error) {
+  if (error == ENOENT || error == ENOTDIR) {
+    std::error_code ignored;
+    if (std::filesystem::is_symlink(path, ignored)) {
+      fail(ErrorKind::not_found, "{} is a link to a file that does not exist. Download it again.", quoted_path(path));
+    }
+    fail(ErrorKind::not_found, "{} does not exist. Check the path.", quoted_path(path));
+  }
+  fail(error == ENOMEM ? ErrorKind::out_of_memory : ErrorKind::io, "{} cannot be read: {}.", quoted_path(path),
+       std::generic_category().message(error));
+}
+
+class Descriptor {
+ public:
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  explicit Descriptor(const std::filesystem::path& path) : fd_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    if (fd_ < 0) fail_to_read(path, errno);
+  }
+  ~Descriptor() { close(fd_); }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  int get() const { return fd_; }
+
+ private:
+  int fd_;
+};
+
+}  // namespace
+
+std::string quoted_path(const std::filesystem::path& path) {
+  constexpr std::size_t kLongestPath = 4096;  // the end of a path is what tells most
+  return in_quotes(path.string(), kLongestPath);
+}
+
+MappedFile::MappedFile(std::filesystem::path path) : path_(std::move(path)) {
+  const Descriptor file(path_);
+  struct stat status{};
+  if (fstat(file.get(), &status) != 0) fail_to_read(path_, errno);
+  if (!S_ISREG(status.st_mode)) {
+    fail(ErrorKind::bad_file, "{} is {}. Give the path of a regular file.", quoted_path(path_),
+         S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
+  }
+  size_ = static_cast<std::size_t>(status.st_size);
+  if (size_ == 0) return;
+  address_ = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (address_ == MAP_FAILED) fail_to_read(path_, errno);
+}
+
+MappedFile::~MappedFile() {
+  if (size_ != 0) munmap(address_, size_);
+}
+
+}  // namespace scoria

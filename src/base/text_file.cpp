@@ -1,0 +1,66 @@
+#include "base/text_file.hpp"
+
+#include <array>
+
+#include "base/display.hpp"
+#include "base/error.hpp"
+#include "base/mapped_file.hpp"
+
+namespace scoria {
+namespace {
+
+using namespace std::string_view_literals;
+
+void append_utf8(char32_t point, std::string& out) {
+  constexpr std::array<char32_t, 4> kLeads{0x00, 0xC0, 0xE0, 0xF0};
+  unsigned followers = unsigned{point >= 0x80} + unsigned{point >= 0x800} + unsigned{point >= 0x10000};
+  out += static_cast<char>(kLeads.at(followers) | point >> (6 * followers));
+  while (followers-- > 0) out += static_cast<char>(0x80U | (point >> (6 * followers) & 0x3FU));
+}
+
+std::string from_utf16(std::string_view bytes, bool big_endian, std::string_view origin) {
+  const auto broken = [&] {
+    fail(ErrorKind::bad_file, "{} is UTF-16 text with a broken character. Save it as UTF-8.", origin);
+  };
+  const auto next_unit = [&] {
+    if (bytes.size() < 2) broken();
+    const char32_t first = static_cast<unsigned char>(bytes[0]);
+    const char32_t second = static_cast<unsigned char>(bytes[1]);
+    bytes.remove_prefix(2);
+    return big_endian ? first << 8 | second : second << 8 | first;
+  };
+  std::string text;
+  while (!bytes.empty()) {
+    char32_t point = next_unit();
+    if (point >= 0xD800 && point < 0xE000) {
+      const char32_t low = next_unit();
+      if (point >= 0xDC00 || low < 0xDC00 || low >= 0xE000) broken();
+      point = 0x10000 + ((point - 0xD800) << 10) + (low - 0xDC00);
+    }
+    append_utf8(point, text);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string decode_text(std::string_view bytes, std::string_view origin) {
+  if (bytes.starts_with("\xFF\xFE\0\0"sv) || bytes.starts_with("\0\0\xFE\xFF"sv)) {
+    fail(ErrorKind::bad_file, "{} is UTF-32 text. Save it as UTF-8.", origin);
+  }
+  if (bytes.starts_with("\xFF\xFE")) return from_utf16(bytes.substr(2), false, origin);
+  if (bytes.starts_with("\xFE\xFF")) return from_utf16(bytes.substr(2), true, origin);
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
+  return std::string(bytes);
+}
+
+std::string read_text_file(const std::filesystem::path& path) {
+  const MappedFile file(path);
+  if (file.text().size() > kMaxTextFileBytes) {
+    fail(ErrorKind::bad_file, "{} has {}, and a text file may have {}. Check that it is the right file.",
+         quoted_path(path), human_size(file.text().size()), human_size(kMaxTextFileBytes));
+  }
+  return decode_text(file.text(), quoted_path(path));
+}
+
+}  // namespace scoria
