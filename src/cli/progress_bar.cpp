@@ -1,0 +1,94 @@
+#include "cli/progress_bar.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <sys/ioctl.h>
+#include <algorithm>
+#include <chrono>
+#include <indicators/progress_bar.hpp>
+#include <iostream>
+#include <memory>
+#include <optional>
+
+#include "base/display.hpp"
+#include "base/system.hpp"
+
+namespace scoria::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+constexpr std::uint64_t kSmallestShown = 1'000'000;  // smaller files are there before a bar could be read
+constexpr std::size_t kBarWidth = 20;
+constexpr std::size_t kNarrowestTerminal = 70;  // holds the bar and the figures
+
+// 0 if standard error is no terminal that can redraw a line.
+std::size_t terminal_width() {
+  winsize size{};
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || environment_variable("TERM") == "dumb") return 0;
+  return size.ws_col;
+}
+
+class Display {
+ public:
+  Display() = default;
+  Display(const Display&) = delete;
+  Display& operator=(const Display&) = delete;
+
+  void show(const hub::Progress& progress) {
+    if (progress.total < kSmallestShown) return;
+    const Clock::time_point now = Clock::now();
+    if (progress.file != file_ || progress.done < first_byte_) begin(progress, now);
+    const bool finished = progress.done == progress.total;
+    if (!finished && now - shown_ < (bar_ ? 100ms : 10s)) return;
+    shown_ = now;
+    if (bar_) {
+      draw(progress, figures(progress, now));
+    } else {
+      fmt::print(stderr, "  {}% {}\n", percent(progress), figures(progress, now));
+    }
+  }
+
+ private:
+  void begin(const hub::Progress& progress, Clock::time_point now) {
+    file_ = progress.file;
+    first_byte_ = progress.done;
+    started_ = shown_ = now;
+    fmt::print(stderr, "Downloading {} ({})\n", in_quotes(file_), human_size(progress.total));
+    if (terminal_width() < kNarrowestTerminal) return bar_.reset();
+    namespace option = indicators::option;
+    bar_.emplace(option::BarWidth{kBarWidth}, option::ShowPercentage{true}, option::Stream{std::cerr});
+  }
+
+  void draw(const hub::Progress& progress, const std::string& text) {
+    bar_->set_option(indicators::option::PostfixText{text});
+    bar_->set_progress(percent(progress));
+  }
+
+  static std::size_t percent(const hub::Progress& progress) { return progress.done * 100 / progress.total; }
+
+  std::string figures(const hub::Progress& progress, Clock::time_point now) const {
+    const double seconds = std::max(std::chrono::duration<double>(now - started_).count(), 1e-3);
+    const auto speed = static_cast<std::uint64_t>(static_cast<double>(progress.done - first_byte_) / seconds);
+    std::string text = fmt::format("{}, {}/s", human_size(progress.done), human_size(speed));
+    if (speed == 0 || progress.done == progress.total) return text;
+    const std::uint64_t left = (progress.total - progress.done) / speed;
+    return fmt::format("{}, {}:{:02} left", text, left / 60, left % 60);
+  }
+
+  std::string file_;
+  std::uint64_t first_byte_ = 0;  // where this run took the file up
+  Clock::time_point started_;
+  Clock::time_point shown_;
+  std::optional<indicators::ProgressBar> bar_;
+};
+
+}  // namespace
+
+hub::ProgressCallback progress_bar() {
+  return [display = std::make_shared<Display>()](const hub::Progress& progress) { display->show(progress); };
+}
+
+}  // namespace scoria::cli

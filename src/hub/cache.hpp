@@ -1,0 +1,37 @@
+// One repository's part of the Hugging Face cache, laid out as huggingface_hub does:
+//
+//   models--OWNER--NAME/blobs/HASH               a file's contents; one that exists is whole
+//                       snapshots/COMMIT/PATH    a relative link to its blob
+//                       refs/main                the commit, with no line end
+//   .locks/models--OWNER--NAME/HASH.lock         held by whoever downloads that blob
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace scoria::hub {
+
+class Cache {
+ public:
+  Cache(const std::filesystem::path& root, std::string repository);
+
+  std::filesystem::path blob(const std::string& hash) const;
+  std::filesystem::path lock_file(const std::string& hash) const;
+  std::filesystem::path snapshot(const std::string& commit) const;
+
+  // What the main branch was when last seen.
+  std::optional<std::string> main_commit() const;
+  void set_main_commit(const std::string& commit) const;
+
+  // The paths that a snapshot holds, which may be only some of the repository's.
+  std::vector<std::string> files(const std::string& commit) const;
+  bool has(const std::string& commit, const std::string& path) const;
+  void add(const std::string& commit, const std::string& path, const std::string& hash) const;
+
+ private:
+  std::filesystem::path folder_;
+};
+
+}  // namespace scoria::hub

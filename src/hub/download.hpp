@@ -1,0 +1,13 @@
+#pragma once
+
+#include "hub/cache.hpp"
+#include "hub/progress.hpp"
+#include "hub/remote.hpp"
+
+namespace scoria::hub {
+
+// Makes sure that the cache has the file's blob. Resumes an earlier download, tries again when the connection breaks,
+// and gives the blob its name only once its size and hash are right.
+void download(Remote& remote, const RemoteFile& file, const Cache& cache, const ProgressCallback& on_progress);
+
+}  // namespace scoria::hub

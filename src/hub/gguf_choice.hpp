@@ -1,0 +1,21 @@
+// Which of a repository's GGUF files a `:quant` label means.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "hub/names.hpp"
+
+namespace scoria::hub {
+
+// Whether a path is that of a GGUF model, rather than of a vision projector or an importance matrix.
+bool is_gguf_model(std::string_view path);
+
+// The file that `name` selects from `paths`, or every part, in order, if it is split.
+std::vector<std::string> choose_gguf(const ModelName& name, std::span<const std::string> paths);
+
+// What publishers call such a file.
+std::vector<std::string> usual_gguf_names(const ModelName& name);
+
+}  // namespace scoria::hub

@@ -1,0 +1,108 @@
+#include "hub/hub.hpp"
+
+#include "base/display.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "hub/download.hpp"
+#include "hub/model_files.hpp"
+
+namespace scoria::hub {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Fetch {
+ public:
+  Fetch(ModelName name, Parts parts, const ProgressCallback& on_progress)
+      : name_(std::move(name)), parts_(parts), on_progress_(on_progress) {}
+
+  fs::path run() const { return settings_.offline ? offline() : online(); }
+
+ private:
+  fs::path offline() const {
+    if (const auto model = from_cache()) return *model;
+    fail(ErrorKind::not_found, "{} is not in the cache at {}, or only part of it is. Unset HF_HUB_OFFLINE to get it.",
+         in_quotes(name_.quant.empty() ? name_.repository : name_.repository + ':' + name_.quant),
+         in_quotes(settings_.cache.string()));
+  }
+
+  // A model that worked yesterday works today, whatever has become of the network, the token or the repository.
+  fs::path online() const {
+    std::optional<Remote> remote;
+    std::vector<std::string> paths;
+    try {
+      remote.emplace(settings_, name_.repository, usual_names(name_));
+      paths = files_on(*remote);
+    } catch (const Error& error) {
+      const auto model = from_cache();
+      if (!model) throw;
+      log_warning("Using the cached copy of {}, which may be out of date. {}", name_.repository, error.what());
+      return *model;
+    }
+    const auto obtain = [&](const std::string& path) { return obtain_from(*remote, path); };
+    fs::path model = gather_model(name_, parts_, {cache_.snapshot(remote->commit()), std::move(paths), obtain});
+    // Last, so that an interrupted update leaves the older version in use.
+    cache_.set_main_commit(remote->commit());
+    return model;
+  }
+
+  std::vector<std::string> files_on(Remote& remote) const {
+    if (auto listing = remote.list()) return *std::move(listing);
+    std::vector<std::string> paths = usual_names(name_);
+    std::erase_if(paths, [&](const auto& path) { return !cache_.has(remote.commit(), path) && !remote.find(path); });
+    return paths;
+  }
+
+  bool obtain_from(Remote& remote, const std::string& path) const {
+    if (cache_.has(remote.commit(), path)) return true;
+    const std::optional<RemoteFile> file = remote.find(path);
+    if (!file) return false;
+    download(remote, *file, cache_, on_progress_);
+    cache_.add(remote.commit(), path, file->hash);
+    return true;
+  }
+
+  // Nothing unless the cache has every file.
+  std::optional<fs::path> from_cache() const {
+    const std::optional<std::string> commit = cache_.main_commit();
+    if (!commit) return std::nullopt;
+    const auto obtain = [&](const std::string& path) { return cache_.has(*commit, path); };
+    try {
+      return gather_model(name_, parts_, {cache_.snapshot(*commit), cache_.files(*commit), obtain});
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::not_found) throw;
+      return std::nullopt;
+    }
+  }
+
+  ModelName name_;
+  Parts parts_;
+  const ProgressCallback& on_progress_;
+  Settings settings_ = settings_from_environment();
+  Cache cache_{settings_.cache, name_.repository};
+};
+
+}  // namespace
+
+bool is_hub_name(std::string_view argument) {
+  const std::optional<ModelName> name = parse_model_name(argument);
+  if (std::error_code error; !name || fs::exists(fs::symlink_status(argument, error))) return false;
+  const std::string extension = lowercase(fs::path(name->repository).extension().string());
+  const bool names_a_file =
+      extension == ".gguf" || extension == ".safetensors" || extension == ".json" || extension == ".bin";
+  return !names_a_file || !name->quant.empty();
+}
+
+fs::path fetch(std::string_view name, Parts parts, const ProgressCallback& on_progress) {
+  const std::optional<ModelName> parsed = parse_model_name(name);
+  if (!parsed) fail(ErrorKind::invalid_argument, "{} is not of the form owner/repo[:quant].", in_quotes(name));
+  try {
+    return Fetch(*parsed, parts, on_progress).run();
+  } catch (const fs::filesystem_error& error) {
+    fail(ErrorKind::io,
+         "Cannot use {}: {}. Set HF_HUB_CACHE to a folder that you can write to, with room for the model.",
+         in_quotes(error.path1().string()), error.code().message());
+  }
+}
+
+}  // namespace scoria::hub

@@ -1,0 +1,94 @@
+#include "hub/model_files.hpp"
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/display.hpp"
+#include "base/error.hpp"
+#include "hub/gguf_choice.hpp"
+
+namespace scoria::hub {
+namespace {
+
+constexpr const char* kWeights = "model.safetensors";
+constexpr const char* kShardIndex = "model.safetensors.index.json";
+constexpr std::array kRequired{"config.json", "tokenizer.json"};
+constexpr std::array kOptional{"generation_config.json", "tokenizer_config.json", "special_tokens_map.json",
+                               "chat_template.jinja", "chat_template.json"};
+
+bool lists(const Snapshot& snapshot, std::string_view path) {
+  return std::ranges::find(snapshot.paths, path) != snapshot.paths.end();
+}
+
+bool has_safetensors(const Snapshot& snapshot) {
+  return lists(snapshot, kWeights) || lists(snapshot, kShardIndex);
+}
+
+void require(const ModelName& name, const Snapshot& snapshot, const std::string& path) {
+  if (!snapshot.obtain(path)) {
+    fail(ErrorKind::not_found, "{} lacks {}. Use a repository that has it, or a GGUF of the model.", name.repository,
+         in_quotes(path));
+  }
+}
+
+std::set<std::string> shards_of(const ModelName& name, const std::filesystem::path& index_file) {
+  const auto index = nlohmann::json::parse(std::ifstream(index_file), nullptr, false);
+  const auto map = index.find("weight_map");
+  const auto is_shard = [](const nlohmann::json& file) {
+    return file.is_string() && is_contained_path(file.get_ref<const std::string&>());
+  };
+  if (map == index.end() || !map->is_object() || map->empty() || !std::all_of(map->begin(), map->end(), is_shard)) {
+    fail(ErrorKind::bad_file, "{} of {} does not list files of that repository. Use another copy of the model.",
+         kShardIndex, name.repository);
+  }
+  std::set<std::string> shards;
+  for (const auto& file : *map) shards.insert(file.get<std::string>());
+  return shards;
+}
+
+// Only the cache is asked when the hub is out of reach, and it cannot tell an optional file that the repository lacks
+// from one not yet downloaded. So those come first: once the required ones are there, all are.
+void gather_checkpoint(const ModelName& name, Parts parts, const Snapshot& snapshot) {
+  if (parts == Parts::whole && !has_safetensors(snapshot)) {
+    fail(ErrorKind::not_found, "{} has neither {} nor a GGUF file. Use a repository that has one of them.",
+         name.repository, kWeights);
+  }
+  for (const char* path : kOptional) {
+    if (lists(snapshot, path)) require(name, snapshot, path);
+  }
+  for (const char* path : kRequired) require(name, snapshot, path);
+  if (parts == Parts::vocabulary) return;
+  if (lists(snapshot, kWeights)) return require(name, snapshot, kWeights);
+  require(name, snapshot, kShardIndex);
+  for (const std::string& shard : shards_of(name, snapshot.folder / kShardIndex)) require(name, snapshot, shard);
+}
+
+}  // namespace
+
+std::filesystem::path gather_model(const ModelName& name, Parts parts, const Snapshot& snapshot) {
+  if (name.quant.empty() && (has_safetensors(snapshot) || std::ranges::none_of(snapshot.paths, is_gguf_model))) {
+    gather_checkpoint(name, parts, snapshot);
+    return snapshot.folder;
+  }
+  const std::vector<std::string> files = choose_gguf(name, snapshot.paths);
+  for (const std::string& file : files) require(name, snapshot, file);
+  return snapshot.folder / files.front();
+}
+
+std::vector<std::string> usual_names(const ModelName& name) {
+  std::vector<std::string> names;
+  if (name.quant.empty()) {
+    names = {kRequired.begin(), kRequired.end()};
+    names.insert(names.end(), kOptional.begin(), kOptional.end());
+    names.insert(names.end(), {kWeights, kShardIndex});
+  }
+  if (!name.quant.empty() || lowercase(name.repository).find("gguf") != std::string::npos) {
+    std::ranges::move(usual_gguf_names(name), std::back_inserter(names));
+  }
+  return names;
+}
+
+}  // namespace scoria::hub

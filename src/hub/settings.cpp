@@ -1,0 +1,93 @@
+#include "hub/settings.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <fstream>
+#include <iomanip>
+#include <sstream>
+
+#include "base/display.hpp"
+#include "base/error.hpp"
+#include "base/system.hpp"
+#include "hub/names.hpp"
+
+namespace scoria::hub {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string first_word(std::istream&& text) {
+  constexpr int kLongestWord = 4096;
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  std::string word;
+  text >> std::setw(kLongestWord) >> word;
+  return word.starts_with(kByteOrderMark) ? word.substr(kByteOrderMark.size()) : word;
+}
+
+// huggingface_hub expands a leading ~, which a shell leaves alone in quotes and in .env files.
+std::optional<fs::path> path_variable(const char* name) {
+  const auto value = environment_variable(name);
+  const auto home = environment_variable("HOME");
+  if (value && home && (*value == "~" || value->starts_with("~/"))) return *home + value->substr(1);
+  return value;
+}
+
+fs::path hugging_face_home() {
+  if (const auto home = path_variable("HF_HOME")) return *home;
+  return user_cache_folder() / "huggingface";
+}
+
+fs::path cache_root() {
+  if (const auto cache = path_variable("HF_HUB_CACHE")) return *cache;
+  return hugging_face_home() / "hub";
+}
+
+std::string endpoint() {
+  std::string url = environment_variable("HF_ENDPOINT").value_or("https://huggingface.co");
+  while (url.ends_with('/')) url.pop_back();
+  if (const std::string folded = lowercase(url); !folded.starts_with("https://") && !folded.starts_with("http://")) {
+    fail(ErrorKind::invalid_argument, "HF_ENDPOINT is {}. It must start with https:// or http://.", in_quotes(url));
+  }
+  return url;
+}
+
+// Taking one word drops the line end that a pasted token often has, and keeps it from adding a header.
+std::string token() {
+  if (const auto value = environment_variable("HF_TOKEN")) return first_word(std::istringstream(*value));
+  if (const auto file = path_variable("HF_TOKEN_PATH")) return hub::first_word(*file);
+  return hub::first_word(hugging_face_home() / "token");
+}
+
+bool flag_variable(const char* name) {
+  const std::string value = lowercase(environment_variable(name).value_or(""));
+  return value == "1" || value == "on" || value == "yes" || value == "true";
+}
+
+std::chrono::seconds seconds_variable(const char* name, int otherwise) {
+  constexpr int kLongestWait = 3600;
+  const auto text = environment_variable(name);
+  if (!text) return std::chrono::seconds(otherwise);
+  int seconds = 0;
+  const char* end = text->data() + text->size();
+  if (std::from_chars(text->data(), end, seconds).ptr != end || seconds <= 0) {
+    fail(ErrorKind::invalid_argument, "{} is {}. Set it to a whole number of seconds.", name, in_quotes(*text));
+  }
+  return std::chrono::seconds(std::min(seconds, kLongestWait));
+}
+
+}  // namespace
+
+Settings settings_from_environment() {
+  return {.cache = cache_root(),
+          .endpoint = endpoint(),
+          .token = token(),
+          .offline = flag_variable("HF_HUB_OFFLINE"),
+          .question_timeout = seconds_variable("HF_HUB_ETAG_TIMEOUT", 10),
+          .download_timeout = seconds_variable("HF_HUB_DOWNLOAD_TIMEOUT", 30)};
+}
+
+std::string first_word(const fs::path& file) {
+  return first_word(std::ifstream(file));
+}
+
+}  // namespace scoria::hub

@@ -1,0 +1,24 @@
+// The environment variables that Hugging Face's own clients read.
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <string>
+
+namespace scoria::hub {
+
+struct Settings {
+  std::filesystem::path cache;
+  std::string endpoint;  // with no closing slash
+  std::string token;     // empty for an anonymous user
+  bool offline = false;
+  std::chrono::seconds question_timeout{};  // silence after which a small request fails
+  std::chrono::seconds download_timeout{};  // the same for a file's contents
+};
+
+Settings settings_from_environment();
+
+// The first word of a small file; empty if there is no such file.
+std::string first_word(const std::filesystem::path& file);
+
+}  // namespace scoria::hub
