@@ -1,7 +1,6 @@
 // GGUF files, versions 2 and 3.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <vector>
@@ -14,7 +13,6 @@ namespace scoria {
 
 struct GgufFile {
   std::shared_ptr<const MappedFile> file;
-  std::uint32_t version = 0;
   GgufMetadata metadata;
   std::vector<StoredTensor> tensors;
 };

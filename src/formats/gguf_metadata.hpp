@@ -29,6 +29,9 @@ struct GgufArray {
   std::vector<GgufValue> elements(std::size_t limit) const;
 };
 
+// A value as messages show it: on one line, and short.
+std::string describe(const GgufValue& value);
+
 // A getter gives nothing for an absent key, and throws if the key holds another type.
 class GgufMetadata {
  public:

@@ -11,6 +11,9 @@
 
 namespace scoria {
 
+// A value as messages show it: on one line, and short.
+std::string describe(const Json& value);
+
 // Typed access to an object in a model's JSON file. A key that is absent or null gives nothing; a value of another type
 // is an error that names the file and the key. Copies, and nested objects, share the document and keep it alive.
 class JsonFields {

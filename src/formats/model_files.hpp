@@ -19,7 +19,7 @@ struct GgufFile;
 // takes any architecture, so it is all that a tokenizer or a chat template needs. Copies are cheap.
 class ModelFiles {
  public:
-  // `path` is a GGUF file (any part of a split one), a folder, or a .safetensors or .json file inside the folder.
+  // `path` is a GGUF file (any part of a split one), a folder, or the weights, config.json or tokenizer.json in it.
   explicit ModelFiles(const std::filesystem::path& path);
 
   // The GGUF file (its first part), or the folder.
@@ -34,11 +34,15 @@ class ModelFiles {
   std::optional<std::string> read_text(std::string_view name) const;
   std::optional<JsonFields> read_json(std::string_view name) const;
 
+  // A folder's config.json. Throws if there is none.
+  JsonFields read_config() const;
+
   // Maps every part or shard.
   std::vector<StoredTensor> read_tensors() const;
 
  private:
   std::filesystem::path path_;
+  std::filesystem::path named_weights_;  // the .safetensors file that the user gave, if any
   std::shared_ptr<const GgufFile> gguf_;
 };
 

@@ -1,0 +1,1 @@
+scoria_layer(formats USES quant)

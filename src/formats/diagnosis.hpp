@@ -1,0 +1,19 @@
+// Errors that every reader of model files shares. `origin` is a quoted path.
+#pragma once
+
+#include <string_view>
+
+namespace scoria {
+
+[[noreturn]] void fail_damaged(std::string_view origin, std::string_view fault);
+
+// `value` is ready to print.
+[[noreturn]] void fail_unimplemented(std::string_view origin, std::string_view key, std::string_view value);
+
+// Throws if `bytes` is what a failed download leaves in a file's place: a Git LFS pointer or a web page.
+void refuse_placeholder(std::string_view bytes, std::string_view origin);
+
+// Throws an error that says what `bytes` is, given that it is not `wanted` ("a GGUF file").
+[[noreturn]] void fail_foreign(std::string_view bytes, std::string_view origin, std::string_view wanted);
+
+}  // namespace scoria

@@ -1,0 +1,86 @@
+#include "formats/generation_settings.hpp"
+
+#include <limits>
+#include <set>
+#include <utility>
+
+#include "formats/model_files.hpp"
+#include "formats/settings.hpp"
+
+namespace scoria {
+namespace {
+
+constexpr int kMaxInt = std::numeric_limits<int>::max();
+constexpr double kMaxFactor = 1e6;
+
+struct SamplingKeys {
+  std::string_view temperature, top_k, top_p, min_p, repeat_penalty;
+};
+
+template <typename Fields>
+SamplingDefaults read_sampling(const Fields& fields, const SamplingKeys& keys) {
+  SamplingDefaults sampling{
+      .temperature = number_in(fields, keys.temperature, 0, kMaxFactor),
+      .top_k = integer_in(fields, keys.top_k, -1, kMaxInt),
+      .top_p = number_in(fields, keys.top_p, 0, 1),
+      .min_p = number_in(fields, keys.min_p, 0, 1),
+      .repeat_penalty = number_in(fields, keys.repeat_penalty, 1 / kMaxFactor, kMaxFactor),
+  };
+  if (sampling.top_k == -1) sampling.top_k = 0;  // vLLM's way to say "off"
+  return sampling;
+}
+
+SamplingDefaults gguf_sampling(const GgufMetadata& metadata) {
+  SamplingDefaults sampling =
+      read_sampling(metadata, {"general.sampling.temp", "general.sampling.top_k", "general.sampling.top_p",
+                               "general.sampling.min_p", "general.sampling.penalty_repeat"});
+  sampling.penalty_length = integer_in(metadata, "general.sampling.penalty_last_n", -1, kMaxInt);
+  return sampling;
+}
+
+// transformers is greedy unless told to sample, and then has defaults of its own for what the file leaves out.
+SamplingDefaults transformers_sampling(const JsonFields& config) {
+  SamplingDefaults sampling = read_sampling(config, {"temperature", "top_k", "top_p", "min_p", "repetition_penalty"});
+  if (sampling.repeat_penalty) sampling.penalty_length = -1;
+  if (!config.boolean("do_sample").value_or(false)) {
+    sampling.temperature = 0.0F;
+    return sampling;
+  }
+  sampling.temperature = sampling.temperature.value_or(1.0F);
+  sampling.top_k = sampling.top_k.value_or(50);
+  sampling.top_p = sampling.top_p.value_or(1.0F);
+  sampling.min_p = sampling.min_p.value_or(0.0F);
+  return sampling;
+}
+
+}  // namespace
+
+GenerationSettings read_generation_settings(const ModelFiles& files) {
+  SamplingDefaults sampling;
+  std::set<TokenId> eos_ids;
+  // -1, which GGUF may store as a u32, means "none".
+  const auto add_eos = [&](std::int64_t id) {
+    if (id >= 0 && std::in_range<TokenId>(id)) eos_ids.insert(static_cast<TokenId>(id));
+  };
+  const auto add_listed_eos = [&](const JsonFields& config) {
+    for (const std::int64_t id : config.integers("eos_token_id")) add_eos(id);
+  };
+
+  if (const GgufMetadata* metadata = files.gguf()) {
+    for (const char* token : {"eos", "eot", "eom"}) {
+      add_eos(metadata->integer(fmt::format("tokenizer.ggml.{}_token_id", token)).value_or(-1));
+    }
+    sampling = gguf_sampling(*metadata);
+  }
+  if (const auto config = files.read_json("config.json")) {
+    add_listed_eos(*config);
+    if (const auto text_config = config->object("text_config")) add_listed_eos(*text_config);
+  }
+  if (const auto config = files.read_json("generation_config.json")) {
+    add_listed_eos(*config);
+    sampling = transformers_sampling(*config);
+  }
+  return {{eos_ids.begin(), eos_ids.end()}, sampling};
+}
+
+}  // namespace scoria

@@ -1,0 +1,83 @@
+// A 64-bit length, a JSON object of that length with an entry per tensor, and then the data.
+#include "formats/safetensors.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <string_view>
+
+#include "base/display.hpp"
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "formats/byte_reader.hpp"
+#include "formats/diagnosis.hpp"
+#include "formats/json_fields.hpp"
+
+namespace scoria {
+namespace {
+
+constexpr std::size_t kMaxHeaderBytes = 100'000'000;  // the format's own limit
+constexpr std::size_t kMaxRank = 16;
+
+std::string_view read_header(const MappedFile& file, ByteReader& reader) {
+  const std::string_view text = file.text();
+  constexpr std::size_t kStart = sizeof(std::uint64_t);
+  if (text.empty() || (text.size() > kStart && text[kStart] != '{')) {
+    fail_foreign(text, reader.origin(), "a safetensors file");
+  }
+  const std::string_view header = reader.read_string();
+  if (header.size() > kMaxHeaderBytes) {
+    fail_damaged(reader.origin(), fmt::format("it claims a header of {}", human_size(header.size())));
+  }
+  return header;
+}
+
+const WeightType* find_float_type(std::string_view dtype) {
+  for (const WeightType& type : weight_types()) {
+    if (!type.quantized() && type.name == dtype) return &type;
+  }
+  return nullptr;
+}
+
+// Type names reach terminals and messages as they are.
+bool is_type_name(std::string_view dtype) {
+  constexpr std::size_t kLongest = 32;
+  const auto plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+  return !dtype.empty() && dtype.size() <= kLongest && std::ranges::all_of(dtype, plain);
+}
+
+void read_entry(const JsonFields& entry, std::uint64_t data_start, StoredTensor& tensor) {
+  tensor.type_name = entry.string("dtype").value_or("");
+  if (!is_type_name(tensor.type_name)) tensor.fail_damaged("has no valid dtype");
+  tensor.type = find_float_type(tensor.type_name);
+
+  tensor.shape = entry.integers("shape");
+  if (entry.find("shape") == nullptr || tensor.shape.size() > kMaxRank) tensor.fail_damaged("has no valid shape");
+  const std::int64_t elements = tensor.elements();
+
+  const std::vector<std::int64_t> offsets = entry.integers("data_offsets");
+  if (offsets.size() != 2 || offsets[0] < 0 || offsets[1] < offsets[0]) tensor.fail_damaged("has no valid offsets");
+  const auto size = static_cast<std::uint64_t>(offsets[1] - offsets[0]);
+  if (tensor.type != nullptr && size != tensor.type->bytes(elements)) {
+    tensor.fail_damaged(fmt::format("has {} bytes for {} {} values", size, elements, tensor.type_name));
+  }
+  tensor.locate(data_start, static_cast<std::uint64_t>(offsets[0]), size);
+}
+
+}  // namespace
+
+std::vector<StoredTensor> read_safetensors(const std::filesystem::path& path) {
+  const auto file = std::make_shared<const MappedFile>(path);
+  ByteReader reader(file->bytes(), quoted_path(path));
+  Json header = parse_json(read_header(*file, reader), "The header of " + reader.origin());
+
+  std::vector<StoredTensor> tensors;
+  for (const auto& [name, entry] : header.items()) {
+    if (name == "__metadata__") continue;
+    tensors.push_back({.name = name, .file = file});
+    read_entry(JsonFields(std::move(entry), reader.origin()), reader.position(), tensors.back());
+  }
+  check_distinct(tensors);
+  return tensors;
+}
+
+}  // namespace scoria
