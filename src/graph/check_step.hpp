@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <span>
 
 #include "graph/backend.hpp"
@@ -16,11 +18,17 @@ class StepChecker {
   void check(const Step& step, std::span<const float> input) const;
 
  private:
+  void check_span(const Span& span) const;
+  void check_pages(const Span& span) const;
+  void check_recent(const Step& step, const Output& output) const;
+
   StepShape shape_;
   CacheShape cache_;
   int input_cols_ = 0;
-  std::int64_t vocabulary_ = 0;  // 0 if the plan embeds no token
-  bool uses_cache_ = false;
+  int logit_cols_ = 0;                      // 0 if the plan samples nothing
+  std::optional<std::int64_t> vocabulary_;  // if the plan embeds tokens
+  std::optional<std::int64_t> positions_;   // every position is below this, if any op depends on positions
+  std::int64_t reach_ = 0;                  // how many cached positions a token touches, its own included
 };
 
 }  // namespace scoria

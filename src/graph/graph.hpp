@@ -1,4 +1,6 @@
 // Lazy tensors. Calling an op checks its shapes and records it; nothing is computed until a back end runs the plan.
+//
+// Widths are multiples of kWidthMultiple, except that of a linear() that is only kept or sampled: a vocabulary.
 #pragma once
 
 #include "graph/plan.hpp"
@@ -18,7 +20,7 @@ struct Tensor {
 
 class Graph {
  public:
-  explicit Graph(StepShape shape) { plan_.shape = shape; }
+  explicit Graph(StepShape shape);
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
 
@@ -50,8 +52,8 @@ Tensor gelu(Tensor x);  // the tanh form
 Tensor rope(Tensor x, const Rope& rope);
 
 struct AttentionOptions {
-  int layer = 0;  // names the cache: keys are cache 2 * layer, values the next
-  int head_dim = 0;
+  int layer = 0;     // names the cache: keys are cache 2 * layer, values the next
+  int head_dim = 0;  // a multiple of 8
   float scale = 0;
   int window = 0;  // 0 is none
 };

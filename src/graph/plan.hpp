@@ -20,6 +20,9 @@ enum class Rows : std::uint8_t {
   cache,    // one per position of every page; lives in the back end, across steps and programs
 };
 
+// Kernels move this many numbers at a time. Only a bare projection that is just kept or sampled has another width.
+inline constexpr int kWidthMultiple = 4;
+
 // A matrix of f32 numbers. With Precision::fast a back end may store it in fewer bits.
 struct Value {
   Rows rows = Rows::tokens;

@@ -1,0 +1,1 @@
+scoria_layer(graph USES quant)
