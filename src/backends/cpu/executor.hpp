@@ -1,0 +1,56 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "backends/cpu/device.hpp"
+#include "backends/cpu/matrix.hpp"
+#include "backends/cpu/token_place.hpp"
+
+namespace scoria::cpu {
+
+// Lays out a plan's values in a device's memory, and runs its ops there.
+class Executor {
+ public:
+  Executor(Device& device, Plan plan);
+
+  const Plan& plan() const { return plan_; }
+  std::span<const TokenPlace> places() const { return places_; }
+  Matrix matrix(ValueId id) const;  // with the rows of the latest step
+
+  // Takes a step that has been checked. It and `input` must live until its ops have run.
+  void begin(const Step& step, std::span<const float> input);
+  void run(const Op& op);
+
+ private:
+  void execute(const op::Input& op);
+  void execute(const op::Embed& op);
+  void execute(const op::Normalize& op);
+  void execute(const op::Product& op);
+  void execute(const op::AddBias& op);
+  void execute(const op::Activate& op);
+  void execute(const op::Binary& op);
+  void execute(const op::Rotate& op);
+  void execute(const op::CacheWrite& op);
+  void execute(const op::Attention& op);
+  void execute(const op::SelectOutputs& op);
+  void execute(const op::Sample& op);
+
+  // Copies `in` to `out`, calling change(row, index) on each new row.
+  template <typename Change>
+  void map_rows(Matrix in, Matrix out, const Change& change);
+  void project(Matrix x, const op::Projection& projection);
+  void write_cache(Matrix rows, Matrix cache) const;
+  TokenId resolve(TokenId token, std::int32_t sequence, std::int32_t position) const;
+
+  Device* device_;
+  Plan plan_;
+  std::vector<std::size_t> offsets_;  // of each value in the arena, in floats
+  std::size_t arena_bytes_ = 0;
+
+  std::vector<TokenPlace> places_;
+  std::span<const Output> outputs_;
+  std::span<const float> input_;
+};
+
+}  // namespace scoria::cpu

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "graph/step.hpp"
+
+namespace scoria::cpu {
+
+// One token of a step, and where it lies.
+struct TokenPlace {
+  TokenId token;  // may be kPendingToken
+  std::int32_t sequence;
+  std::int32_t position;
+  std::span<const std::int32_t> pages;
+
+  // The row of a cache that holds a position of this token's sequence.
+  std::int64_t cache_row(std::int32_t at) const {
+    return std::int64_t{pages[static_cast<std::size_t>(at / kPageTokens)]} * kPageTokens + at % kPageTokens;
+  }
+
+  // The earliest position that this token attends to.
+  std::int32_t first_seen(int window) const { return window > 0 && position >= window ? position - window + 1 : 0; }
+};
+
+}  // namespace scoria::cpu
