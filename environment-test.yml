@@ -3,16 +3,17 @@ channels:
   - conda-forge
 dependencies:
   - mesa-lavapipe=26.2
-  - vulkan-validation-layers
-  - gtest
-  - clang-tools>=20
+  - vulkan-validation-layers=1.4.341
+  - gtest=1.17
+  - gmock=1.17
+  - clang-tools=22.1
   - python=3.12
-  - pytest
-  - pytorch-cpu
-  - transformers
-  - tokenizers
-  - sentencepiece
-  - gguf
-  - ruff
-  - mypy
-  - gmock
+  - pytest=9.1
+  - pytorch-cpu=2.13
+  - transformers=5.17
+  - huggingface_hub=1.32
+  - tokenizers=0.23
+  - sentencepiece=0.2
+  - gguf=0.17
+  - ruff=0.16
+  - mypy=1.20

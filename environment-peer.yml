@@ -1,0 +1,5 @@
+# llama.cpp: the tests quantize with it, and the benchmarks are timed against it.
+channels:
+  - conda-forge
+dependencies:
+  - llama.cpp=9222=cpu_* # this build has the Vulkan back end too, and no CUDA
