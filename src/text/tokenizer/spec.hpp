@@ -3,12 +3,14 @@
 //   text -> added tokens -> normalizer -> pre-tokenizer -> alphabet -> BPE -> ids
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "base/token.hpp"
+#include "text/tokenizer/alphabet.hpp"
 #include "text/tokenizer/vocabulary.hpp"
 
 namespace scoria {
@@ -42,7 +44,7 @@ using Step = std::variant<Prepend, Replace, Nfc>;
 namespace pretokenize {
 
 // What becomes of a Split's matches.
-enum class Behavior { isolated, removed, merged_with_previous, merged_with_next, contiguous };
+enum class Behavior : std::uint8_t { isolated, removed, merged_with_previous, merged_with_next, contiguous };
 
 struct Split {
   std::string pattern;  // a regular expression, as tokenizer.json writes them
@@ -50,7 +52,7 @@ struct Split {
   bool invert = false;  // what lies between the matches counts as the matches
 };
 
-enum class Prefix { never, first, always };
+enum class Prefix : std::uint8_t { never, first, always };
 
 // Writes `mark` for each space, and before a piece that does not begin with one.
 struct MarkSpaces {
@@ -61,12 +63,6 @@ struct MarkSpaces {
 using Step = std::variant<Split, MarkSpaces>;
 
 }  // namespace pretokenize
-
-// How normal tokens are spelled.
-enum class Alphabet {
-  byte_level,      // one printable character for each byte: "Ġthe"
-  sentence_piece,  // the text itself, with a mark for the space: "▁the"
-};
 
 struct Merge {
   TokenId left = 0;

@@ -8,13 +8,14 @@
 #include <vector>
 
 #include "base/token.hpp"
+#include "text/tokenizer/hash_index.hpp"
 
 namespace scoria {
 
 enum class TokenKind : std::uint8_t {
   normal,
   control,       // structures a prompt; hidden from readers
-  user_defined,  // added after training, and written as plain text in either alphabet
+  user_defined,  // added after training, and never spelled in the byte-level alphabet
   byte,          // "<0x0A>"
   unused,        // padding
 };
@@ -40,16 +41,8 @@ class Vocabulary {
   void set_kind(TokenId id, TokenKind kind) { tokens_[static_cast<std::size_t>(id)].kind = kind; }
 
  private:
-  struct Slot {
-    std::uint32_t hash = 0;
-    TokenId id = -1;  // -1: free
-  };
-
-  // The slot that holds `text`, or the free one where it belongs.
-  std::size_t slot_of(std::string_view text, std::uint32_t hash) const;
-
   std::vector<Token> tokens_;
-  std::vector<Slot> slots_;  // open addressing: std::unordered_map would take most of a model's start-up time
+  HashIndex index_;
 };
 
 }  // namespace scoria

@@ -1,0 +1,27 @@
+// How vocabularies spell bytes.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "text/tokenizer/vocabulary.hpp"
+
+namespace scoria {
+
+enum class Alphabet : std::uint8_t {
+  byte_level,      // one printable character for each byte: "Ġthe"
+  sentence_piece,  // the text itself, with a mark for the space: "▁the"
+};
+
+inline constexpr const char* kSpaceMark = "▁";
+
+std::string spell_byte_level(std::string_view bytes);
+
+// "<0x0A>": the text of a TokenKind::byte token.
+std::string byte_token_text(std::uint8_t byte);
+
+// What the token stands for.
+std::string bytes_of(const Token& token, Alphabet alphabet);
+
+}  // namespace scoria

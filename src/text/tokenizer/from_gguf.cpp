@@ -1,0 +1,180 @@
+#include "text/tokenizer/from_gguf.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "base/display.hpp"
+#include "base/error.hpp"
+#include "text/tokenizer/gguf_pipelines.hpp"
+#include "text/tokenizer/reading.hpp"
+
+namespace scoria {
+namespace {
+
+// A file names one EOS, which need not be the token that its chat template ends a turn with.
+constexpr auto kEndOfTurnTexts = std::to_array<std::string_view>({
+    "<|endoftext|>",
+    "<|end_of_text|>",
+    "<|im_end|>",
+    "<|eot_id|>",
+    "<|eom_id|>",
+    "<|end|>",
+    "<|return|>",
+    "<|call|>",
+    "<end_of_turn>",
+});
+
+TokenKind kind_of(std::int64_t token_type, const GgufMetadata& metadata) {
+  switch (token_type) {
+    case 0:  // undefined
+    case 1: return TokenKind::normal;
+    case 2:  // unknown
+    case 3: return TokenKind::control;
+    case 4: return TokenKind::user_defined;
+    case 5: return TokenKind::unused;
+    case 6: return TokenKind::byte;
+    default: refuse_tokenizer(metadata.origin(), fmt::format("the token type {}", token_type));
+  }
+}
+
+Vocabulary read_vocabulary(const GgufMetadata& metadata) {
+  const auto texts = metadata.strings("tokenizer.ggml.tokens");
+  if (!texts || texts->empty() || std::ssize(*texts) > kMaxVocabularySize) {
+    metadata.reject("tokenizer.ggml.tokens", fmt::format("a list of 1 to {} strings", kMaxVocabularySize));
+  }
+  const auto types = metadata.integers("tokenizer.ggml.token_type");
+  if (types && types->size() != texts->size()) metadata.reject("tokenizer.ggml.token_type", "a type for each token");
+
+  std::vector<Token> tokens;
+  tokens.reserve(texts->size());
+  for (std::size_t id = 0; id < texts->size(); ++id) {
+    tokens.push_back({std::string((*texts)[id]), types ? kind_of((*types)[id], metadata) : TokenKind::normal});
+  }
+  return Vocabulary(std::move(tokens));
+}
+
+std::optional<TokenId> read_id(const GgufMetadata& metadata, std::string_view key, const Vocabulary& vocabulary) {
+  const std::optional<std::int64_t> id = metadata.integer(key);
+  if (!id || *id == -1 || *id == UINT32_MAX) return std::nullopt;  // two ways in which converters have written "none"
+  if (!vocabulary.contains(*id)) metadata.reject(key, fmt::format("a token id below {}", vocabulary.size()));
+  return static_cast<TokenId>(*id);
+}
+
+const GgufPipeline& read_pipeline(const GgufMetadata& metadata) {
+  std::optional<std::string_view> name = metadata.string("tokenizer.ggml.pre");
+  if (!name && metadata.string("general.architecture") == "gpt2") name = "gpt-2";
+  if (!name) {
+    fail(ErrorKind::bad_file,
+         "{} does not say how its tokenizer splits text (tokenizer.ggml.pre). Use a newer conversion of the model.",
+         metadata.origin());
+  }
+  const GgufPipeline* pipeline = find_gguf_pipeline(*name);
+  if (pipeline == nullptr) refuse_tokenizer(metadata.origin(), "the pre-tokenizer " + in_quotes(*name));
+  return *pipeline;
+}
+
+void read_bos_and_eos(const GgufMetadata& metadata, bool usually_adds_bos, TokenizerSpec& spec) {
+  spec.bos = read_id(metadata, "tokenizer.ggml.bos_token_id", spec.vocabulary);
+  spec.eos = read_id(metadata, "tokenizer.ggml.eos_token_id", spec.vocabulary);
+  if (spec.bos && metadata.boolean("tokenizer.ggml.add_bos_token").value_or(usually_adds_bos)) {
+    spec.before_text = {*spec.bos};
+  }
+  if (spec.eos && metadata.boolean("tokenizer.ggml.add_eos_token").value_or(false)) spec.after_text = {*spec.eos};
+}
+
+TokenizerSpec read_byte_level(const GgufMetadata& metadata) {
+  const GgufPipeline& pipeline = read_pipeline(metadata);
+  TokenizerSpec spec{.vocabulary = read_vocabulary(metadata), .alphabet = Alphabet::byte_level};
+  if (pipeline.nfc) spec.normalizer.emplace_back(normalize::Nfc{});
+  if (pipeline.isolates_digits) spec.pre_tokenizer.emplace_back(pretokenize::Split{kDigitPattern});
+  spec.pre_tokenizer.emplace_back(pretokenize::Split{std::string(pipeline.pattern)});
+
+  const auto lines = metadata.strings("tokenizer.ggml.merges");
+  if (!lines) metadata.reject("tokenizer.ggml.merges", "a list of strings");
+  std::vector<MergeText> merges;
+  merges.reserve(lines->size());
+  for (const std::string_view line : *lines) merges.push_back(split_merge(line, metadata.origin()));
+  spec.bpe.merges = resolve_merges(merges, spec.vocabulary, metadata.origin());
+  spec.bpe.ignore_merges = pipeline.ignore_merges;
+
+  read_bos_and_eos(metadata, pipeline.adds_bos, spec);
+  return spec;
+}
+
+TokenizerSpec read_sentence_piece(const GgufMetadata& metadata) {
+  TokenizerSpec spec{.vocabulary = read_vocabulary(metadata), .alphabet = Alphabet::sentence_piece};
+  spec.adds_leading_space = metadata.boolean("tokenizer.ggml.add_space_prefix").value_or(true);
+  if (spec.adds_leading_space) spec.normalizer.emplace_back(normalize::Prepend{kSpaceMark});
+  spec.normalizer.emplace_back(normalize::Replace{" ", kSpaceMark});
+
+  auto scores = metadata.floats("tokenizer.ggml.scores");
+  if (!scores || scores->size() != spec.vocabulary.size() ||
+      std::ranges::any_of(*scores, [](float score) { return std::isnan(score); })) {
+    metadata.reject("tokenizer.ggml.scores", "a number for each token");
+  }
+  spec.bpe.scores = std::move(*scores);
+  spec.bpe.unknown = read_id(metadata, "tokenizer.ggml.unknown_token_id", spec.vocabulary);
+  if (!spec.bpe.unknown) spec.bpe.unknown = spec.vocabulary.find("<unk>");
+  spec.bpe.fuse_unknown = true;
+  enable_byte_fallback(spec.vocabulary);
+
+  read_bos_and_eos(metadata, true, spec);
+  return spec;
+}
+
+std::vector<TokenId> read_end_of_turn(const GgufMetadata& metadata, const Vocabulary& vocabulary) {
+  std::vector<TokenId> ids;
+  for (const char* key : {"tokenizer.ggml.eot_token_id", "tokenizer.ggml.eom_token_id"}) {
+    if (const auto id = read_id(metadata, key, vocabulary)) ids.push_back(*id);
+  }
+  for (const std::string_view text : kEndOfTurnTexts) {
+    // gpt-oss ends each message of a turn with <|end|>, and the turn with <|return|>.
+    if (text == "<|end|>" && vocabulary.find("<|return|>")) continue;
+    if (const auto id = vocabulary.find(text)) ids.push_back(*id);
+  }
+  return ids;
+}
+
+// Some conversions give these as normal tokens, which a template could not write, or as user-defined ones, which a user
+// could.
+void make_markers_control(TokenizerSpec& spec) {
+  std::vector<std::optional<TokenId>> markers{spec.bos, spec.eos, spec.vocabulary.find("<|im_start|>"),
+                                              spec.vocabulary.find("<start_of_turn>")};
+  markers.insert(markers.end(), spec.end_of_turn.begin(), spec.end_of_turn.end());
+  for (const std::optional<TokenId>& id : markers) {
+    if (!id) continue;
+    const Token& token = spec.vocabulary[*id];
+    if (token.kind != TokenKind::byte && token.text.starts_with('<')) spec.vocabulary.set_kind(*id, TokenKind::control);
+  }
+}
+
+// GGUF has no flags for added tokens. Of the known vocabularies only Phi-3's needs one.
+std::vector<AddedToken> added_tokens(const GgufMetadata& metadata, const TokenizerSpec& spec) {
+  const bool is_phi3 = spec.alphabet == Alphabet::sentence_piece && metadata.string("general.architecture") == "phi3";
+  std::vector<AddedToken> added;
+  for (TokenId id = 0; spec.vocabulary.contains(id); ++id) {
+    const auto& [text, kind] = spec.vocabulary[id];
+    if (kind != TokenKind::control && kind != TokenKind::user_defined) continue;
+    added.push_back({.id = id, .rstrip = is_phi3 && text != "<unk>" && text != "<s>" && text != "<|endoftext|>"});
+  }
+  return added;
+}
+
+}  // namespace
+
+TokenizerSpec read_gguf_tokenizer(const GgufMetadata& metadata) {
+  const std::optional<std::string_view> model = metadata.string("tokenizer.ggml.model");
+  if (!model)
+    fail(ErrorKind::bad_file, "{} holds no tokenizer. Use the GGUF file of a whole model.", metadata.origin());
+  if (model != "gpt2" && model != "llama") refuse_tokenizer(metadata.origin(), "the model " + in_quotes(*model));
+
+  TokenizerSpec spec = model == "gpt2" ? read_byte_level(metadata) : read_sentence_piece(metadata);
+  spec.end_of_turn = read_end_of_turn(metadata, spec.vocabulary);
+  make_markers_control(spec);
+  spec.added_tokens = added_tokens(metadata, spec);
+  return spec;
+}
+
+}  // namespace scoria

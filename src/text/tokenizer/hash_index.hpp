@@ -1,0 +1,49 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace scoria {
+
+// Finds the entries of an array by their hashes. It is one flat table because filling a std::unordered_map with a
+// vocabulary and its merges would take most of a model's start-up time.
+class HashIndex {
+ public:
+  explicit HashIndex(std::size_t max_entries) : slots_(std::bit_ceil(max_entries + max_entries / 2 + 1)) {}
+
+  // `is_wanted(entry)` tells apart the entries that share a hash.
+  template <typename Predicate>
+  std::optional<std::int32_t> find(std::uint32_t hash, Predicate is_wanted) const {
+    const Slot& slot = slots_[probe(hash, is_wanted)];
+    return slot.entry == kFree ? std::nullopt : std::optional(slot.entry);
+  }
+
+  // Takes the place of the entry for which `is_same(entry)` holds, if there is one.
+  template <typename Predicate>
+  void put(std::uint32_t hash, std::int32_t entry, Predicate is_same) {
+    slots_[probe(hash, is_same)] = {hash, entry};
+  }
+
+ private:
+  static constexpr std::int32_t kFree = -1;
+
+  struct Slot {
+    std::uint32_t hash = 0;
+    std::int32_t entry = kFree;
+  };
+
+  template <typename Predicate>
+  std::size_t probe(std::uint32_t hash, Predicate matches) const {
+    const std::size_t mask = slots_.size() - 1;
+    std::size_t at = hash & mask;
+    while (slots_[at].entry != kFree && (slots_[at].hash != hash || !matches(slots_[at].entry))) at = (at + 1) & mask;
+    return at;
+  }
+
+  std::vector<Slot> slots_;
+};
+
+}  // namespace scoria

@@ -1,0 +1,111 @@
+#include "text/tokenizer/normalizer.hpp"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "text/tokenizer/utf8.hpp"
+
+namespace scoria::normalize {
+namespace {
+
+using CodePoints = std::vector<utf8proc_int32_t>;
+
+CodePoints decompose(std::string_view text) {
+  CodePoints codes;
+  while (!text.empty()) {
+    const Utf8Character character = first_character(text);
+    std::array<utf8proc_int32_t, 4> parts{};  // Unicode promises no longer canonical decomposition
+    const utf8proc_ssize_t count = utf8proc_decompose_char(static_cast<utf8proc_int32_t>(character.code), parts.data(),
+                                                           std::ssize(parts), UTF8PROC_DECOMPOSE, nullptr);
+    codes.insert(codes.end(), parts.begin(), parts.begin() + count);
+    text.remove_prefix(character.size);
+  }
+  return codes;
+}
+
+// utf8proc_NFC() does this by swapping neighbours, in quadratic time on a long run of marks.
+void order_marks(CodePoints& codes) {
+  const auto combining_class = [](utf8proc_int32_t code) { return utf8proc_get_property(code)->combining_class; };
+  for (auto marks = codes.begin(); marks != codes.end();) {
+    const auto end = std::ranges::find(marks, codes.end(), 0, combining_class);
+    if (end - marks > 1) std::ranges::stable_sort(marks, end, {}, combining_class);
+    marks = end == codes.end() ? end : end + 1;
+  }
+}
+
+std::string to_nfc(std::string_view text) {
+  CodePoints codes = decompose(text);
+  order_marks(codes);
+  const auto options = static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_STABLE);
+  codes.resize(static_cast<std::size_t>(utf8proc_normalize_utf32(codes.data(), std::ssize(codes), options)));
+  std::string composed;
+  for (const utf8proc_int32_t code : codes) append_utf8(composed, static_cast<char32_t>(code));
+  return composed;
+}
+
+// Appends `changed` in place of a range of `text`. Where they agree at either end, bytes keep their own origin.
+void append_changed(MarkedText& result, const MarkedText& text, ByteRange range, std::string_view changed) {
+  std::string_view old = std::string_view(text.text()).substr(range.begin, range.end - range.begin);
+  const auto head = static_cast<std::size_t>(std::ranges::mismatch(old, changed).in1 - old.begin());
+  old.remove_prefix(head);
+  changed.remove_prefix(head);
+  const auto tail = static_cast<std::size_t>(
+      std::mismatch(old.rbegin(), old.rend(), changed.rbegin(), changed.rend()).first - old.rbegin());
+  changed.remove_suffix(tail);
+
+  result.append(text, {range.begin, range.begin + head});
+  result.append(changed, text.origin(range));
+  result.append(text, {range.end - tail, range.end});
+}
+
+// Nothing combines with an ASCII character that follows it, so the text is normalized from one of these to the next.
+MarkedText rewrite(const Nfc& /*step*/, const MarkedText& text) {
+  const std::string_view bytes = text.text();
+  const auto is_ascii = [&](std::size_t at) { return static_cast<unsigned char>(bytes[at]) < 0x80; };
+  MarkedText result;
+  std::size_t copied = 0;
+  for (std::size_t begin = 0, end = 0; begin < bytes.size(); begin = end) {
+    end = begin + 1;
+    while (end < bytes.size() && !is_ascii(end)) ++end;
+    if (end - begin == 1) continue;
+    result.append(text, {copied, begin});
+    append_changed(result, text, {begin, end}, to_nfc(bytes.substr(begin, end - begin)));
+    copied = end;
+  }
+  result.append(text, {copied, bytes.size()});
+  return result;
+}
+
+MarkedText rewrite(const Prepend& step, const MarkedText& text) {
+  if (text.empty()) return text;
+  MarkedText result(step.text, Origin::trusted);
+  result.append(text);
+  return result;
+}
+
+MarkedText rewrite(const Replace& step, const MarkedText& text) {
+  MarkedText result;
+  std::size_t copied = 0;
+  for (std::size_t at = text.text().find(step.from); at != std::string::npos;
+       at = text.text().find(step.from, copied)) {
+    result.append(text, {copied, at});
+    copied = at + step.from.size();
+    result.append(step.to, text.origin({at, copied}));
+  }
+  result.append(text, {copied, text.size()});
+  return result;
+}
+
+}  // namespace
+
+MarkedText run(std::span<const Step> steps, MarkedText text) {
+  for (const Step& step : steps) text = std::visit([&](const auto& kind) { return rewrite(kind, text); }, step);
+  return text;
+}
+
+}  // namespace scoria::normalize
