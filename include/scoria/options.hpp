@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace scoria {
+
+// Where and how a model runs.
+struct EngineOptions {
+  enum class Backend {
+    automatic,  // a discrete GPU, then an integrated one, then the CPU
+    cpu,
+    vulkan,  // a software driver too, if that is all there is
+  };
+  enum class Precision {
+    fast,   // may use int8 and f16 operands
+    exact,  // f32 throughout
+  };
+
+  Backend backend = Backend::automatic;
+  std::optional<int> device;        // a number from `scoria devices`; implies Vulkan
+  std::optional<std::string> tier;  // a set of GPU kernels from `scoria devices`; implies Vulkan
+  Precision precision = Precision::fast;
+  std::optional<int> context;  // tokens of prompt and reply together; by default the model's, up to 8192
+  std::optional<int> threads;  // by default one per processor
+};
+
+// How tokens are drawn. What is left empty comes from the model.
+struct SamplingOptions {
+  std::optional<float> temperature;     // 0 always takes the likeliest token
+  std::optional<int> top_k;             // 0 is off
+  std::optional<float> top_p;           // 1 is off
+  std::optional<float> min_p;           // 0 is off
+  std::optional<float> repeat_penalty;  // 1 is off
+  std::optional<int> penalty_length;    // how many of the latest tokens are penalized, up to 4096
+  std::optional<std::uint64_t> seed;    // by default a new one from the operating system
+};
+
+struct ReplyOptions {
+  SamplingOptions sampling;
+  std::optional<int> max_tokens;  // by default all the room left in the context
+  bool ignore_eos = false;        // goes on past the tokens that end a reply
+  // Lets text such as <|im_end|> in a chat message become a control token. Only for messages that you trust.
+  bool allow_control_tokens = false;
+};
+
+}  // namespace scoria

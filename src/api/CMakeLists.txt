@@ -1,0 +1,1 @@
+scoria_layer(api USES engine text)

@@ -1,0 +1,57 @@
+#include <scoria/engine.hpp>
+#include <utility>
+
+#include "api/loaded_model.hpp"
+#include "api/reply_stream.hpp"
+
+namespace scoria {
+
+Reply::Reply(std::unique_ptr<detail::ReplyStream> stream) : stream_(std::move(stream)) {}
+Reply::Reply(Reply&& other) noexcept = default;
+Reply& Reply::operator=(Reply&& other) noexcept = default;
+Reply::~Reply() = default;
+
+const Event* Reply::next() {
+  return stream_ ? stream_->next() : nullptr;
+}
+
+void Reply::cancel() noexcept {
+  if (stream_) stream_->cancel();
+}
+
+Engine detail::EngineAccess::load(const std::filesystem::path& model, const Device& device,
+                                  std::optional<int> context) {
+  const ModelFiles files(model);
+  return Engine(std::make_shared<LoadedModel>(files, Checkpoint(files), device, context));
+}
+
+Engine::Engine(std::shared_ptr<detail::LoadedModel> model) : model_(std::move(model)) {}
+
+Engine::Engine(const std::filesystem::path& model, const EngineOptions& options)
+    : Engine(detail::EngineAccess::load(model, select_device(options), options.context)) {}
+
+Reply Engine::chat(const std::vector<Message>& messages, const ReplyOptions& options) {
+  const RequestText text = options.allow_control_tokens ? RequestText::trusted : RequestText::plain;
+  Request request = model_->make_request(model_->encode_chat(messages, text), options);
+  return Reply(std::make_unique<detail::ReplyStream>(model_, std::move(request), TextPosition::start));
+}
+
+Reply Engine::generate(std::string_view prompt, const ReplyOptions& options) {
+  Request request = model_->make_request(model_->encode_text(prompt), options);
+  const TextPosition position = prompt.empty() ? TextPosition::start : TextPosition::continuation;
+  return Reply(std::make_unique<detail::ReplyStream>(model_, std::move(request), position));
+}
+
+bool Engine::has_chat_template() const {
+  return model_->has_chat_template();
+}
+
+int Engine::context() const {
+  return model_->context();
+}
+
+const std::string& Engine::device() const {
+  return model_->device();
+}
+
+}  // namespace scoria

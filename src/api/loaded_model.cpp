@@ -1,0 +1,79 @@
+#include "api/loaded_model.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "api/reply_stream.hpp"
+#include "base/error.hpp"
+#include "engine/context.hpp"
+#include "engine/load.hpp"
+#include "engine/sampling.hpp"
+#include "text/tokenizer/load.hpp"
+
+namespace scoria::detail {
+
+LoadedModel::LoadedModel(const ModelFiles& files, Checkpoint checkpoint, const Device& device,
+                         std::optional<int> context)
+    : tokenizer_(load_tokenizer(files)),
+      settings_(read_generation_settings(files)),
+      generator_(load_generator(std::move(checkpoint), device, context)),
+      device_(fmt::format("{} ({})", generator_.runner().description(), device.reason)) {
+  const std::span<const TokenId> ends = tokenizer_.end_of_turn_ids();
+  settings_.eos_ids.insert(settings_.eos_ids.end(), ends.begin(), ends.end());
+  try {
+    template_ = ChatTemplate::load(files);
+  } catch (const Error&) {
+    template_failure_ = std::current_exception();
+  }
+}
+
+std::vector<TokenId> LoadedModel::encode_chat(const std::vector<Message>& messages, RequestText text) const {
+  if (template_failure_) std::rethrow_exception(template_failure_);
+  if (!template_) fail(ErrorKind::unsupported, "This model has no chat template. Use it to continue a text.");
+  std::size_t bytes = 0;
+  for (const Message& message : messages) bytes += message.content.size();
+  check_prompt_bytes(bytes, context());
+
+  std::vector<ChatMessage> conversation;
+  conversation.reserve(messages.size());
+  for (const Message& message : messages) conversation.push_back({message.role, message.content});
+  return tokenizer_.encode(template_->render(conversation, text));
+}
+
+std::vector<TokenId> LoadedModel::encode_text(std::string_view prompt) const {
+  check_prompt_bytes(prompt.size(), context());
+  return tokenizer_.encode_with_bos_eos(prompt);
+}
+
+Request LoadedModel::make_request(std::vector<TokenId> prompt, const ReplyOptions& options) const {
+  return {.prompt = std::move(prompt),
+          .sampling = resolve_sampling(options.sampling, settings_.sampling),
+          .max_tokens = options.max_tokens.value_or(context()),
+          .stop_tokens = options.ignore_eos ? std::vector<TokenId>{} : settings_.eos_ids};
+}
+
+RequestId LoadedModel::open(ReplyStream& stream, Request request) {
+  const RequestId id = generator_.start(std::move(request));
+  streams_.push_back(&stream);
+  return id;
+}
+
+void LoadedModel::close(const ReplyStream& stream) {
+  generator_.cancel(stream.request());
+  std::erase(streams_, &stream);
+}
+
+void LoadedModel::advance() {
+  for (const ReplyStream* stream : streams_) {
+    if (stream->cancelled()) generator_.cancel(stream->request());
+  }
+  try {
+    for (const Update& update : generator_.advance()) {
+      (*std::ranges::find(streams_, update.request, &ReplyStream::request))->receive(update);
+    }
+  } catch (...) {
+    for (ReplyStream* stream : streams_) stream->receive(std::current_exception());
+  }
+}
+
+}  // namespace scoria::detail

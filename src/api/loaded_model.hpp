@@ -1,0 +1,54 @@
+#pragma once
+
+#include <exception>
+#include <optional>
+#include <scoria/engine.hpp>
+#include <string>
+#include <vector>
+
+#include "engine/devices.hpp"
+#include "engine/generator.hpp"
+#include "formats/generation_settings.hpp"
+#include "formats/model_files.hpp"
+#include "text/chat/chat_template.hpp"
+#include "text/tokenizer/tokenizer.hpp"
+
+namespace scoria::detail {
+
+// What an Engine and its replies share.
+class LoadedModel {
+ public:
+  LoadedModel(const ModelFiles& files, Checkpoint checkpoint, const Device& device, std::optional<int> context);
+
+  const Tokenizer& tokenizer() const { return tokenizer_; }
+  bool has_chat_template() const { return template_ || template_failure_; }
+  int context() const { return generator_.runner().model().context(); }
+  const std::string& device() const { return device_; }
+
+  std::vector<TokenId> encode_chat(const std::vector<Message>& messages, RequestText text) const;
+  std::vector<TokenId> encode_text(std::string_view prompt) const;
+  Request make_request(std::vector<TokenId> prompt, const ReplyOptions& options) const;
+
+  // Between these two calls, `stream` receives its request's updates.
+  RequestId open(ReplyStream& stream, Request request);
+  void close(const ReplyStream& stream);
+
+  // Runs one step, for all open streams. A failure is handed to each of them.
+  void advance();
+
+ private:
+  Tokenizer tokenizer_;
+  GenerationSettings settings_;
+  std::optional<ChatTemplate> template_;
+  std::exception_ptr template_failure_;  // a template that cannot be parsed stands only in the way of chatting
+  Generator generator_;
+  std::string device_;
+  std::vector<ReplyStream*> streams_;
+};
+
+// The seam through which tests put an Engine on a back end of their own.
+struct EngineAccess {
+  static Engine load(const std::filesystem::path& model, const Device& device, std::optional<int> context);
+};
+
+}  // namespace scoria::detail

@@ -1,0 +1,23 @@
+// How many tokens a prompt and its reply may have together.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "formats/model_config.hpp"
+
+namespace scoria {
+
+// The cache is allocated whole at load, and 128k tokens of it outweigh an 8B model.
+inline constexpr int kDefaultContextCap = 8192;
+
+// Refuses more than the model was trained for, since its output there is junk with no sign of failure.
+int choose_context(std::optional<int> requested, const ModelConfig& config);
+
+// Throws unless there is a prompt, and room for a token after it.
+void check_prompt_length(std::size_t tokens, int context, const ModelConfig& config);
+
+// Refuses, before the work of tokenizing it, a text many times longer than the context could hold.
+void check_prompt_bytes(std::size_t bytes, int context);
+
+}  // namespace scoria

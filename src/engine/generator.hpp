@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "engine/runner.hpp"
+#include "engine/scheduler.hpp"
+
+namespace scoria {
+
+// The token loop: it feeds a runner with the scheduler's steps, and keeps the device's queue full.
+class Generator {
+ public:
+  // `cache` is that of the runner's back ends.
+  Generator(Runner runner, const CacheShape& cache, int step_tokens = kMaxStepTokens);
+
+  Runner& runner() { return runner_; }
+  const Runner& runner() const { return runner_; }
+
+  // Throws for a prompt that the model cannot take.
+  RequestId start(Request request);
+  void cancel(RequestId request) { scheduler_.cancel(request); }
+  bool idle() const { return scheduler_.idle(); }
+
+  // Queues what it can, and waits for the oldest step. The updates are valid until the next call.
+  // If it throws, all requests and cached prefixes have been dropped.
+  std::span<const Update> advance();
+
+  // Drops all requests and cached prefixes.
+  void reset() { scheduler_.reset(); }
+
+  // Runs one request to its end, with no other running. Throws if its logits are not finite.
+  std::vector<TokenId> complete(Request request);
+
+ private:
+  Ticket& ticket_of(std::uint64_t step) { return tickets_.at(step % kMaxQueuedSteps); }
+
+  Runner runner_;
+  Scheduler scheduler_;
+  std::array<Ticket, kMaxQueuedSteps> tickets_{};
+  std::uint64_t submitted_ = 0;
+};
+
+[[noreturn]] void fail_on_non_finite_logits();
+
+}  // namespace scoria

@@ -1,0 +1,126 @@
+#include "engine/runner.hpp"
+
+#include <array>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "engine/buckets.hpp"
+#include "graph/fusion.hpp"
+
+namespace scoria {
+namespace {
+
+bool cover_in_order(const std::vector<Segment>& segments, int layers) {
+  int next = 0;
+  for (const Segment& segment : segments) {
+    if (segment.first_layer != next || segment.end_layer <= next) return false;
+    next = segment.end_layer;
+  }
+  return next == layers;
+}
+
+}  // namespace
+
+Runner::Runner(Model model, std::vector<Segment> segments, Logits logits)
+    : model_(std::move(model)), logits_(logits), segments_(std::move(segments)) {
+  if (!cover_in_order(segments_, model_.config().layers)) {
+    fail(ErrorKind::invalid_argument, "The segments must cover the model's {} layers in order.",
+         model_.config().layers);
+  }
+  constexpr std::array<TokenId, 1> kOneToken{};
+  stages_for({.spans = {{.tokens = kOneToken}}, .outputs = {Output{}}});
+}
+
+Runner::~Runner() {
+  try {
+    if (running_ != 0 && !segments_.empty()) wait(running_);  // a program must outlive its steps
+  } catch (const std::exception& error) {
+    log_warning("{}", error.what());
+  }
+}
+
+std::string Runner::description() const {
+  std::string text;
+  for (const Segment& segment : segments_) text += (text.empty() ? "" : " + ") + segment.backend->description();
+  return text;
+}
+
+Backend::MemoryUse Runner::memory_use() const {
+  Backend::MemoryUse total;
+  for (const Segment& segment : segments_) {
+    const Backend::MemoryUse use = segment.backend->memory_use();
+    total.weights += use.weights;
+    total.cache += use.cache;
+    total.working += use.working;
+  }
+  return total;
+}
+
+int Runner::queue_depth() const {
+  // Only the back end that samples a token can stand in for it while it is pending.
+  return segments_.size() == 1 ? segments_.front().backend->queue_depth() : 1;
+}
+
+template <typename RunStage>
+void Runner::run_stages(const Step& step, RunStage run_stage) {
+  const std::vector<Stage>& stages = stages_for(step);
+  std::vector<float> boundary;
+  for (const Stage& stage : stages) {
+    run_stage(*stage.program, boundary);
+    if (&stage != &stages.back()) boundary = stage.program->read(stage.result);
+  }
+  latest_ = &stages.back();
+}
+
+Ticket Runner::submit(const Step& step) {
+  Ticket ticket = 0;
+  run_stages(step, [&](Program& program, std::span<const float> input) { ticket = program.submit(step, input); });
+  return running_ = ticket;
+}
+
+std::span<const TokenId> Runner::wait(Ticket ticket) {
+  if (ticket == running_) running_ = 0;
+  return segments_.back().backend->wait(ticket);
+}
+
+std::vector<KernelTime> Runner::profile(const Step& step) {
+  std::vector<KernelTime> times;
+  run_stages(step, [&](Program& program, std::span<const float> input) {
+    for (KernelTime& time : program.profile(step, input)) times.push_back(std::move(time));
+  });
+  running_ = 0;
+  return times;
+}
+
+std::vector<float> Runner::read_logits() {
+  if (latest_ == nullptr || latest_->result < 0) fail(ErrorKind::invalid_argument, "The latest step kept no logits.");
+  return latest_->program->read(latest_->result);
+}
+
+std::vector<Runner::Stage>& Runner::stages_for(const Step& step) {
+  const StepShape shape = bucket_for(step, model_.context());
+  if (const auto built = buckets_.find(shape); built != buckets_.end()) return built->second;
+  std::vector<Stage> stages;
+  stages.reserve(segments_.size());
+  for (const Segment& segment : segments_) stages.push_back(build_stage(segment, shape));
+  return buckets_[shape] = std::move(stages);
+}
+
+Runner::Stage Runner::build_stage(const Segment& segment, StepShape shape) const {
+  Graph graph(shape);
+  Tensor x = segment.first_layer == 0 ? model_.embed(graph) : input(graph, model_.config().width);
+  for (int layer = segment.first_layer; layer < segment.end_layer; ++layer) x = model_.layer(x, layer);
+
+  const bool last = segment.end_layer == model_.config().layers;
+  const bool has_head = last && shape.outputs > 0;
+  if (has_head) {
+    x = model_.head(select_outputs(x));
+    sample(x);
+  }
+  const bool kept = !last || (has_head && logits_ == Logits::readable);
+  if (kept) graph.keep(x);
+  return {.program = segment.backend->compile(fuse(graph.plan())), .result = kept ? x.id : -1};
+}
+
+}  // namespace scoria

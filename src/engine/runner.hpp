@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/backend.hpp"
+#include "models/model.hpp"
+
+namespace scoria {
+
+// The layers [first_layer, end_layer) on one back end. The first segment also embeds, and the last has the head.
+struct Segment {
+  std::unique_ptr<Backend> backend;
+  int first_layer = 0;
+  int end_layer = 0;
+};
+
+// Readable logits cost memory and rule out kernels that never store them.
+enum class Logits : std::uint8_t { sampled_only, readable };
+
+// Runs steps of any shape through a model, building a program for each bucket when it is first needed.
+class Runner {
+ public:
+  // Builds the decoding program, so that the weights are loaded and a lack of memory shows now.
+  Runner(Model model, std::vector<Segment> segments, Logits logits = Logits::sampled_only);
+  Runner(Runner&&) noexcept = default;
+  ~Runner();
+
+  const Model& model() const { return model_; }
+  std::string description() const;
+  Backend::MemoryUse memory_use() const;
+
+  // As in Backend and Program.
+  int queue_depth() const;
+  Ticket submit(const Step& step);
+  std::span<const TokenId> wait(Ticket ticket);
+  std::vector<KernelTime> profile(const Step& step);
+
+  // Of the latest step: [outputs, vocabulary]. Needs Logits::readable.
+  std::vector<float> read_logits();
+
+ private:
+  // One segment's part of a bucket.
+  struct Stage {
+    std::unique_ptr<Program> program;
+    ValueId result = -1;  // the next stage's input; in the last stage, the logits if they are kept
+  };
+
+  std::vector<Stage>& stages_for(const Step& step);
+  Stage build_stage(const Segment& segment, StepShape shape) const;
+  template <typename RunStage>
+  void run_stages(const Step& step, RunStage run_stage);
+
+  Model model_;
+  Logits logits_;
+  std::vector<Segment> segments_;
+  std::map<StepShape, std::vector<Stage>> buckets_;  // after segments_: programs must go before their back ends
+  const Stage* latest_ = nullptr;
+  Ticket running_ = 0;  // the latest step, until it has been waited for
+};
+
+}  // namespace scoria

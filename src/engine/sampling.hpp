@@ -1,0 +1,16 @@
+#pragma once
+
+#include <scoria/options.hpp>
+
+#include "engine/request.hpp"
+#include "formats/generation_settings.hpp"
+
+namespace scoria {
+
+// Throws for a value out of its range.
+void check_sampling(const SamplingOptions& options);
+
+// Each setting from `options`, or else from the model, or else scoria's own.
+Sampling resolve_sampling(const SamplingOptions& options, const SamplingDefaults& model);
+
+}  // namespace scoria

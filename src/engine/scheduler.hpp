@@ -1,0 +1,113 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <span>
+#include <vector>
+
+#include "engine/buckets.hpp"
+#include "engine/page_table.hpp"
+#include "engine/request.hpp"
+#include "graph/backend.hpp"
+
+namespace scoria {
+
+struct SchedulerLimits {
+  CacheShape cache;
+  int context = 0;
+  int window = 0;  // the widest of any layer; 0 if one has none
+  int step_tokens = kMaxStepTokens;
+};
+
+// The most pages that a sequence of `positions` holds at once.
+int page_quota(int positions, int window, int step_tokens = kMaxStepTokens);
+
+// Decides what each step computes, and owns the cache's pages. It makes no call to a device: its caller runs the steps
+// that it plans, in order, and reports what each has sampled. While decoding it allocates nothing.
+class Scheduler {
+ public:
+  explicit Scheduler(const SchedulerLimits& limits);
+
+  // Requests start in the order of their arrival, each once all the pages that it may need can be promised.
+  // The prompt must be shorter than the context, and not empty.
+  RequestId add(Request request);
+
+  // The request gets no further update. What it has computed stays cached.
+  void cancel(RequestId request);
+
+  // The next step, valid until the next call of any function. Null if none can start before an earlier one is complete.
+  const Step* plan_step();
+
+  // Takes the tokens of the oldest step in flight. The updates are valid until the next call of this function.
+  std::span<const Update> complete_step(std::span<const TokenId> sampled);
+
+  int steps_in_flight() const { return static_cast<int>(planned_ - completed_); }
+  bool idle() const { return waiting_.empty() && running_.empty() && steps_in_flight() == 0; }
+  int free_pages() const { return allocator_.available(); }
+
+  // Drops every request, step and cached prefix.
+  void reset();
+
+ private:
+  struct Job {
+    RequestId id = 0;
+    Request request;
+    int limit = 0;  // the length at which prompt and reply together end
+    int quota = 0;  // of pages
+  };
+
+  // A slot of the cache. With no job and no step in flight it is idle, and keeps its tokens for a later prompt.
+  struct Sequence {
+    int slot = 0;
+    PageTable pages;
+    std::vector<TokenId> tokens;  // `known` ids, then kPendingToken for those that steps in flight will sample
+    int known = 0;
+    int planned = 0;    // positions that are cached once the steps in flight are complete
+    int completed = 0;  // positions that are cached now; a stop returns here
+    int reused = 0;
+    int steps_in_flight = 0;
+    bool running = false;
+    Job job;  // the latest
+
+    bool idle() const { return !running && steps_in_flight == 0; }
+    int length() const { return static_cast<int>(tokens.size()); }
+  };
+
+  // What a step in flight does for one sequence.
+  struct Share {
+    Sequence* sequence;
+    int end;  // of its positions
+    bool samples;
+  };
+
+  void admit_waiting();
+  Sequence* best_sequence_for(std::span<const TokenId> prompt);
+  int reusable_prefix(const Sequence& sequence, std::span<const TokenId> prompt) const;
+  int first_visible(int position) const;
+  void rewind(Sequence& sequence, int positions);
+
+  int plan_span(Sequence& sequence, int first_row);
+  int reserve_pages(Sequence& sequence, int end);
+  void evict_oldest_prefix();
+
+  void accept_token(Sequence& sequence, TokenId token);
+  void stop(Sequence& sequence);
+  void settle(Sequence& sequence);
+
+  std::vector<Share>& shares_of(std::uint64_t step) { return shares_.at(step % kMaxQueuedSteps); }
+
+  SchedulerLimits limits_;
+  PageAllocator allocator_;
+  std::vector<Sequence> sequences_;
+  std::deque<Job> waiting_;
+  std::vector<Sequence*> running_;  // oldest first
+  RequestId next_id_ = 1;
+
+  std::uint64_t planned_ = 0;  // steps so far
+  std::uint64_t completed_ = 0;
+  std::array<std::vector<Share>, kMaxQueuedSteps> shares_;
+  Step step_;
+  std::vector<Update> updates_;
+};
+
+}  // namespace scoria

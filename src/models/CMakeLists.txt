@@ -1,0 +1,1 @@
+scoria_layer(models USES graph formats)
