@@ -29,15 +29,10 @@ int context_for(const BenchmarkOptions& options, std::optional<int> requested, c
   return requested.value_or(static_cast<int>(needed));
 }
 
-Sampling sampling_for(const SamplingOptions& options) {
-  const bool draws = options.top_k || options.top_p || options.min_p || options.seed;
-  return resolve_sampling(options, {.temperature = draws ? 1.0F : 0.0F});
-}
-
 class Benchmark {
  public:
   Benchmark(Generator& generator, const BenchmarkOptions& options)
-      : generator_(generator), options_(options), sampling_(sampling_for(options.sampling)) {
+      : generator_(generator), options_(options), sampling_(resolve_sampling(options.sampling, {.temperature = 0.0F})) {
     std::mt19937 random(generator.runner().model().context());
     std::uniform_int_distribution<TokenId> any_token(0, generator.runner().model().config().vocab_size - 1);
     tokens_.resize(static_cast<std::size_t>(generator.runner().model().context()));

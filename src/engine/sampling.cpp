@@ -50,6 +50,9 @@ Sampling resolve_sampling(const SamplingOptions& options, const SamplingDefaults
                            .min_p = first_of(options.min_p, stated.min_p, 0.0F),
                            .repeat_penalty = first_of(options.repeat_penalty, model.repeat_penalty, 1.0F),
                            .seed = options.seed ? *options.seed : random_seed()};
+  // A filter that was asked for would do nothing under a greedy default.
+  const bool filters = options.top_k || options.top_p || options.min_p;
+  if (filters && !options.temperature && settings.temperature == 0) settings.temperature = 1;
   const int penalty_length = options.penalty_length.value_or(stated_length);
   check_sampling(
       {settings.temperature, settings.top_k, settings.top_p, settings.min_p, settings.repeat_penalty, penalty_length});

@@ -1,0 +1,33 @@
+#include "cli/inference_flags.hpp"
+
+namespace scoria::cli {
+
+Parameters EngineFlags::parameters() {
+  return device.parameters() +
+         Parameters{
+             {"--precision", &precision, "fast may use int8 and f16; exact is f32 throughout", {"fast", "exact"}},
+             {.name = "--context", .target = &context, .help = "Tokens of prompt and reply together", .minimum = 2},
+         };
+}
+
+EngineOptions EngineFlags::options() const {
+  EngineOptions chosen{.device = device.device, .tier = device.tier, .context = context, .threads = device.threads};
+  if (device.backend == "cpu") chosen.backend = EngineOptions::Backend::cpu;
+  if (device.backend == "vulkan") chosen.backend = EngineOptions::Backend::vulkan;
+  if (precision == "exact") chosen.precision = EngineOptions::Precision::exact;
+  return chosen;
+}
+
+Parameters sampling_parameters(SamplingOptions& sampling) {
+  return {
+      {"--temperature", &sampling.temperature, "Higher is more varied; 0 always takes the likeliest token"},
+      {"--top-k", &sampling.top_k, "Draw from the N likeliest tokens; 0 is off"},
+      {"--top-p", &sampling.top_p, "Draw from the likeliest tokens that together reach this probability; 1 is off"},
+      {"--min-p", &sampling.min_p, "Drop tokens below this share of the top probability; 0 is off"},
+      {"--repeat-penalty", &sampling.repeat_penalty, "Above 1 discourages recent tokens; 1 is off"},
+      {"--penalty-length", &sampling.penalty_length, "How many of the latest tokens count as recent"},
+      {"--seed", &sampling.seed, "Makes the draws repeatable"},
+  };
+}
+
+}  // namespace scoria::cli

@@ -1,0 +1,25 @@
+// The flags of the commands that run a model.
+#pragma once
+
+#include <optional>
+#include <scoria/options.hpp>
+#include <string>
+
+#include "cli/command.hpp"
+#include "cli/device_flags.hpp"
+
+namespace scoria::cli {
+
+struct EngineFlags {
+  DeviceFlags device;
+  std::string precision = "fast";
+  std::optional<int> context;
+
+  Parameters parameters();
+
+  EngineOptions options() const;
+};
+
+Parameters sampling_parameters(SamplingOptions& sampling);
+
+}  // namespace scoria::cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+struct editline;
+struct history;
+
+namespace scoria::cli {
+
+// Reads from the terminal, with editing keys and a history that is never saved. It draws on stderr.
+class LineEditor {
+ public:
+  LineEditor();
+
+  // The next line without its end, or nothing after Ctrl-D. Ctrl-C gives an empty line, if SIGINT is being caught.
+  std::optional<std::string> read_line();
+
+ private:
+  std::unique_ptr<struct history, void (*)(struct history*)> history_;
+  std::unique_ptr<editline, void (*)(editline*)> editor_;
+};
+
+}  // namespace scoria::cli

@@ -1,0 +1,76 @@
+#include "cli/reply_output.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <functional>
+
+#include "base/log.hpp"
+#include "cli/json_output.hpp"
+
+namespace scoria::cli {
+namespace {
+
+FinishEvent read_to_end(Reply& reply, const std::function<void(const std::string&)>& on_text) {
+  FinishEvent finish;
+  while (const Event* event = reply.next()) {
+    if (const auto* piece = std::get_if<TextEvent>(event)) on_text(piece->text);
+    if (const auto* last = std::get_if<FinishEvent>(event)) finish = *last;
+  }
+  return finish;
+}
+
+std::string speed(int tokens, double seconds) {
+  return tokens > 0 && seconds > 0 ? fmt::format(", {:.1f} tokens/s", tokens / seconds) : "";
+}
+
+std::string ending(const FinishEvent& finish, int context) {
+  if (finish.reason == FinishReason::stop) return "";
+  if (finish.reason == FinishReason::cancelled) return "; interrupted";
+  if (finish.prompt_tokens + finish.generated_tokens < context) return "; cut off by --max-tokens";
+  return fmt::format("; cut off at the end of the context, {} tokens", context);
+}
+
+// The first token comes out of the prompt's last step, so it counts towards the prompt's time.
+std::string summary(const FinishEvent& finish, int context) {
+  return fmt::format("[prompt: {} tokens{}{}; reply: {} tokens{}{}]", finish.prompt_tokens,
+                     finish.cached_tokens > 0 ? fmt::format(" ({} cached)", finish.cached_tokens) : "",
+                     speed(finish.prompt_tokens - finish.cached_tokens, finish.prompt_seconds), finish.generated_tokens,
+                     speed(finish.generated_tokens - 1, finish.generation_seconds), ending(finish, context));
+}
+
+}  // namespace
+
+std::string stream_reply(Reply& reply, const Engine& engine) {
+  const bool to_terminal = is_terminal(stdout);
+  std::string text;
+  FinishEvent finish;
+  try {
+    finish = read_to_end(reply, [&](const std::string& piece) {
+      text += piece;
+      print_result(to_terminal ? without_controls(piece) : piece);
+    });
+  } catch (const Error&) {
+    if (!text.empty()) print_result("\n");  // the error gets a line of its own
+    throw;
+  }
+  print_result("\n");
+  log_info("{}", summary(finish, engine.context()));
+  return text;
+}
+
+void print_reply_as_json(Reply& reply, const Engine& engine) {
+  constexpr std::array kReasons{"stop", "length", "cancelled"};
+  std::string text;
+  const FinishEvent finish = read_to_end(reply, [&](const std::string& piece) { text += piece; });
+  print_json({{"text", text},
+              {"finish_reason", kReasons.at(static_cast<std::size_t>(finish.reason))},
+              {"prompt_tokens", finish.prompt_tokens},
+              {"generated_tokens", finish.generated_tokens},
+              {"prompt_seconds", finish.prompt_seconds},
+              {"generation_seconds", finish.generation_seconds},
+              {"seed", finish.seed},
+              {"device", engine.device()}});
+}
+
+}  // namespace scoria::cli

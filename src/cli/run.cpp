@@ -1,0 +1,137 @@
+#include <scoria/engine.hpp>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text_file.hpp"
+#include "cli/commands.hpp"
+#include "cli/inference_flags.hpp"
+#include "cli/interrupt.hpp"
+#include "cli/line_editor.hpp"
+#include "cli/model_argument.hpp"
+#include "cli/reply_output.hpp"
+#include "cli/terminal.hpp"
+#include "engine/sampling.hpp"
+
+namespace scoria::cli {
+namespace {
+
+constexpr std::string_view kClearCommand = "/clear";
+
+// The text as it would be typed, whichever editor saved it.
+std::string read_piped_prompt() {
+  std::string prompt;
+  for (const char c : decode_text(read_standard_input(), "Standard input")) {
+    if (c == '\n' && prompt.ends_with('\r')) prompt.pop_back();
+    prompt += c;
+  }
+  if (prompt.ends_with('\n')) prompt.pop_back();
+  return prompt;
+}
+
+class RunCommand final : public Command {
+ public:
+  Parameters parameters() override {
+    return Parameters{
+               model_.parameter(),
+               {"PROMPT", &prompt_, "Answer this and leave; standard input does the same, unless it is a terminal"},
+               {"--system", &system_, "The system message"},
+               {"--raw", &raw_, "Continue the text as it is, with no chat template"},
+               {.name = "--max-tokens", .target = &reply_.max_tokens, .help = "The longest reply", .minimum = 1},
+               {"--ignore-eos", &reply_.ignore_eos, "Go on past the tokens that end a reply"},
+               {"--allow-control-tokens", &reply_.allow_control_tokens, "Let messages spell tokens such as <|im_end|>"},
+               {"--json", &json_, "Print the reply with its counts and times as JSON"},
+           } +
+           engine_.parameters() + sampling_parameters(reply_.sampling);
+  }
+
+  void run() override {
+    check_sampling(reply_.sampling);
+    if (system_ && raw_) fail(ErrorKind::invalid_argument, "--system needs the chat template. Drop it, or --raw.");
+    if (!prompt_ && !is_terminal(stdin)) prompt_ = read_piped_prompt();
+    if (prompt_ == "" && !raw_)
+      fail(ErrorKind::invalid_argument, "The prompt is empty. Give some text as PROMPT or on standard input.");
+    if (json_ && !prompt_) fail(ErrorKind::invalid_argument, "--json answers once. Give a PROMPT.");
+
+    Engine engine(model_.locate(), engine_.options());
+    if (system_ && !engine.has_chat_template()) {
+      fail(ErrorKind::unsupported, "This model has no chat template, so it takes no system message. Drop --system.");
+    }
+    if (prompt_) {
+      answer_once(engine, *prompt_);
+    } else {
+      converse(engine);
+    }
+  }
+
+ private:
+  bool chats(const Engine& engine) const { return !raw_ && engine.has_chat_template(); }
+
+  void introduce(const Engine& engine) const {
+    log_info("Running on {}.", engine.device());
+    if (!raw_ && !chats(engine)) log_info("This model has no chat template: it continues your text.");
+  }
+
+  Reply start_reply(Engine& engine, const std::string& prompt) const {
+    if (!chats(engine)) return engine.generate(prompt, reply_);
+    std::vector<Message> messages;
+    if (system_) messages.push_back({"system", *system_});
+    messages.insert(messages.end(), turns_.begin(), turns_.end());
+    messages.push_back({"user", prompt});
+    return engine.chat(messages, reply_);
+  }
+
+  void answer_once(Engine& engine, const std::string& prompt) const {
+    Reply reply = start_reply(engine, prompt);
+    introduce(engine);  // only now, so that a refused prompt gives one line
+    if (json_) {
+      print_reply_as_json(reply, engine);
+    } else {
+      stream_reply(reply, engine);
+    }
+  }
+
+  void converse(Engine& engine) {
+    introduce(engine);
+    log_info("Ctrl-C stops a reply, {} starts afresh, Ctrl-D leaves.", kClearCommand);
+    catch_interrupts();
+    LineEditor editor;
+    while (const std::optional<std::string> line = editor.read_line()) {
+      if (*line == kClearCommand) {
+        turns_.clear();
+      } else if (!line->empty()) {
+        take_turn(engine, *line);
+      }
+    }
+  }
+
+  void take_turn(Engine& engine, const std::string& line) {
+    try {
+      Reply reply = start_reply(engine, line);
+      const CancelOnInterrupt watch(reply);
+      std::string answer = stream_reply(reply, engine);
+      turns_.push_back({"user", line});
+      turns_.push_back({"assistant", std::move(answer)});
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::context_overflow) throw;
+      log_warning("{} {} starts afresh.", error.what(), kClearCommand);
+    }
+  }
+
+  ModelArgument model_;
+  std::optional<std::string> prompt_;
+  std::optional<std::string> system_;
+  bool raw_ = false;
+  bool json_ = false;
+  EngineFlags engine_;
+  ReplyOptions reply_;
+  std::vector<Message> turns_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_run_command() {
+  return std::make_unique<RunCommand>();
+}
+
+}  // namespace scoria::cli

@@ -1,0 +1,3 @@
+add_executable(scoria_logits logits.cpp)
+target_link_libraries(scoria_logits PRIVATE scoria_engine scoria_warnings)
+set_target_properties(scoria_logits PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
