@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "selftest/scenario.hpp"
+
+namespace scoria::selftest {
+
+// What a back end made of a scenario.
+struct Observation {
+  struct StepOutcome {
+    std::map<ValueId, std::vector<float>> results;
+    std::vector<TokenId> tokens;
+  };
+
+  std::vector<StepOutcome> steps;
+  std::vector<std::string> kernels;
+};
+
+// Steps with no results to read are queued as deeply as a back end must allow.
+Observation observe(Backend& backend, const Scenario& scenario, bool fused);
+
+}  // namespace scoria::selftest

@@ -1,0 +1,61 @@
+// An interpreter of unfused plans in f64, written to be plainly right. It shares no arithmetic with any back end, and
+// keeps each sequence's keys and values in a list, with no pages.
+#pragma once
+
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "graph/plan.hpp"
+#include "selftest/selftest.hpp"
+
+namespace scoria::selftest {
+
+using Row = std::vector<double>;
+using Table = std::vector<Row>;
+
+class Reference {
+ public:
+  // Rounds wherever `arithmetic` allows a back end to, which shows how much error that rounding brings to a case.
+  // Arithmetic::f32 rounds nothing.
+  explicit Reference(Arithmetic arithmetic = Arithmetic::f32) : arithmetic_(arithmetic) {}
+
+  // The step must hold no kPendingToken. It skips op::Sample: see reference_draw.hpp.
+  void run(const Plan& plan, const Step& step, std::span<const float> input);
+
+  const Table& value(ValueId id) const { return values_.at(id); }
+
+ private:
+  Table evaluate(const op::Input& op) const;
+  Table evaluate(const op::Embed& op) const;
+  Table evaluate(const op::Normalize& op) const;
+  Table evaluate(const op::Product& op) const;
+  Table evaluate(const op::AddBias& op) const;
+  Table evaluate(const op::Activate& op) const;
+  Table evaluate(const op::Binary& op) const;
+  Table evaluate(const op::Rotate& op) const;
+  Table evaluate(const op::CacheWrite& op);
+  Table evaluate(const op::Attention& op) const;
+  Table evaluate(const op::SelectOutputs& op) const;
+  static Table evaluate(const op::Sample& /*op*/) { return {}; }
+
+  void round_if_reduced(Row& row) const;
+  const Table& history(ValueId cache, std::int32_t sequence) const;
+
+  struct Token {
+    TokenId id;
+    std::int32_t sequence;
+    std::int32_t position;
+  };
+
+  Arithmetic arithmetic_;
+  std::map<std::pair<int, std::int32_t>, Table> caches_;  // by cache index and sequence; a row per position
+
+  const Plan* plan_ = nullptr;
+  std::vector<Token> tokens_;
+  std::span<const Output> outputs_;
+  std::span<const float> input_;
+  std::map<ValueId, Table> values_;
+};
+
+}  // namespace scoria::selftest

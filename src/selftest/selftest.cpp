@@ -1,0 +1,69 @@
+#include "selftest/selftest.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <deque>
+#include <limits>
+
+#include "base/error.hpp"
+#include "selftest/cases.hpp"
+#include "selftest/judge.hpp"
+#include "selftest/observe.hpp"
+
+namespace scoria::selftest {
+namespace {
+
+Cases matching_cases(std::string_view filter) {
+  Cases cases;
+  for (const auto add :
+       {add_product_cases, add_fusion_cases, add_attention_cases, add_sampler_cases, add_range_cases}) {
+    add(cases);
+  }
+  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  std::erase_if(cases, [&](const Case& candidate) {
+    return !filter.empty() && std::ranges::search(candidate.name, filter, {}, lower, lower).empty();
+  });
+  return cases;
+}
+
+Result run_case(Backend& backend, const Scenario& scenario, bool fused, Arithmetic arithmetic) {
+  try {
+    return judge(scenario, observe(backend, scenario, fused), arithmetic);
+  } catch (const Error& error) {
+    return {.error = std::numeric_limits<double>::infinity(), .detail = error.what()};
+  }
+}
+
+}  // namespace
+
+void add_for_each_shape(Cases& cases, std::string_view name, const std::function<void(Scenario&)>& write) {
+  for (const NamedShape& named : kShapes) {
+    cases.push_back({fmt::format("{}/{}", name, named.name), [=](Scenario& scenario) {
+                       write(scenario);
+                       scenario.add_usual_steps(named.shape);
+                     }});
+  }
+}
+
+std::vector<std::string> case_names(std::string_view filter) {
+  std::vector<std::string> names;
+  for (const Case& match : matching_cases(filter)) names.push_back(match.name);
+  return names;
+}
+
+std::vector<Result> run(const Subject& subject, std::string_view filter,
+                        const std::function<void(const Result&)>& report) {
+  std::deque<Scenario> scenarios;  // they outlive the back end, which knows their weights by address
+  const std::unique_ptr<Backend> backend = subject.make_backend(kCache, subject.precision);
+  std::vector<Result> results;
+  for (const Case& next : matching_cases(filter)) {
+    Scenario& scenario = scenarios.emplace_back(next.name, static_cast<int>(scenarios.size()));
+    next.write(scenario);
+    Result& result = results.emplace_back(run_case(*backend, scenario, next.fused, subject.arithmetic));
+    result.name = next.name;
+    if (report) report(result);
+  }
+  return results;
+}
+
+}  // namespace scoria::selftest
