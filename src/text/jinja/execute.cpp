@@ -1,0 +1,183 @@
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "base/display.hpp"
+#include "text/jinja/fault.hpp"
+#include "text/jinja/interpreter.hpp"
+#include "text/jinja/objects.hpp"
+#include "text/jinja/printing.hpp"
+#include "text/jinja/sequences.hpp"
+
+namespace scoria::jinja {
+namespace {
+
+void assign(const Expression& target, const Value& value, Scope& scope) {
+  if (target.kind == Expression::Kind::variable) {
+    scope.set(target.name, value);
+  } else if (target.kind == Expression::Kind::attribute) {
+    const Value owner = scope.get(target.operands.front().name);
+    auto* space = dynamic_cast<Namespace*>(owner.object());
+    if (space == nullptr) owner.reject("a namespace");
+    space->set(target.name, value);
+  } else {
+    const Items items = iterate(value);
+    if (items.size() != target.operands.size()) {
+      fault("expected {} values to unpack, but got {}", target.operands.size(), items.size());
+    }
+    for (std::size_t i = 0; i < items.size(); ++i) assign(target.operands[i], items[i], scope);
+  }
+}
+
+// Sets `varargs`, `kwargs` and `caller` from the arguments that no parameter takes.
+void bind_extras(const Macro& macro, const Arguments& arguments, Scope& scope) {
+  const std::size_t filled = std::min(arguments.positional.size(), macro.parameters.size());
+  if (macro.takes_varargs) {
+    scope.set("varargs", {arguments.after(filled).positional, ListKind::tuple});
+  } else if (arguments.positional.size() > filled) {
+    fault("the macro {} takes at most {} arguments", in_quotes(macro.name), filled);
+  }
+  Dict extras;
+  for (const auto& [name, value] : arguments.named.entries()) {
+    spend_bytes(macro.parameters.size() * name.text().size());
+    const auto unfilled = std::span(macro.parameters).subspan(filled);
+    if (std::ranges::find(unfilled, name.string(), &Macro::Parameter::name) != unfilled.end()) continue;
+    if (name.string() == "caller") {
+      scope.set("caller", value);
+    } else if (macro.takes_kwargs) {
+      extras.set(name, value);
+    } else {
+      fault("the macro {} has no place for the argument {}", in_quotes(macro.name), in_quotes(name.string()));
+    }
+  }
+  if (macro.takes_kwargs) scope.set("kwargs", std::move(extras));
+}
+
+}  // namespace
+
+int Interpreter::enter(int line) {
+  const int outer_line = std::exchange(line_, line);
+  spend_steps(1);
+  if (++recursion_ > kMaxRecursion) fault("calls nest more than {} statements and expressions deep", kMaxRecursion);
+  return outer_line;
+}
+
+void Interpreter::leave(int outer_line) {
+  --recursion_;
+  line_ = outer_line;
+}
+
+Flow Interpreter::execute(const Body& body, Scope& scope, TextBuilder& out) {
+  for (const Statement& statement : body) {
+    const int outer_line = enter(statement.line);
+    const Flow flow = std::visit([&](const auto& node) { return this->run(node, scope, out); }, statement.node);
+    leave(outer_line);
+    if (flow != Flow::onward) return flow;
+  }
+  return Flow::onward;
+}
+
+Flow Interpreter::run(const Print& statement, Scope& scope, TextBuilder& out) {
+  print(evaluate(statement.value, scope), out);
+  return Flow::onward;
+}
+
+Flow Interpreter::run(const If& statement, Scope& scope, TextBuilder& out) {
+  for (const If::Branch& branch : statement.branches) {
+    if (evaluate(branch.condition, scope).truthy()) return execute(branch.body, scope, out);
+  }
+  return execute(statement.otherwise, scope, out);
+}
+
+Items Interpreter::loop_items(const For& loop, const Scope& scope) {
+  Items items = iterate(evaluate(loop.items, scope));
+  if (!loop.condition) return items;
+  std::erase_if(items, [&](const Value& item) {
+    Scope inner(&scope);
+    assign(loop.target, item, inner);
+    return !evaluate(*loop.condition, inner).truthy();
+  });
+  return items;
+}
+
+Flow Interpreter::run(const For& statement, Scope& scope, TextBuilder& out) {
+  const auto loop = std::make_shared<Loop>(loop_items(statement, scope));
+  bool finished_a_pass = false;  // Jinja runs the `else` unless some pass reached the end of the body
+  for (std::size_t i = 0; i < loop->items().size(); ++i) {
+    loop->move_to(i);
+    Scope pass(&scope);
+    pass.set("loop", {loop});
+    assign(statement.target, loop->items()[i], pass);
+    const Flow flow = execute(statement.body, pass, out);
+    if (flow == Flow::leave_loop) break;
+    finished_a_pass = finished_a_pass || flow == Flow::onward;
+  }
+  Scope inner(&scope);
+  return finished_a_pass ? Flow::onward : execute(statement.otherwise, inner, out);
+}
+
+Flow Interpreter::run(const Set& statement, Scope& scope, TextBuilder& /*out*/) {
+  assign(statement.target, evaluate(statement.value, scope), scope);
+  return Flow::onward;
+}
+
+Flow Interpreter::run(const Capture& statement, Scope& scope, TextBuilder& out) {
+  Scope inner(&scope);
+  TextBuilder captured;
+  if (const Flow flow = execute(statement.body, inner, captured); flow != Flow::onward) return flow;
+  inner.set(kBlockTextVariable, captured.take());
+  const Value result = evaluate(statement.filters, inner);
+  if (statement.target) {
+    assign(*statement.target, result, scope);
+  } else {
+    print(result, out);
+  }
+  return Flow::onward;
+}
+
+Flow Interpreter::run(const With& statement, Scope& scope, TextBuilder& out) {
+  Scope inner(&scope);
+  for (const Set& assignment : statement.assignments)
+    assign(assignment.target, evaluate(assignment.value, scope), inner);
+  return execute(statement.body, inner, out);
+}
+
+Flow Interpreter::run(const Macro& statement, Scope& scope, TextBuilder& /*out*/) {
+  scope.set(statement.name, define(statement, scope));
+  return Flow::onward;
+}
+
+Flow Interpreter::run(const CallBlock& statement, Scope& scope, TextBuilder& out) {
+  const Value callee = evaluate(statement.call.operands.front(), scope);
+  Arguments arguments = evaluate_arguments(statement.call, scope);
+  arguments.named.set("caller", define(statement.caller, scope));
+  print(call(callee, arguments), out);
+  return Flow::onward;
+}
+
+Value Interpreter::define(const Macro& macro, Scope& scope) {
+  return make_function([this, &macro, home = scope.reference()](const Arguments& arguments) -> Value {
+    const auto parent = home.lock();
+    if (!parent) fault("the macro {} is called after its block has ended", in_quotes(macro.name));
+    Scope inner(*parent);
+    bind_parameters(macro, arguments, inner);
+    TextBuilder out;
+    execute(macro.body, inner, out);
+    return out.take();
+  });
+}
+
+void Interpreter::bind_parameters(const Macro& macro, const Arguments& arguments, Scope& scope) {
+  bind_extras(macro, arguments, scope);
+  for (std::size_t i = 0; i < macro.parameters.size(); ++i) {
+    const auto& [name, fallback] = macro.parameters[i];
+    const Value* given = i < arguments.positional.size() ? &arguments.positional[i] : arguments.named.find(name);
+    if (given != nullptr) {
+      scope.set(name, *given);
+    } else {
+      scope.set(name, fallback ? evaluate(*fallback, scope) : Value::undefined(name));
+    }
+  }
+}
+
+}  // namespace scoria::jinja

@@ -1,0 +1,33 @@
+// A template is a program from a downloaded file. These limits bound its stack, time and memory.
+#pragma once
+
+#include <cstddef>
+
+namespace scoria::jinja {
+
+inline constexpr std::size_t kMaxSourceBytes = 1'000'000;
+inline constexpr int kMaxNesting = 64;            // of blocks and brackets in the source
+inline constexpr int kMaxExpressionHeight = 256;  // `a + b + c` is 3 high
+inline constexpr int kMaxRecursion = 512;         // statements and expressions under way at once
+inline constexpr int kMaxValueDepth = 256;        // of lists and dicts
+inline constexpr std::size_t kMaxTextBytes = 32'000'000;
+inline constexpr std::size_t kMaxRangeLength = 100'000;  // as in Jinja's sandbox
+inline constexpr std::size_t kMaxSteps = 20'000'000;
+inline constexpr std::size_t kBytesPerStep = 32;
+
+// While one lives, its thread may spend kMaxSteps. A step is a statement, an expression, an item that is visited or
+// kBytesPerStep bytes that are scanned or stored. The count belongs to the thread because every primitive, down to
+// comparing two values, draws on it.
+class StepBudget {
+ public:
+  StepBudget();
+  ~StepBudget();
+  StepBudget(const StepBudget&) = delete;
+  StepBudget& operator=(const StepBudget&) = delete;
+};
+
+// These throw a Fault once the budget is spent. Call them before doing the work.
+void spend_steps(std::size_t steps);
+void spend_bytes(std::size_t bytes);
+
+}  // namespace scoria::jinja

@@ -1,0 +1,81 @@
+// Python's string operations, on UTF-8 that keeps its origin. Bytes that are not valid UTF-8 pass through.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "text/marked_text.hpp"
+
+namespace scoria::jinja {
+
+// All text is made through this, which holds it to the limits.
+class TextBuilder {
+ public:
+  void add(std::string_view text, Origin origin = Origin::trusted);
+  void add(const MarkedText& text) { add(text, {0, text.size()}); }
+  void add(const MarkedText& text, ByteRange range);
+  void add_spaces(std::size_t count);
+
+  MarkedText take() { return std::move(text_); }
+
+ private:
+  void make_room(std::size_t bytes) const;
+
+  MarkedText text_;
+};
+
+void check_text_size(std::size_t bytes);
+
+struct Character {
+  char32_t code = 0;  // U+FFFD for invalid bytes
+  ByteRange bytes;
+};
+
+// The character that starts at byte `at`, and the one that ends there.
+Character character_at(std::string_view text, std::size_t at);
+Character character_before(std::string_view text, std::size_t at);
+
+std::size_t count_characters(std::string_view text);
+// The byte at which character number `index` starts, or the size if there is none.
+std::size_t offset_of_character(std::string_view text, std::size_t index);
+
+bool is_space(char32_t code);
+bool is_digit(char32_t code);
+bool is_letter(char32_t code);
+bool is_lower(char32_t code);
+bool is_upper(char32_t code);
+bool is_printable(char32_t code);
+
+// Byte offsets, or npos.
+std::size_t find_first(std::string_view text, std::string_view needle, std::size_t from = 0);
+std::size_t find_last(std::string_view text, std::string_view needle);
+
+MarkedText part(const MarkedText& text, ByteRange range);
+
+enum class Side : std::uint8_t { left, right, both };
+
+// What is left after stripping `characters`, or white space.
+ByteRange stripped(std::string_view text, Side side, std::optional<std::string_view> characters = {});
+
+// Cuts at most `cuts` times, starting at the left or the right. With no separator, runs of white space separate.
+std::vector<ByteRange> split(std::string_view text, std::optional<std::string_view> separator, std::size_t cuts,
+                             Side from);
+std::vector<ByteRange> split_lines(std::string_view text, bool keep_ends);
+
+MarkedText replace(const MarkedText& text, std::string_view old, const MarkedText& replacement, std::size_t count);
+
+enum class Casing : std::uint8_t {
+  lower,
+  upper,
+  sentence,      // str.capitalize()
+  python_title,  // str.title(): a word starts after anything but a cased letter
+  jinja_title,   // the `title` filter: a word starts after a space, a hyphen or an opening bracket
+};
+
+MarkedText change_case(const MarkedText& text, Casing casing);
+
+}  // namespace scoria::jinja
