@@ -1,0 +1,114 @@
+#include "text/chat/chat_template.hpp"
+
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "formats/model_files.hpp"
+#include "text/chat/chat_request.hpp"
+#include "text/chat/template_source.hpp"
+#include "text/jinja/template.hpp"
+
+namespace scoria {
+namespace {
+
+// The call's id has nine characters because Mistral's templates insist on that.
+constexpr std::string_view kToolCallProbe = R"({
+  "messages": [
+    {"role": "user", "content": "Hello"},
+    {"role": "assistant", "tool_calls": [
+      {"id": "call00001", "type": "function", "function": {"name": "probe", "arguments": {"key": "probe_value"}}}]},
+    {"role": "tool", "tool_call_id": "call00001", "name": "probe", "content": "Done"}],
+  "tools": [{"type": "function", "function": {"name": "probe", "description": "A probe", "parameters": {
+    "type": "object", "properties": {"key": {"type": "string", "description": "A key"}}, "required": ["key"]}}}]
+})";
+
+std::size_t occurrences(std::string_view text, std::string_view word) {
+  std::size_t count = 0;
+  for (auto at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) ++count;
+  return count;
+}
+
+// A template that prints an object where it expected text shows Python's form of it, which is not JSON.
+bool shows_call(std::string_view prompt) {
+  return occurrences(prompt, "probe_value") > 0 && occurrences(prompt, "{'key': 'probe_value'}") == 0;
+}
+
+// One template, and what it expects of its variables.
+class Renderer {
+ public:
+  Renderer(std::string_view source, std::string name, const SpecialTokenTexts& special_tokens)
+      : template_(source, std::move(name)) {
+    for (const auto& [variable, text] : special_tokens) special_tokens_.set(variable, {text, Origin::trusted});
+    form_ = probe_tool_call_form();
+  }
+
+  MarkedText render(const Json& request, Origin origin) const { return render(request, origin, form_); }
+
+ private:
+  MarkedText render(const Json& request, Origin origin, ToolCallForm form) const {
+    jinja::Dict variables = special_tokens_;
+    add_request_variables(request, form, origin, variables);
+    return template_.render(variables);
+  }
+
+  // Tries each form on a sample, and takes the first in which the call reaches the prompt unspoilt.
+  ToolCallForm probe_tool_call_form() const {
+    for (const bool as_text : {false, true}) {
+      const std::string with_empty = render_probe({.arguments_as_text = as_text, .null_content = false});
+      const std::string with_null = render_probe({.arguments_as_text = as_text, .null_content = true});
+      const bool prints_none = occurrences(with_null, "None") > occurrences(with_empty, "None");
+      const bool null_serves = shows_call(with_null) && !(shows_call(with_empty) && prints_none);
+      if (null_serves || shows_call(with_empty)) return {.arguments_as_text = as_text, .null_content = null_serves};
+    }
+    return {};
+  }
+
+  // Empty if the template cannot take this form.
+  std::string render_probe(ToolCallForm form) const {
+    try {
+      return render(parse_json(kToolCallProbe, "The probe"), Origin::trusted, form).text();
+    } catch (const Error&) {
+      return {};
+    }
+  }
+
+  jinja::Template template_;
+  jinja::Dict special_tokens_;
+  ToolCallForm form_;
+};
+
+}  // namespace
+
+struct ChatTemplate::State {
+  State(const TemplateSources& sources, const std::string& owner, const SpecialTokenTexts& special_tokens) {
+    if (sources.standard) standard.emplace(*sources.standard, "The chat template" + owner, special_tokens);
+    if (sources.tool_use) tool_use.emplace(*sources.tool_use, "The tool_use template" + owner, special_tokens);
+  }
+
+  std::optional<Renderer> standard;
+  std::optional<Renderer> tool_use;
+};
+
+std::optional<ChatTemplate> ChatTemplate::load(const ModelFiles& files) {
+  const TemplateSources sources = read_template_sources(files);
+  if (sources.standard.value_or("").empty() && !sources.tool_use) return std::nullopt;
+  return ChatTemplate(std::make_shared<const State>(sources, " of " + files.origin(), read_special_token_texts(files)));
+}
+
+ChatTemplate::ChatTemplate(std::string_view source, const SpecialTokenTexts& special_tokens)
+    : state_(std::make_shared<const State>(TemplateSources{std::string(source)}, "", special_tokens)) {}
+
+MarkedText ChatTemplate::render(const Json& request, RequestText text) const {
+  const auto& renderer = state_->tool_use && has_tools(request) ? state_->tool_use : state_->standard;
+  if (!renderer) fail(ErrorKind::invalid_argument, "The model's only chat template is for tool use. Send tools.");
+  return renderer->render(request, text == RequestText::trusted ? Origin::trusted : Origin::user);
+}
+
+MarkedText ChatTemplate::render(std::span<const ChatMessage> messages, RequestText text) const {
+  Json request = Json::object();
+  for (const auto& [role, content] : messages) request["messages"].push_back({{"role", role}, {"content", content}});
+  return render(request, text);
+}
+
+}  // namespace scoria
