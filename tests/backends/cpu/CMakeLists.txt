@@ -1,0 +1,1 @@
+scoria_test(cpu USES cpu selftest)

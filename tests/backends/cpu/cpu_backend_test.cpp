@@ -1,0 +1,164 @@
+#include "backends/cpu/cpu_backend.hpp"
+
+#include <gtest/gtest.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cmath>
+#include <scoria/error.hpp>
+
+#include "graph/fusion.hpp"
+#include "selftest/scenario.hpp"
+#include "selftest/selftest.hpp"
+
+namespace scoria::cpu {
+namespace {
+
+TEST(CpuBackend, AgreesWithF64InEveryCase) {
+  const auto make = [](const CacheShape& cache, Precision precision) {
+    return make_backend({.cache = cache, .precision = precision});
+  };
+  const std::vector<selftest::Result> results = selftest::run({.make_backend = make});
+  ASSERT_EQ(results.size(), selftest::case_names().size());
+  for (const selftest::Result& result : results) {
+    EXPECT_LE(result.error, 1e-5) << result.name << ": " << result.detail;
+    EXPECT_FALSE(result.kernels.empty()) << result.name;
+  }
+}
+
+// A one-layer model whose widths end in the middle of lanes and tiles.
+class SmallModel : public testing::Test {
+ protected:
+  static constexpr int kLength = 70;
+  static constexpr int kLogits = 51;
+
+  Plan plan(int tokens) const {
+    Graph graph({.tokens = tokens, .outputs = tokens, .depth = kLength});
+    Tensor x = embed_tokens(graph, table_);
+    const Tensor normed = normalize(x, norm_);
+    const Tensor q = rope(linear(normed, q_), rope_);
+    const Tensor k = rope(linear(normed, k_), rope_);
+    x = x + linear(causal_attention(q, k, linear(normed, v_), {.head_dim = 16, .scale = 0.25F}), out_);
+    x = x + linear(silu(linear(x, gate_)) * linear(x, up_), down_);
+    graph.keep(linear(select_outputs(x), table_));
+    return graph.plan();
+  }
+
+  std::vector<float> logits(int chunk, int threads, bool fused) const {
+    const auto backend = make_backend({.cache = {.pages = 2}, .threads = threads});
+    const Plan steps = fused ? fuse(plan(chunk)) : plan(chunk);
+    const auto program = backend->compile(steps);
+    std::vector<TokenId> tokens(kLength);
+    for (int i = 0; i < kLength; ++i) tokens[i] = i * 7 % kLogits;
+    std::vector<float> all;
+    for (int first = 0; first < kLength; first += chunk) {
+      const int count = std::min(chunk, kLength - first);
+      Step step{
+          .spans = {{.first_position = first, .tokens = std::span(tokens).subspan(first, count), .pages = pages_}}};
+      for (int row = 0; row < count; ++row) step.outputs.push_back({.row = row});
+      program->submit(step, {});
+      const std::vector<float> rows = program->read(steps.results[0]);
+      all.insert(all.end(), rows.begin(), rows.end());
+    }
+    return all;
+  }
+
+  selftest::Scenario data_{"small model", 0};
+  Weight table_ = data_.table("BF16", kLogits, 44);
+  Weight q_ = data_.matrix("F32", 32, 44);
+  Weight k_ = data_.matrix("F16", 16, 44);
+  Weight v_ = data_.matrix("F16", 16, 44);
+  Weight out_ = data_.matrix("Q4_0", 44, 32);
+  Weight gate_ = data_.matrix("F32", 64, 44);
+  Weight up_ = data_.matrix("F32", 64, 44);
+  Weight down_ = data_.matrix("Q8_0", 44, 64);
+  Norm norm_ = data_.norm(Norm::Kind::rms, 44);
+  Rope rope_ = data_.rope(Rope::Pairing::halves, 16, 16);
+  std::vector<std::int32_t> pages_{1, 0};
+  std::vector<TokenId> one_token_{3};
+  Step first_step_{.spans = {{.tokens = one_token_, .pages = pages_}}, .outputs = {{}}};
+};
+
+TEST_F(SmallModel, GivesTheSameBitsForAnyChunksThreadsAndFusion) {
+  const std::vector<float> plain = logits(1, 1, false);
+  ASSERT_EQ(plain.size(), kLength * kLogits);
+  for (const int chunk : {1, 2, 17, kLength}) {
+    for (const int threads : {1, 3}) EXPECT_EQ(logits(chunk, threads, true), plain) << chunk << " by " << threads;
+  }
+}
+
+TEST_F(SmallModel, TouchesOnlyTheCacheThatItUses) {
+  const auto peak_kilobytes = [] {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;
+  };
+  const auto before = peak_kilobytes();
+  const auto backend = make_backend({.cache = {.pages = 1 << 17}, .threads = 1});
+  backend->compile(fuse(plan(1)))->submit(first_step_, {});
+  EXPECT_EQ(backend->memory_use().cache, std::uint64_t{1} << 30);
+  EXPECT_LT(peak_kilobytes() - before, 300'000);
+}
+
+TEST_F(SmallModel, CountsSharedWeightsOnce) {
+  const auto backend = make_backend({.cache = {.pages = 2}});
+  const auto decode = backend->compile(fuse(plan(1)));
+  const auto prefill = backend->compile(plan(8));
+  std::size_t bytes = 0;
+  for (const Weight& weight : {table_, q_, k_, v_, out_, gate_, up_, down_, norm_.scale, rope_.table}) {
+    bytes += weight.bytes();
+  }
+  EXPECT_EQ(backend->memory_use().weights, bytes);
+}
+
+TEST_F(SmallModel, ProfilesEachKernel) {
+  const auto backend = make_backend({.cache = {.pages = 2}});
+  const std::vector<KernelTime> kernels = backend->compile(fuse(plan(1)))->profile(first_step_, {});
+  ASSERT_EQ(kernels.size(), 7);
+  EXPECT_EQ(kernels[4].name, "matmul F32 64x44 gated");
+  EXPECT_EQ(kernels[4].calls, 1);
+  EXPECT_EQ(kernels[4].bytes, 2 * 64 * 44 * 4);
+  EXPECT_EQ(kernels[4].flops, 2 * 64 * 44 * 2);
+}
+
+TEST_F(SmallModel, RefusesWhatItNoLongerHolds) {
+  const auto backend = make_backend({.cache = {.pages = 2}});
+  const Plan steps = plan(1);
+  const auto first = backend->compile(steps);
+  const auto second = backend->compile(steps);
+  EXPECT_THROW(first->read(steps.results[0]), Error);
+  EXPECT_THROW(backend->wait(1), Error);
+  const Ticket oldest = first->submit(first_step_, {});
+  EXPECT_THROW(first->read(0), Error);
+  for (int i = 1; i < kMaxQueuedSteps; ++i) second->submit(first_step_, {});
+  EXPECT_THROW(first->read(steps.results[0]), Error);
+  EXPECT_TRUE(backend->wait(oldest).empty());
+  second->submit(first_step_, {});
+  EXPECT_THROW(backend->wait(oldest), Error);
+  pages_[0] = 2;
+  EXPECT_THROW(second->submit(first_step_, {}), Error);
+}
+
+// The self-test shares the noise with the back ends, so this is what shows that it has the right distribution.
+TEST(CpuSampler, DrawsFromTheSoftmax) {
+  constexpr int kDraws = 20000;
+  const std::vector<double> chances{0.5, 0.3, 0.15, 0.05};
+  Graph graph({.tokens = kDraws, .outputs = kDraws});
+  sample(select_outputs(input(graph, 4)));
+  const std::vector<TokenId> tokens(kDraws);
+  Step step{.spans = {{.tokens = tokens}}};
+  std::vector<float> logits;
+  for (int row = 0; row < kDraws; ++row) {
+    step.outputs.push_back({.row = row, .sampler = {.temperature = 2, .seed = 7}});
+    for (const double chance : chances) logits.push_back(static_cast<float>(2 * std::log(chance)));
+  }
+  const auto backend = make_backend({});
+  const std::span<const TokenId> drawn = backend->wait(backend->compile(graph.plan())->submit(step, logits));
+  for (TokenId token = 0; token < 4; ++token) {
+    const double mean = kDraws * chances[token];
+    EXPECT_NEAR(std::count(drawn.begin(), drawn.end(), token), mean, 4 * std::sqrt(mean * (1 - chances[token])));
+  }
+}
+
+}  // namespace
+}  // namespace scoria::cpu

@@ -1,0 +1,1 @@
+scoria_test(selftest USES cpu selftest)
