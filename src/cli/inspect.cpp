@@ -1,0 +1,167 @@
+// scoria inspect: a model's metadata and tensors as its files hold them, whether or not scoria can run it.
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/display.hpp"
+#include "base/json.hpp"
+#include "base/overloaded.hpp"
+#include "cli/commands.hpp"
+#include "cli/model_argument.hpp"
+#include "cli/terminal.hpp"
+#include "formats/model_files.hpp"
+
+namespace scoria::cli {
+namespace {
+
+using Tensors = std::vector<StoredTensor>;
+using Table = std::vector<std::vector<std::string>>;
+
+struct Totals {
+  std::uint64_t tensors = 0;
+  std::uint64_t parameters = 0;
+  std::uint64_t bytes = 0;
+
+  void add(const StoredTensor& tensor) {
+    ++tensors;
+    parameters += static_cast<std::uint64_t>(tensor.elements());
+    bytes += tensor.bytes.size();
+  }
+};
+
+std::set<std::string> file_names(const ModelFiles& files, const Tensors& tensors) {
+  std::set<std::string> names;
+  if (files.gguf() != nullptr) names.insert(files.path().string());
+  for (const StoredTensor& tensor : tensors) names.insert(tensor.file->path().string());
+  return names;
+}
+
+Json to_json(const GgufValue& value) {
+  const auto list = [](const GgufArray& array) {
+    Json elements = Json::array();
+    for (const GgufValue& element : array.elements(array.size)) elements.push_back(to_json(element));
+    return elements;
+  };
+  return std::visit(Overloaded{list, [](auto scalar) { return Json(scalar); }}, value);
+}
+
+Json metadata_json(const ModelFiles& files) {
+  Json::object_t members;
+  if (const GgufMetadata* metadata = files.gguf()) {
+    members.reserve(metadata->entries().size());
+    for (const auto& [key, value] : metadata->entries()) members.emplace_back(key, to_json(value));
+  }
+  const auto config = files.read_json("config.json");
+  return config ? config->json() : Json(std::move(members));
+}
+
+std::string json_report(const ModelFiles& files, const Tensors& tensors) {
+  Totals totals;
+  Json listed = Json::array();
+  for (const StoredTensor& tensor : tensors) {
+    totals.add(tensor);
+    listed.push_back(
+        {{"name", tensor.name}, {"type", tensor.type_name}, {"shape", tensor.shape}, {"bytes", tensor.bytes.size()}});
+  }
+  const Json report{
+      {"format", files.gguf() != nullptr ? "gguf" : "safetensors"},
+      {"files", file_names(files, tensors)},
+      {"parameters", totals.parameters},
+      {"bytes", totals.bytes},
+      {"metadata", metadata_json(files)},
+      {"tensors", std::move(listed)},
+  };
+  return report.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + '\n';
+}
+
+// A name from a file, quoted only if it needs escapes.
+std::string printable(std::string_view name) {
+  std::string escaped = in_quotes(name);
+  return escaped == fmt::format("\"{}\"", name) ? std::string(name) : escaped;
+}
+
+std::string section(std::string_view title, const Table& table) {
+  std::vector<std::size_t> widths(table.empty() ? 0 : table.front().size());
+  for (const auto& row : table) {
+    for (std::size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text = fmt::format("{}\n", title);
+  for (const auto& row : table) {
+    for (std::size_t i = 0; i < row.size(); ++i) text += fmt::format("  {:{}}", row[i], widths[i]);
+    text += '\n';
+  }
+  return text;
+}
+
+Table metadata_table(const ModelFiles& files) {
+  Table table;
+  if (const GgufMetadata* metadata = files.gguf()) {
+    for (const auto& [key, value] : metadata->entries()) table.push_back({printable(key), describe(value)});
+  } else if (const auto config = files.read_json("config.json")) {
+    for (const auto& [key, value] : config->json().items()) {
+      if (!value.is_object() || value.empty()) {
+        table.push_back({printable(key), describe(value)});
+        continue;
+      }
+      for (const auto& [inner_key, inner] : value.items()) {
+        table.push_back({fmt::format("{}.{}", printable(key), printable(inner_key)), describe(inner)});
+      }
+    }
+  }
+  return table;
+}
+
+std::string text_report(const ModelFiles& files, const Tensors& tensors) {
+  Table names;
+  for (const std::string& name : file_names(files, tensors)) names.push_back({printable(name)});
+
+  Table listed;
+  Totals all;
+  std::map<std::string, Totals> by_type;
+  for (const StoredTensor& tensor : tensors) {
+    listed.push_back(
+        {printable(tensor.name), tensor.type_name, fmt::format("{}", tensor.shape), human_size(tensor.bytes.size())});
+    by_type[tensor.type_name + (tensor.type == nullptr ? " (unsupported)" : "")].add(tensor);
+    all.add(tensor);
+  }
+
+  Table totals{{"type", "tensors", "parameters", "size"}};
+  const auto add_totals = [&](const std::string& label, const Totals& sum) {
+    totals.push_back({label, fmt::to_string(sum.tensors), fmt::to_string(sum.parameters), human_size(sum.bytes)});
+  };
+  for (const auto& [type, sum] : by_type) add_totals(type, sum);
+  add_totals("all", all);
+
+  return fmt::format("{}\n{}\n{}\n{}", section("Files", names), section("Metadata", metadata_table(files)),
+                     section("Tensors", listed), section("Totals", totals));
+}
+
+class InspectCommand final : public Command {
+ public:
+  Parameters parameters() override {
+    return {model_.parameter(), {"--json", &json_, "Print JSON, with every value in full"}};
+  }
+
+  void run() override {
+    const ModelFiles files(model_.locate());
+    const Tensors tensors = files.read_tensors();
+    print_result(json_ ? json_report(files, tensors) : text_report(files, tensors));
+  }
+
+ private:
+  ModelArgument model_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_inspect_command() {
+  return std::make_unique<InspectCommand>();
+}
+
+}  // namespace scoria::cli
