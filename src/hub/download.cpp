@@ -49,10 +49,11 @@ class Download {
 
   void run() {
     if (partial_.size() > file_.size) partial_.clear();
+    const bool resumed = partial_.size() > 0;
     check_room();
     if (fill_and_check()) return partial_.publish_as(blob_);
     // The fault may lie in the part that was there before.
-    if (resumed_ && fill_and_check()) return partial_.publish_as(blob_);
+    if (resumed && fill_and_check()) return partial_.publish_as(blob_);
     fail_as_damaged();
   }
 
@@ -91,7 +92,6 @@ class Download {
   }
 
   void request_the_rest(std::uint64_t offset) {
-    resumed_ |= offset > 0;
     report(offset);
     remote_.read(file_, offset, [&](std::uint64_t position, std::string_view bytes) {
       if (position + bytes.size() > file_.size) fail_as_damaged();
@@ -121,7 +121,6 @@ class Download {
   const fs::path& blob_;
   const ProgressCallback& on_progress_;
   WritableFile partial_;
-  bool resumed_ = false;
 };
 
 }  // namespace

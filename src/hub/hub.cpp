@@ -4,7 +4,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "hub/download.hpp"
-#include "hub/model_files.hpp"
+#include "hub/snapshot.hpp"
 
 namespace scoria::hub {
 namespace {

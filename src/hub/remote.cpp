@@ -97,8 +97,7 @@ std::optional<std::vector<std::string>> Remote::list() {
       paths.push_back(path);
       if (const auto file = listed_file(entry)) known_[path] = *file;
     }
-    url = next_page(page.response.header("link"));
-    if (url.starts_with('/')) url.insert(0, origin_of(settings_.endpoint));
+    url = absolute(next_page(page.response.header("link")));
   }
   return paths;
 }
@@ -137,9 +136,16 @@ void Remote::read(const RemoteFile& file, std::uint64_t offset, const FileSink& 
   if (!response.ok()) fail_with(response);
 }
 
+std::string Remote::absolute(const std::string& link) const {
+  return link.starts_with('/') && !link.starts_with("//") ? origin_of(settings_.endpoint) + link : link;
+}
+
+bool Remote::at_endpoint(const std::string& url) const {
+  return origin_of(url) == origin_of(settings_.endpoint);
+}
+
 Request Remote::request(const std::string& url) const {
-  const bool at_endpoint = origin_of(url) == origin_of(settings_.endpoint);
-  return {.url = url, .token = at_endpoint ? settings_.token : "", .timeout = settings_.question_timeout};
+  return {.url = url, .token = at_endpoint(url) ? settings_.token : "", .timeout = settings_.question_timeout};
 }
 
 std::string Remote::file_url(std::string_view revision, std::string_view path) const {
@@ -155,13 +161,13 @@ Remote::Page Remote::get_page(const std::string& url) {
   return page;
 }
 
-// A relative redirect is the hub's own (a renamed repository); any other leads to a store that knows no hashes.
+// A redirect within the hub is for a renamed repository; any other leads to a store that knows no hashes.
 Response Remote::head_file(std::string_view revision, std::string_view path) {
   Response response = http_.head(request(file_url(revision, path)));
   for (int renames = 0; renames < kMostRenames && is_redirect(response); ++renames) {
-    const std::string location = response.header("location");
-    if (!location.starts_with('/') || location.starts_with("//")) break;
-    response = http_.head(request(origin_of(settings_.endpoint) + location));
+    const std::string location = absolute(response.header("location"));
+    if (!at_endpoint(location) || !response.header("x-linked-etag").empty()) break;
+    response = http_.head(request(location));
   }
   return response;
 }

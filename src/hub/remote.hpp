@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -46,6 +47,8 @@ class Remote {
   };
 
   std::string main_commit(std::span<const std::string> usual_names);
+  std::string absolute(const std::string& link) const;
+  bool at_endpoint(const std::string& url) const;
   Request request(const std::string& url) const;
   std::string file_url(std::string_view revision, std::string_view path) const;
   Page get_page(const std::string& url);

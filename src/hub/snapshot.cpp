@@ -1,13 +1,13 @@
-#include "hub/model_files.hpp"
+#include "hub/snapshot.hpp"
 
 #include <algorithm>
 #include <array>
-#include <fstream>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/display.hpp"
 #include "base/error.hpp"
+#include "base/json.hpp"
+#include "base/text_file.hpp"
 #include "hub/gguf_choice.hpp"
 
 namespace scoria::hub {
@@ -16,8 +16,9 @@ namespace {
 constexpr const char* kWeights = "model.safetensors";
 constexpr const char* kShardIndex = "model.safetensors.index.json";
 constexpr std::array kRequired{"config.json", "tokenizer.json"};
-constexpr std::array kOptional{"generation_config.json", "tokenizer_config.json", "special_tokens_map.json",
-                               "chat_template.jinja", "chat_template.json"};
+constexpr std::array kOptional{"generation_config.json",  "tokenizer_config.json",
+                               "special_tokens_map.json", "chat_template.jinja",
+                               "chat_template.json",      "additional_chat_templates/tool_use.jinja"};
 
 bool lists(const Snapshot& snapshot, std::string_view path) {
   return std::ranges::find(snapshot.paths, path) != snapshot.paths.end();
@@ -35,9 +36,9 @@ void require(const ModelName& name, const Snapshot& snapshot, const std::string&
 }
 
 std::set<std::string> shards_of(const ModelName& name, const std::filesystem::path& index_file) {
-  const auto index = nlohmann::json::parse(std::ifstream(index_file), nullptr, false);
+  const Json index = parse_json(read_text_file(index_file), in_quotes(index_file.string()));
   const auto map = index.find("weight_map");
-  const auto is_shard = [](const nlohmann::json& file) {
+  const auto is_shard = [](const Json& file) {
     return file.is_string() && is_contained_path(file.get_ref<const std::string&>());
   };
   if (map == index.end() || !map->is_object() || map->empty() || !std::all_of(map->begin(), map->end(), is_shard)) {
@@ -53,8 +54,8 @@ std::set<std::string> shards_of(const ModelName& name, const std::filesystem::pa
 // from one not yet downloaded. So those come first: once the required ones are there, all are.
 void gather_checkpoint(const ModelName& name, Parts parts, const Snapshot& snapshot) {
   if (parts == Parts::whole && !has_safetensors(snapshot)) {
-    fail(ErrorKind::not_found, "{} has neither {} nor a GGUF file. Use a repository that has one of them.",
-         name.repository, kWeights);
+    fail(ErrorKind::not_found, "Found no {}, nor a GGUF file, in {}. Use a repository that has one of them.", kWeights,
+         name.repository);
   }
   for (const char* path : kOptional) {
     if (lists(snapshot, path)) require(name, snapshot, path);

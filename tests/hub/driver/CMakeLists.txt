@@ -1,0 +1,3 @@
+add_executable(scoria_fetch fetch.cpp)
+target_link_libraries(scoria_fetch PRIVATE scoria_hub scoria_warnings)
+set_target_properties(scoria_fetch PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
