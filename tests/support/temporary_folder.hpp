@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace scoria::test {
+
+// Its name has a space and an accent, as users' folders do.
+class TemporaryFolder {
+ public:
+  TemporaryFolder() {
+    std::string pattern = (std::filesystem::temp_directory_path() / "scoria tést XXXXXX").string();
+    if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("Cannot make " + pattern);
+    path_ = pattern;
+  }
+  ~TemporaryFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+
+  const std::filesystem::path& path() const { return path_; }
+
+  // Replaces the file instead of overwriting it, so that a mapping of the old one stays whole.
+  std::filesystem::path write(std::string_view name, std::string_view bytes) const {
+    std::filesystem::path file = path_ / name;
+    std::filesystem::remove(file);
+    if (!(std::ofstream(file, std::ios::binary) << bytes << std::flush))
+      throw std::runtime_error("Cannot write a file");
+    return file;
+  }
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace scoria::test
