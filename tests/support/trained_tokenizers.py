@@ -16,8 +16,11 @@ CONTROLS = ["<unk>", "<s>", "</s>", "<|im_start|>", "<|im_end|>"]
 RUNS = ["q", " ", "\n", "=", "7", "語", "ab"]
 
 _FRAGMENTS = [
-    *["the", "The", "THE", "sky", "blue", "isBlue", "HTTPServer", "naïve", "Tōkyō", "ǘ", "ﬁ", "ǅ", "ſ", "İ", "ß", "Привет", "λόγος", "مرحبا", "שָׁלוֹם", "हिन्दी", "ไทย", "日本語", "한글"],
-    *["'s", "'S", "'t", "'re", "'RE", "'ve", "'m", "'ll", "'Ll", "'d", "'ſ", "'", "’s", "1", "23", "4567", "89012", "²", "½", "Ⅳ", "٣٤", "７", ".", ",", "...", "?!", "==", "//", "/", "\\", "_", "-", "$", "€", "▁", "Ġ"],
+    *["the", "The", "THE", "sky", "blue", "isBlue", "HTTPServer", "naïve", "Tōkyō", "ǘ", "ﬁ", "ǅ", "ſ", "İ", "ß"],
+    *["Привет", "λόγος", "مرحبا", "שָׁלוֹם", "हिन्दी", "ไทย", "日本語", "한글"],
+    *["'s", "'S", "'t", "'re", "'RE", "'ve", "'m", "'ll", "'Ll", "'d", "'ſ", "'", "’s"],
+    *["1", "23", "4567", "89012", "²", "½", "Ⅳ", "٣٤", "７"],
+    *[".", ",", "...", "?!", "==", "//", "/", "\\", "_", "-", "$", "€", "▁", "Ġ"],
     *["🦊", "👩\u200d🚀", "🇯🇵", "❤\ufe0f", "\ufffd", "\ufeff", "\0", "\x04", "\x1c", "\x7f", "\xad", "\U0010ffff"],
     *["\u0301", "\u0323\u0307", "\u0307\u0323", "\u0338", "e\u0301", "\u1112\u1161\u11ab", "\u212b", "\u0958"],
     *[" "] * 25,
@@ -25,7 +28,7 @@ _FRAGMENTS = [
     *["\u200b", "\u3000", "<", ">", "<s", "<|", "|>", "<0x41>"],
 ]
 
-# Unicode has not changed these, so libraries built on different versions of it agree about them.
+# Old blocks of Unicode, about which libraries built on different versions of it agree.
 _BLOCKS = [(0, 0x52F), (0x900, 0x97F), (0x1100, 0x11FF), (0x1E00, 0x206F), (0x3040, 0x30FF), (0xAC00, 0xAC80)]
 
 
@@ -73,7 +76,9 @@ def _byte_level_json() -> str:
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
     tokenizer.decoder = decoders.ByteLevel()
     alphabet = pre_tokenizers.ByteLevel.alphabet()
-    trainer = trainers.BpeTrainer(vocab_size=3000, special_tokens=CONTROLS, initial_alphabet=alphabet)
+    trainer = trainers.BpeTrainer(
+        vocab_size=3000, show_progress=False, special_tokens=CONTROLS, initial_alphabet=alphabet
+    )
     tokenizer.train_from_iterator(_corpus(), trainer)
     file = json.loads(tokenizer.to_str())
     del file["model"]["merges"][-1000:]  # leaves tokens that only ignore_merges can reach

@@ -1,7 +1,10 @@
 #include "text/tokenizer/reading.hpp"
 
+#include <algorithm>
+
 #include "base/display.hpp"
 #include "base/error.hpp"
+#include "base/thread_pool.hpp"
 
 namespace scoria {
 
@@ -13,6 +16,7 @@ MergeText split_merge(std::string_view merge, std::string_view origin) {
   return {merge.substr(0, space), merge.substr(space + 1)};
 }
 
+// Its cache misses are much of a large tokenizer's loading time, so threads share the work.
 std::vector<Merge> resolve_merges(std::span<const MergeText> merges, const Vocabulary& vocabulary,
                                   std::string_view origin) {
   const auto id_of = [&](std::string_view text) {
@@ -20,13 +24,20 @@ std::vector<Merge> resolve_merges(std::span<const MergeText> merges, const Vocab
     if (!id) reject_tokenizer(origin, fmt::format("a merge needs the token {}, which is missing", in_quotes(text)));
     return *id;
   };
-  std::vector<Merge> resolved;
-  resolved.reserve(merges.size());
-  std::string joined;
-  for (const auto& [left, right] : merges) {
-    joined.assign(left).append(right);
-    resolved.push_back({id_of(left), id_of(right), id_of(joined)});
-  }
+  constexpr std::size_t kMergesPerTask = 32'768;
+  const int tasks = static_cast<int>(merges.size() / kMergesPerTask) + 1;
+  std::vector<Merge> resolved(merges.size());
+  ThreadPool(std::min(tasks, available_threads())).for_each(tasks, [&](std::size_t task) {
+    std::string joined;
+    std::optional<TokenId> result;
+    for (std::size_t i = task * kMergesPerTask; i < std::min((task + 1) * kMergesPerTask, merges.size()); ++i) {
+      const auto [left, right] = merges[i];
+      joined.assign(left).append(right);
+      // Vocabularies converted from tiktoken list all the ways to make a token in a row.
+      if (!result || vocabulary[*result].text != joined) result = id_of(joined);
+      resolved[i] = {id_of(left), id_of(right), *result};
+    }
+  });
   return resolved;
 }
 

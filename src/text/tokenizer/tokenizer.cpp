@@ -1,6 +1,7 @@
 #include "text/tokenizer/tokenizer.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 
 #include "text/tokenizer/added_tokens.hpp"
@@ -13,14 +14,29 @@
 namespace scoria {
 namespace {
 
+// What the added token replaces in the text: with a Prepend normalizer, "▁word" for "word".
+std::string matched_text(const TokenizerSpec& spec, const AddedToken& added) {
+  const std::string& text = spec.vocabulary[added.id].text;
+  return added.normalized ? normalize::run(spec.normalizer, {text, Origin::trusted}).text() : text;
+}
+
+// The visible added tokens that stand for another text than their own.
+std::unordered_map<TokenId, Token> respelled_tokens(const TokenizerSpec& spec) {
+  std::unordered_map<TokenId, Token> respelled;
+  for (const AddedToken& added : spec.added_tokens) {
+    const auto& [text, kind] = spec.vocabulary[added.id];
+    std::string matched = matched_text(spec, added);
+    if (kind != TokenKind::control && matched != text) respelled[added.id] = {std::move(matched), kind};
+  }
+  return respelled;
+}
+
 // Those of the added tokens that are looked for after normalization, or those before it.
 AddedTokenFinder added_token_finder(const TokenizerSpec& spec, bool normalized) {
   std::vector<AddedTokenFinder::Pattern> patterns;
   for (const AddedToken& added : spec.added_tokens) {
     if (added.normalized != normalized) continue;
-    const Token& token = spec.vocabulary[added.id];
-    std::string text = normalized ? normalize::run(spec.normalizer, {token.text, Origin::trusted}).text() : token.text;
-    patterns.push_back({std::move(text), added, token.kind == TokenKind::control});
+    patterns.push_back({matched_text(spec, added), added, spec.vocabulary[added.id].kind == TokenKind::control});
   }
   return AddedTokenFinder(std::move(patterns));
 }
@@ -33,6 +49,7 @@ class Tokenizer::Pipeline {
       : spec_(std::move(spec)),
         raw_tokens_(added_token_finder(spec_, false)),
         normalized_tokens_(added_token_finder(spec_, true)),
+        respelled_(respelled_tokens(spec_)),
         pre_tokenizer_(spec_.pre_tokenizer),
         bpe_(spec_.vocabulary, std::move(spec_.bpe)),
         end_of_turn_(spec_.end_of_turn) {
@@ -51,6 +68,12 @@ class Tokenizer::Pipeline {
       encode_normalized(normalize::run(spec_.normalizer, plain), range.begin == 0, ids);
       if (token) ids.push_back(*token);
     }
+  }
+
+  std::string token_bytes(TokenId id) const {
+    if (!spec_.vocabulary.contains(id)) return {};
+    const auto respelled = respelled_.find(id);
+    return bytes_of(respelled == respelled_.end() ? spec_.vocabulary[id] : respelled->second, spec_.alphabet);
   }
 
  private:
@@ -74,6 +97,7 @@ class Tokenizer::Pipeline {
   TokenizerSpec spec_;  // less its `bpe`
   AddedTokenFinder raw_tokens_;
   AddedTokenFinder normalized_tokens_;
+  std::unordered_map<TokenId, Token> respelled_;
   PreTokenizer pre_tokenizer_;
   Bpe bpe_;
   std::vector<TokenId> end_of_turn_;
@@ -104,8 +128,7 @@ std::size_t Tokenizer::size() const {
 }
 
 std::string Tokenizer::token_bytes(TokenId id) const {
-  const TokenizerSpec& spec = pipeline_->spec();
-  return spec.vocabulary.contains(id) ? bytes_of(spec.vocabulary[id], spec.alphabet) : std::string();
+  return pipeline_->token_bytes(id);
 }
 
 bool Tokenizer::is_control(TokenId id) const {

@@ -7,7 +7,7 @@
 namespace scoria {
 namespace {
 
-// Walks JSON text. It checks what it reads, but not what it skips: parse_json() gets that.
+// Walks JSON text. What it skips is not checked here: parse_json() gets that.
 class Scanner {
  public:
   Scanner(std::string_view text, std::string_view origin, std::deque<std::string>& unescaped)

@@ -29,7 +29,7 @@ struct TokenizerJson {
   std::vector<Entry> vocab;
   std::optional<std::vector<MergeText>> merges;
   std::deque<std::string> unescaped;  // what the views point to where the file has an escape
-  JsonFields rest;                    // everything else
+  JsonFields rest;                    // everything else; last, because making it fills the members above
 };
 
 }  // namespace scoria

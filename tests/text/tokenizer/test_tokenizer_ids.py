@@ -61,7 +61,7 @@ def test_sentence_piece_from_gguf(load, tmp_path, prefix, add_space_prefix):
 
 def test_gguf_scores_merge_as_sentencepiece_does(load, tmp_path):
     texts = random_texts(seed=2, count=400, extra=())
-    texts = [text for text in texts if "<s>" not in text]
+    texts = [text for text in texts if "<s>" not in text]  # sentencepiece looks for no control tokens
     ours = load(save_gguf(tmp_path, gguf_fields(trained.sentence_piece())))
     assert ours.encode(texts) == trained.sentence_piece_model().encode(texts)
 
@@ -113,12 +113,23 @@ def test_added_token_flags(load, tmp_path, kind, seed):
     assert_same_ids(load(save_folder(tmp_path, reference)), reference, texts)
 
 
+def test_a_normalized_added_token_decodes_to_the_text_that_it_took(load, tmp_path):
+    reference = trained.sentence_piece()
+    reference.add_tokens([AddedToken("word", normalized=True)])
+    assert_same_ids_and_text(load(save_folder(tmp_path, reference)), reference, ["a word b", "word", "sword"])
+
+
+def test_an_added_token_is_not_read_as_byte_level_spelling(load, tmp_path):
+    reference = trained.byte_level()
+    reference.add_tokens(["café"])
+    assert load(save_folder(tmp_path, reference)).decode(ids_of(reference, ["a café"])) == ["a café"]
+
+
 def test_nfc(load, tmp_path):
     reference = trained.byte_level("qwen2")
     rng = random.Random(3)
-    parts = (
-        "aeoAu<=ǘơᾳ한하\u0300\u0301\u0308\u031b\u0323\u0338\u0344\u0345\u1112\u1161\u11a7\u11ab\u0b47\u0b3e\u0f73\u2126"
-    )
+    parts = "aeoAu<=ǘơᾳ한하\u0300\u0301\u0308\u031b\u0323\u0338\u0344\u0345"
+    parts += "\u1112\u1161\u11a7\u11ab\u0b47\u0b3e\u0f73\u2126"
     texts = ["".join(rng.choices(parts, k=8)) for _ in range(2000)]
     assert_same_ids(load(save_folder(tmp_path, reference)), reference, texts)
 
