@@ -1,6 +1,7 @@
 #!/bin/sh
 # Starts the program of the same name in ../libexec, with the libraries in ../lib.
 self=$(readlink -f -- "$0")
+top=${self%/*/*}
 
 # A process has one C++ library, and Mesa's drivers need one as new as the system's. So the newer of the two is used.
 for library in "/usr/lib/$(uname -m)-linux-gnu"/libstdc++.so.6.0.* /usr/lib64/libstdc++.so.6.0.*; do
@@ -11,5 +12,10 @@ for library in "/usr/lib/$(uname -m)-linux-gnu"/libstdc++.so.6.0.* /usr/lib64/li
   fi
 done
 
-export TERMINFO_DIRS="${TERMINFO_DIRS:-/etc/terminfo:/lib/terminfo:/usr/share/terminfo}"
-exec "${self%/*}/../libexec/${self##*/}" "$@"
+# A terminal that is too new for the bundled descriptions behaves like an xterm.
+export TERMINFO_DIRS="$top/share/terminfo"
+for description in "$TERMINFO_DIRS"/*/"${TERM:-dumb}"; do
+  [ -e "$description" ] || export TERM=xterm
+done
+
+exec "$top/libexec/${self##*/}" "$@"

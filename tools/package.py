@@ -28,6 +28,7 @@ LARGEST_ARCHIVE = 30_000_000
 GLIBC_FLOOR = (2, 28)
 VULKAN_LOADER = "libvulkan.so.1"
 HEADER_ONLY_PACKAGES = {"cli11", "indicators", "libvulkan-headers", "nlohmann_json", "vulkan-memory-allocator"}
+TERMINALS = "alacritty ansi dumb foot gnome konsole linux putty rxvt screen st- tmux vt1 vt2 vte wezterm xterm"
 
 
 class PackagingError(Exception):
@@ -79,11 +80,14 @@ class Build:
             if not old or len(old[1]) < len(rpath):
                 raise PackagingError(f"{source} has no rpath with room for {rpath}. Use `./dev package`.")
             data = data.replace(old[1].encode() + b"\0", rpath.encode().ljust(len(old[1].encode()) + 1, b"\0"))
-        # Libraries hold default paths for certificates, plug-ins and terminal descriptions. On another machine the
-        # environment's path might be anyone's, while /usr is root's. Slashes keep each string's length.
-        prefix = bytes(self.prefix)
-        target.write_bytes(data.replace(prefix, b"/usr".ljust(len(prefix), b"/")))
+        target.write_bytes(without_prefix(data, self.prefix))
         target.chmod(0o755)
+
+
+def without_prefix(data: bytes, prefix: Path) -> bytes:
+    """Libraries hold default paths, as for certificates and plug-ins. On another machine the environment's path might
+    be anyone's, while /usr is root's. Slashes keep each string's length."""
+    return data.replace(bytes(prefix), b"/usr".ljust(len(bytes(prefix)), b"/"))
 
 
 def copy_licences(prefix: Path, libraries: Iterable[Path], target: Path) -> None:
@@ -108,6 +112,15 @@ def copy_licences(prefix: Path, libraries: Iterable[Path], target: Path) -> None
     (target / "README").write_text(origin + "".join(index))
 
 
+def copy_terminal_descriptions(prefix: Path, target: Path) -> None:
+    """conda's ncurses cannot use a distribution's own, since it names its folders otherwise."""
+    for description in (prefix / "share" / "terminfo").glob("*/*"):
+        if description.name.startswith(tuple(TERMINALS.split())):
+            copy = target / description.parent.name / description.name
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(without_prefix(description.read_bytes(), prefix))
+
+
 def stage(build: Build, extra_programs: list[str], target: Path) -> None:
     programs = [build.folder / name for name in ["scoria", *extra_programs]]
     libraries = build.needed_libraries(programs)
@@ -123,6 +136,7 @@ def stage(build: Build, extra_programs: list[str], target: Path) -> None:
         (target / "bin" / program.name).write_text(launcher)
         (target / "bin" / program.name).chmod(0o755)
 
+    copy_terminal_descriptions(build.prefix, target / "share" / "terminfo")
     shutil.copy(TOOLS.parent / "LICENSE", target)
     copy_licences(build.prefix, [*libraries.values(), loader], target / "licenses")
 

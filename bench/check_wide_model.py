@@ -1,0 +1,210 @@
+#!/usr/bin/env python3
+"""Hold a few layers of a benchmark model against transformers, in every kernel tier.
+
+The kernels that a benchmark times are chosen by the model's widths and weight types, which no small model has. This
+writes the synthetic model with few layers, and compares scoria's logits, in prefill and in decoding, with those of
+transformers on the dequantized weights. The comparison must also fail against a reference that lacks the last layer.
+Needs numpy, gguf, torch and transformers; the reference runs on CUDA if torch has it.
+
+    check_wide_model.py llama-3.1-8b q4_k_m --logits build/release/tests/scoria_logits
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import gguf
+import numpy as np
+
+import synth_gguf
+
+if TYPE_CHECKING:
+    import torch  # takes seconds, so it is imported only once scoria is at work
+
+KL_BOUND = 1e-3
+TIERS = ["exact", "fp32", "dot", "coopmat", "coopmat2"]  # and the other precision
+DECODED_SHARE = 5  # the last fifth; of 300 tokens, that crosses the depth of 256 at which attention changes kernels
+TASK_WEIGHTS = 1 << 19  # enough that numpy spends its time outside Python's lock
+
+
+@dataclass(frozen=True)
+class Run:
+    tier: str
+    mode: str
+    first_position: int
+    out: Path
+
+
+def run_scoria(args: argparse.Namespace, model: Path, prompts: Path, run: Run) -> str | None:
+    """Gives the device's description, or None if it lacks the tier."""
+    flags = {"backend": args.backend, "context": max(1024, args.tokens + 1), "mode": run.mode}
+    flags |= {"precision": "exact"} if run.tier == "exact" else {"tier": run.tier}
+    flags |= {"prefix": run.first_position} | ({} if args.device is None else {"device": args.device})
+    words = [word for name, value in flags.items() for word in (f"--{name}", str(value))]
+    result = subprocess.run([args.logits, model, prompts, run.out, *words], capture_output=True, text=True, check=False)
+    if f'has no "{run.tier}" tier' in result.stderr:
+        return None
+    result.check_returncode()
+    return result.stdout.strip()
+
+
+def dequantize(blocks: np.ndarray, kind: str, pool: ThreadPoolExecutor) -> np.ndarray:
+    """[rows, bytes] to [rows, weights], by the gguf package."""
+    type_id, block_weights, block_bytes = synth_gguf.TYPES[kind]
+    out = np.empty((len(blocks), blocks.shape[1] // block_bytes * block_weights), np.float32)
+    step = max(1, TASK_WEIGHTS // out.shape[1])
+
+    def decode(first: int) -> None:
+        as_one_row = blocks[first : first + step].reshape(1, -1)
+        values = gguf.dequantize(as_one_row, gguf.GGMLQuantizationType(type_id))
+        out[first : first + step] = values.reshape(-1, out.shape[1])
+
+    list(pool.map(decode, range(0, len(out), step)))
+    return out
+
+
+def read_weights(path: Path, shape: synth_gguf.Shape, mix: str, prompt: np.ndarray) -> dict[str, np.ndarray]:
+    """By GGUF name. Of the embedding, only the prompt's rows. gguf's own reader takes seconds over a vocabulary."""
+    tensors = list(synth_gguf.model_tensors(shape, mix))
+    sizes = [tensor.size + len(synth_gguf.padding(tensor.size)) for tensor in tensors]
+    data = np.asarray(np.memmap(path, np.uint8, "r"))[-sum(sizes) :]
+    weights = {}
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        for tensor, end, size in zip(tensors, np.cumsum(sizes), sizes):
+            blocks = data[end - size :][: tensor.size].reshape(int(np.prod(tensor.dims[1:])), -1)
+            if tensor.name == "token_embd.weight":
+                if shape.tied:
+                    weights["output.weight"] = dequantize(blocks, tensor.kind, pool)
+                blocks = blocks[prompt]
+            weights[tensor.name] = dequantize(blocks, tensor.kind, pool)
+    return weights
+
+
+def build_reference(shape: synth_gguf.Shape, weights: dict[str, np.ndarray], device: str) -> Any:
+    import torch
+    import transformers
+
+    metadata = synth_gguf.model_metadata(shape)
+    config = transformers.AutoConfig.for_model(
+        "llama",
+        vocab_size=shape.vocab,
+        hidden_size=shape.width,
+        intermediate_size=shape.ffn,
+        num_hidden_layers=shape.layers,
+        num_attention_heads=shape.heads,
+        num_key_value_heads=shape.kv_heads,
+        head_dim=shape.head_dim,
+        rms_norm_eps=metadata["llama.attention.layer_norm_rms_epsilon"],
+        rope_theta=metadata["llama.rope.freq_base"],
+        attn_implementation="eager",
+    )
+    with torch.device("meta"):
+        model: Any = transformers.LlamaForCausalLM(config)  # type: ignore[no-untyped-call]
+    model.model.embed_tokens = None
+    model.model.rotary_emb = type(model.model.rotary_emb)(config).to(device)
+
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, shape.layers)
+    state = {}
+    for name, parameter in model.named_parameters():
+        values = torch.from_numpy(weights[str(names.get_name(name, try_suffixes=[".weight"]))]).to(device)
+        if name.endswith(("q_proj.weight", "k_proj.weight")):  # GGUF has RoPE's pairs side by side
+            values = values.reshape(-1, shape.head_dim // 2, 2, shape.width).transpose(1, 2)
+        state[name] = values.reshape(parameter.shape)
+    model.load_state_dict(state, assign=True)
+    return model.eval().requires_grad_(False)
+
+
+def reference_log_probs(shape: synth_gguf.Shape, weights: dict[str, np.ndarray]) -> list[torch.Tensor]:
+    """Those of the whole model, and of the model without its last layer."""
+    import torch
+
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    model = build_reference(shape, weights, device)
+    embedded = torch.from_numpy(weights["token_embd.weight"]).to(device)[None]
+    results = []
+    for layers in (shape.layers, shape.layers - 1):
+        model.model.layers = model.model.layers[:layers]
+        results.append(model(inputs_embeds=embedded, use_cache=False).logits[0].double().log_softmax(-1))
+    return results
+
+
+def mean_kl(run: Run, log_probs: torch.Tensor) -> float:
+    import torch
+
+    want = log_probs[run.first_position :]
+    got = torch.from_numpy(np.fromfile(run.out, np.float32)).to(want.device).reshape(want.shape)
+    return float((want.exp() * (want - got.double().log_softmax(-1))).sum(-1).mean())
+
+
+def check(args: argparse.Namespace, folder: Path) -> bool:
+    shape = replace(synth_gguf.SHAPES[args.shape], layers=args.layers)
+    model, prompts = folder / "model.gguf", folder / "prompts"
+    synth_gguf.write_model(str(model), args.shape, shape, args.mix)
+    prompt = np.random.default_rng(0).integers(shape.vocab, size=args.tokens)
+    prompts.write_text(" ".join(map(str, prompt)) + "\n")
+
+    modes = {"prefill": 0, "decode": args.tokens - args.tokens // DECODED_SHARE}
+    tiers = ["exact"] if args.backend == "cpu" else args.tiers
+    runs = [Run(tier, mode, first, folder / f"{tier}-{mode}") for tier in tiers for mode, first in modes.items()]
+    verdicts = []
+    with ThreadPoolExecutor(args.jobs) as scoria, ThreadPoolExecutor(1) as reader:
+        devices = [scoria.submit(run_scoria, args, model, prompts, run) for run in runs]
+        weights = reader.submit(read_weights, model, shape, args.mix, prompt)
+        import transformers.models.llama.modeling_llama  # noqa: F401  (the slow import, while the others work)
+
+        whole, cut = reference_log_probs(shape, weights.result())
+        print(f"{args.shape} {args.mix}, {args.layers} layers: mean KL from transformers on {whole.device}")
+        for run, device in zip(runs, devices):
+            verdicts += report(run, device, whole, cut)
+    return bool(verdicts) and all(verdicts)
+
+
+def report(run: Run, device: Future[str | None], whole: torch.Tensor, cut: torch.Tensor) -> list[bool]:
+    """Prints a run's line, and gives its verdict unless it was skipped."""
+    title = f"{run.tier:<8} {run.mode:<7}"
+    try:
+        description = device.result()
+    except subprocess.CalledProcessError as error:
+        print(f"FAIL {title} exit {error.returncode}: {error.stderr.strip()}", flush=True)
+        return [False]
+    if description is None:
+        print(f"skip {title} the device lacks this tier", flush=True)
+        return []
+    kl, kl_cut = mean_kl(run, whole), mean_kl(run, cut)
+    passed = kl < KL_BOUND < kl_cut
+    figures = f"{kl:.1e}, and {kl_cut:.1e} with a layer left out"
+    print(f"{'ok' if passed else 'FAIL':<4} {title} {figures} ({description})", flush=True)
+    return [passed]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("shape", choices=[name for name, shape in synth_gguf.SHAPES.items() if shape.arch == "llama"])
+    parser.add_argument("mix", choices=synth_gguf.FILE_TYPES)
+    parser.add_argument("--logits", type=Path, required=True, help="the test program scoria_logits")
+    parser.add_argument("--layers", type=int, default=4)
+    parser.add_argument("--tokens", type=int, default=300)
+    parser.add_argument("--backend", choices=["vulkan", "cpu"], default="vulkan")
+    parser.add_argument("--device", type=int, help="a number from `scoria devices`")
+    parser.add_argument("--tiers", nargs="+", choices=TIERS, default=TIERS)
+    parser.add_argument("--jobs", type=int, default=4, help="how many runs of scoria share the device")
+    args = parser.parse_args()
+    if not args.logits.is_file():
+        parser.error(f"{args.logits} does not exist: `./dev test` builds it")
+    if args.layers < 1 or args.jobs < 1 or args.tokens < DECODED_SHARE:
+        parser.error(f"--layers and --jobs must be at least 1, and --tokens at least {DECODED_SHARE}")
+    args.logits = args.logits.resolve()
+    with tempfile.TemporaryDirectory() as folder:
+        sys.exit(0 if check(args, Path(folder)) else 1)
+
+
+if __name__ == "__main__":
+    main()
