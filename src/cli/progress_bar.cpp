@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <algorithm>
 #include <chrono>
+#include <cstdio>
 #include <indicators/progress_bar.hpp>
 #include <iostream>
 #include <memory>
@@ -34,6 +35,9 @@ std::size_t terminal_width() {
 class Display {
  public:
   Display() = default;
+  ~Display() {
+    if (bar_ && !bar_->is_completed()) std::fputc('\n', stderr);  // or the error would be written over the bar
+  }
   Display(const Display&) = delete;
   Display& operator=(const Display&) = delete;
 

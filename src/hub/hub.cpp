@@ -16,7 +16,12 @@ class Fetch {
   Fetch(ModelName name, Parts parts, const ProgressCallback& on_progress)
       : name_(std::move(name)), parts_(parts), on_progress_(on_progress) {}
 
-  fs::path run() const { return settings_.offline ? offline() : online(); }
+  fs::path run() const {
+    fs::path model = settings_.offline ? offline() : online();
+    // Without a label the choice depends on what the repository, or the cache, happens to hold.
+    if (name_.quant.empty() && !fs::is_directory(model)) log_info("Using {}.", in_quotes(model.filename().string()));
+    return model;
+  }
 
  private:
   fs::path offline() const {
