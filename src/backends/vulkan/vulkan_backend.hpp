@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -25,7 +26,11 @@ struct DeviceFaults {
   std::optional<std::uint32_t> max_workgroups;  // per axis
   std::optional<int> failing_allocation;        // counted from 0
   std::optional<int> lost_at_submission;
+  bool omit_barriers = false;
 };
+
+// Takes each warning or error of the validation layer, from any thread.
+using ValidationHandler = std::function<void(const std::string& message)>;
 
 struct Options {
   int device = 0;            // DeviceInfo::index
@@ -34,6 +39,7 @@ struct Options {
   Precision precision = Precision::fast;
   int threads = 0;  // for repacking weights and compiling kernels; 0 takes every processor
   DeviceFaults faults;
+  ValidationHandler on_validation_message;  // if set, the validation layer runs
 };
 
 std::unique_ptr<Backend> make_backend(const Options& options);

@@ -1,0 +1,43 @@
+// What a device can do, as plain data.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "backends/vulkan/api.hpp"
+#include "graph/device_info.hpp"
+
+namespace scoria::vulkan {
+
+// [m, k] x [k, n], with f16 operands and f32 sums.
+struct MatrixShape {
+  std::uint32_t m = 0;
+  std::uint32_t n = 0;
+  std::uint32_t k = 0;
+  std::uint32_t threads = 0;  // that hold one matrix together
+};
+
+struct Capabilities {
+  DeviceInfo info;
+  std::uint32_t api_version = 0;
+  std::set<std::string, std::less<>> extensions;
+  std::string pipeline_cache_id;  // changes with the driver
+
+  std::uint32_t cores = 0;  // SMs or compute units; a guess where the driver does not say
+  std::uint32_t max_threads = 0;
+  std::uint32_t max_workgroups = 0;  // per axis
+  std::uint32_t shared_bytes = 0;
+  std::uint64_t max_binding_bytes = 0;
+  std::uint64_t binding_alignment = 0;
+  double timestamp_seconds = 0;
+
+  MatrixShape subgroup_matrix;                  // from the coopmat tier up
+  std::vector<MatrixShape> workgroup_matrices;  // coopmat2: any multiple of these
+};
+
+// `instance_version` caps what may be asked of the device.
+Capabilities probe(const vk::raii::PhysicalDevice& device, int index, std::uint32_t instance_version);
+
+}  // namespace scoria::vulkan

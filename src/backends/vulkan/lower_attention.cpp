@@ -1,0 +1,116 @@
+// Attention. Prefill takes the highest kernel that its tier and head size allow; all else takes the plain one.
+#include <algorithm>
+
+#include "backends/vulkan/lowering.hpp"
+#include "backends/vulkan/step_words.hpp"
+#include "base/error.hpp"
+
+namespace scoria::vulkan {
+namespace {
+
+constexpr int kMaxHeadDim = 512;
+
+class AttentionLowering {
+ public:
+  AttentionLowering(Lowering& lowering, const op::Attention& op)
+      : lowering_(lowering),
+        op_(op),
+        shape_{.head_dim = static_cast<std::uint32_t>(op.head_dim),
+               .heads = static_cast<std::uint32_t>(lowering.cols(op.queries) / op.head_dim),
+               .kv_heads = static_cast<std::uint32_t>(lowering.cols(op.keys) / op.head_dim),
+               .tokens = static_cast<std::uint32_t>(lowering.plan().shape.tokens),
+               .keys = static_cast<std::uint32_t>(op.window > 0 ? std::min(op.window, lowering.plan().shape.depth)
+                                                                : lowering.plan().shape.depth)} {}
+
+  void add() {
+    const Tuning& tuning = lowering_.target().tuning;
+    const Tier tier = lowering_.is_tiled(op_.queries) ? lowering_.tier() : Tier::fp32;
+    if (const auto tile = tier >= Tier::coopmat2 ? tuning.attention_coopmat2(shape_) : std::nullopt) {
+      Launch launch = over_cache("attention_coopmat2", *tile);
+      launch.push.rows = launch.grid[1];
+      finish(std::move(launch));
+    } else if (const auto smaller = tier >= Tier::coopmat ? tuning.attention_coopmat(shape_) : std::nullopt) {
+      Launch launch = over_cache("attention_coopmat", *smaller);
+      launch.set({{"KEYS", smaller->keys}});
+      set_subgroup_matrix(launch, lowering_.target().device.caps());
+      finish(std::move(launch));
+    } else {
+      add_plain(tuning.attention(shape_));
+    }
+  }
+
+ private:
+  void add_plain(const AttentionTile& tile) {
+    Launch launch = over_cache("attention", tile);
+    launch.set({{"QUERY_HEADS", tile.heads},
+                {"LANES", lanes(tile.threads, 8)},
+                {"CACHE_F16", lowering_.format_of(op_.keys) == Format::f16}});
+    if (tile.splits == 1) {
+      finish(std::move(launch));
+      return;
+    }
+    const std::uint64_t split_bytes = (shape_.head_dim + 4) * sizeof(float);
+    const Scratch splits = lowering_.scratch(split_bytes * shape_.tokens * shape_.heads * tile.splits);
+    launch.bind("Out", splits);
+    lowering_.add(std::move(launch));
+
+    Launch merge = with_shapes("attention_merge", tile);
+    merge.set({{"LANES", std::min(lanes(tile.threads, 4), tile.splits)}});
+    merge.bind("Splits", splits);
+    merge.set_grid(shape_.heads, shape_.tokens);
+    finish(std::move(merge));
+  }
+
+  // How many heads' worth of threads a workgroup has, when each thread takes `dims` dims.
+  std::uint32_t lanes(std::uint32_t threads, std::uint32_t dims) const {
+    return std::min<std::uint32_t>(std::bit_floor(threads / (shape_.head_dim / dims)), kPageTokens);
+  }
+
+  Launch with_shapes(std::string_view shader, const AttentionTile& tile) const {
+    Launch launch = lowering_.launch_over(op_.queries, shader, tile.threads);
+    launch.set({{"HEAD_DIM", shape_.head_dim},
+                {"HEADS", shape_.heads},
+                {"KV_HEADS", shape_.kv_heads},
+                {"SCORE_SCALE", op_.scale},
+                {"WINDOW", op_.window},
+                {"QUERY_TOKENS", tile.tokens},
+                {"SPLITS", tile.splits}});
+    return launch;
+  }
+
+  Launch over_cache(std::string_view shader, const AttentionTile& tile) {
+    Launch launch = with_shapes(shader, tile);
+    launch.bind("Queries", lowering_.place_of(op_.queries));
+    launch.bind("Keys", lowering_.place_of(op_.keys));
+    launch.bind("Values", lowering_.place_of(op_.values));
+    const auto tiles = static_cast<std::uint32_t>(max_tiles(lowering_.plan().shape, lowering_.target().cache.sequences));
+    const std::uint32_t runs = tile.tokens == 1 ? shape_.tokens : tiles * (kTileTokens / tile.tokens);
+    launch.set_grid(shape_.heads / tile.heads, runs, tile.splits);
+    launch.cost.bytes_per_key = 2 * row_bytes(lowering_.cols(op_.keys), lowering_.format_of(op_.keys));
+    launch.cost.flops_per_key = std::uint64_t{4} * shape_.heads * shape_.head_dim;
+    launch.cost.window = op_.window;
+    return launch;
+  }
+
+  void finish(Launch launch) {
+    launch.set({{"OUT_F16", lowering_.format_of(op_.out) == Format::f16}});
+    launch.bind("Out", lowering_.place_of(op_.out));
+    lowering_.add(std::move(launch));
+  }
+
+  Lowering& lowering_;
+  const op::Attention& op_;
+  AttentionShape shape_;
+};
+
+}  // namespace
+
+void lower_op(Lowering& lowering, const op::Attention& op) {
+  if (op.head_dim > kMaxHeadDim) {
+    fail(ErrorKind::unsupported, "The GPU kernels take heads of up to {} dims, and this model's have {}. Use --backend cpu.",
+         kMaxHeadDim, op.head_dim);
+  }
+  AttentionLowering(lowering, op).add();
+}
+
+}  // namespace scoria::vulkan

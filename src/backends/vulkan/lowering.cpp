@@ -1,0 +1,100 @@
+#include "backends/vulkan/lowering.hpp"
+
+#include <algorithm>
+
+#include "base/math.hpp"
+
+namespace scoria::vulkan {
+
+std::uint64_t row_bytes(int cols, Format format) {
+  constexpr std::array<std::uint64_t, 3> kGroupBytes{128, 64, 48};
+  return static_cast<std::uint64_t>(ceil_div(cols, kGroupWeights)) * kGroupBytes.at(static_cast<std::size_t>(format));
+}
+
+Lowered lower(const Plan& plan, const Target& target) {
+  return Lowering(plan, target).run();
+}
+
+Lowering::Lowering(const Plan& plan, const Target& target)
+    : plan_(plan), target_(target), is_f16_(plan.values.size(), false) {
+  choose_formats();
+}
+
+// A value that only a product on matrix units reads is written as f16 at once, which saves converting it.
+void Lowering::choose_formats() {
+  if (tier() < Tier::coopmat) return;
+  std::vector<int> uses(plan_.values.size(), 0);
+  const auto uses_of = [&](ValueId value) -> int& { return uses[static_cast<std::size_t>(value)]; };
+  for (const ValueId result : plan_.results) ++uses_of(result);
+  for (const Op& op : plan_.ops) {
+    for (const ValueId in : inputs_of(op)) ++uses_of(in);
+    // These two write only f32.
+    if (std::holds_alternative<op::Input>(op) || std::holds_alternative<op::Embed>(op)) ++uses_of(outputs_of(op).front());
+  }
+  for (const Op& op : plan_.ops) {
+    const auto* const product = std::get_if<op::Product>(&op);
+    if (product == nullptr || product->norm) continue;
+    const ValueId in = product->in;
+    const bool is_residual = std::ranges::any_of(product->projections, [&](const auto& p) { return p.residual == in; });
+    is_f16_[static_cast<std::size_t>(in)] =
+        is_tiled(in) && uses_of(in) == 1 && !is_residual && cols(in) % kGroupWeights == 0;
+  }
+}
+
+Format Lowering::format_of(ValueId value) const {
+  const bool is_cache = plan_.value(value).rows == Rows::cache;
+  const bool halved = is_cache ? target_.precision == Precision::fast : is_f16_[static_cast<std::size_t>(value)];
+  return halved ? Format::f16 : Format::f32;
+}
+
+Place Lowering::place_of(ValueId value) {
+  const std::uint64_t bytes_per_row = row_bytes(cols(value), format_of(value));
+  if (plan_.value(value).rows == Rows::cache) {
+    const std::uint64_t rows = static_cast<std::uint64_t>(target_.cache.pages) * kPageTokens;
+    return target_.resident.cache(plan_.value(value).cache_index, rows * bytes_per_row);
+  }
+  if (const auto known = lowered_.values.find(value); known != lowered_.values.end()) return known->second;
+  return lowered_.values[value] = scratch(static_cast<std::uint64_t>(std::max(plan_.capacity(value), 1)) * bytes_per_row);
+}
+
+Scratch Lowering::scratch(std::uint64_t bytes) {
+  check_binding(target_.device, bytes, "a step's working memory");
+  lowered_.scratch.push_back({.bytes = bytes, .first = op_index_, .last = op_index_});
+  return {lowered_.scratch.size() - 1};
+}
+
+Launch Lowering::launch_over(ValueId value, std::string_view shader, std::uint32_t threads) const {
+  Launch launch(shader, threads);
+  launch.bind("Step", target_.buffers.step);
+  launch.cost.rows = plan_.value(value).rows;
+  launch.set({{"PER_OUTPUT", launch.cost.rows == Rows::outputs}});
+  return launch;
+}
+
+void Lowering::add(Launch launch) {
+  for (const auto& [binding, written] : launch.kernel.shader->writes()) {
+    if (!launch.places.contains(binding)) {
+      // Vulkan wants something there. An output needs bytes of its own, or it would seem to race with other launches.
+      launch.places[binding] = written ? Place(scratch(16)) : Place(target_.buffers.step);
+    }
+    if (const auto* const used = std::get_if<Scratch>(&launch.places[binding])) {
+      lowered_.scratch[used->index].last = op_index_;
+    }
+  }
+  lowered_.launches.push_back(std::move(launch));
+}
+
+Lowered Lowering::run() && {
+  for (const Op& op : plan_.ops) {
+    std::visit([this](const auto& specific) { lower_op(*this, specific); }, op);
+    ++op_index_;
+  }
+  for (const ValueId result : plan_.results) lowered_.scratch[lowered_.values.at(result).index].last = op_index_;
+  // The host writes the input before any launch runs.
+  for (const Op& op : plan_.ops) {
+    if (const auto* const input = std::get_if<op::Input>(&op)) lowered_.scratch[lowered_.values.at(input->out).index].first = 0;
+  }
+  return std::move(lowered_);
+}
+
+}  // namespace scoria::vulkan

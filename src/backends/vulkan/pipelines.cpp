@@ -1,0 +1,72 @@
+#include "backends/vulkan/pipelines.hpp"
+
+#include <algorithm>
+
+namespace scoria::vulkan {
+
+void Pipelines::prepare(std::span<const Launch> launches, ThreadPool& pool) {
+  std::vector<Kernel> missing;
+  for (const Launch& launch : launches) {
+    const Kernel& kernel = launch.kernel;
+    if (!modules_.contains(kernel.shader)) modules_.emplace(kernel.shader, create_module(*kernel.shader));
+    if (!pipelines_.contains(kernel) && std::ranges::find(missing, kernel) == missing.end()) missing.push_back(kernel);
+  }
+  if (missing.empty()) return;
+
+  std::mutex mutex;
+  pool.for_each(std::ssize(missing), [&](std::int64_t index) {
+    const Kernel& kernel = missing[static_cast<std::size_t>(index)];
+    vk::raii::Pipeline pipeline = create_pipeline(kernel);
+    const std::scoped_lock lock(mutex);
+    pipelines_.emplace(kernel, std::move(pipeline));
+  });
+  cache_.save();
+}
+
+Pipelines::Module Pipelines::create_module(const Shader& shader) const {
+  std::vector<vk::DescriptorSetLayoutBinding> bindings;
+  for (const auto& [binding, written] : shader.writes()) {
+    bindings.push_back({.binding = binding,
+                        .descriptorType = vk::DescriptorType::eStorageBuffer,
+                        .descriptorCount = 1,
+                        .stageFlags = vk::ShaderStageFlagBits::eCompute});
+  }
+  const vk::raii::Device& device = device_.handle();
+  const std::span<const std::uint32_t> words = shader.spirv().words;
+  const vk::PushConstantRange push{.stageFlags = vk::ShaderStageFlagBits::eCompute, .size = sizeof(PushConstants)};
+  Module module{
+      .code = device.createShaderModule({.codeSize = words.size_bytes(), .pCode = words.data()}),
+      .set_layout = device.createDescriptorSetLayout({.bindingCount = count_of(bindings), .pBindings = bindings.data()}),
+      .layout = nullptr,
+  };
+  module.layout = device.createPipelineLayout(
+      {.setLayoutCount = 1, .pSetLayouts = &*module.set_layout, .pushConstantRangeCount = 1, .pPushConstantRanges = &push});
+  return module;
+}
+
+vk::raii::Pipeline Pipelines::create_pipeline(const Kernel& kernel) const {
+  constexpr std::uint32_t kWordBytes = sizeof(std::uint32_t);
+  std::vector<vk::SpecializationMapEntry> entries;
+  std::vector<std::uint32_t> words;
+  for (const auto& [id, bits] : kernel.constants) {
+    entries.push_back({.constantID = id, .offset = count_of(words) * kWordBytes, .size = kWordBytes});
+    words.push_back(bits);
+  }
+  const vk::SpecializationInfo constants{.mapEntryCount = count_of(entries),
+                                         .pMapEntries = entries.data(),
+                                         .dataSize = words.size() * kWordBytes,
+                                         .pData = words.data()};
+  const Module& module = module_of(kernel);
+  vk::PipelineShaderStageCreateInfo stage{.stage = vk::ShaderStageFlagBits::eCompute,
+                                          .module = module.code,
+                                          .pName = "main",
+                                          .pSpecializationInfo = &constants};
+  const vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo size{.requiredSubgroupSize = kernel.subgroup_size};
+  if (kernel.subgroup_size != 0) {
+    stage.pNext = &size;
+    stage.flags = vk::PipelineShaderStageCreateFlagBits::eRequireFullSubgroups;
+  }
+  return device_.handle().createComputePipeline(cache_.handle(), {.stage = stage, .layout = module.layout});
+}
+
+}  // namespace scoria::vulkan

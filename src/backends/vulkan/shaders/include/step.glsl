@@ -1,0 +1,53 @@
+// The step being run. Host twin: step_words.cpp. Fields that end in `_at` are indexes into step_words.
+
+const uint PAGE_TOKENS = 64;
+const uint TILE_TOKENS = 64;
+
+struct Token {
+  uint id;
+  uint position;
+  uint cache_row;
+  uint pages_at;  // its sequence's page table
+};
+
+layout(binding = 0) readonly buffer Step {
+  uint word_count;
+  uint outputs_at;
+  uint token_count;
+  uint output_count;
+  uint tile_count;
+  uint tiles_at;  // runs of at most TILE_TOKENS tokens of one sequence: first row, count
+  uint results_at;  // where the host expects this step's sampled tokens
+  uint unused;
+  Token tokens[];
+} step;
+
+layout(binding = 0) readonly buffer StepWords { uint step_words[]; };
+
+// Whether this kernel's rows are the step's outputs, not its tokens.
+layout(constant_id = 10) const bool PER_OUTPUT = false;
+
+uint row_count() {
+  return PER_OUTPUT ? step.output_count : step.token_count;
+}
+
+struct Output {
+  uint row;
+  uint memory_at;  // where a later step looks for the token that is sampled here
+  uint recent_at;
+  uint recent_count;
+  float repeat_penalty;
+  float inverse_temperature;  // 0 is greedy
+  uint top_k;                 // 0 is off
+  float top_p;
+  float min_p_distance;  // -ln(min_p)
+  uvec2 noise_key;
+};
+
+Output output_at(uint index) {
+  uint at = step.outputs_at + 11 * index;
+  return Output(step_words[at], step_words[at + 1], step_words[at + 2], step_words[at + 3],
+                uintBitsToFloat(step_words[at + 4]), uintBitsToFloat(step_words[at + 5]), step_words[at + 6],
+                uintBitsToFloat(step_words[at + 7]), uintBitsToFloat(step_words[at + 8]),
+                uvec2(step_words[at + 9], step_words[at + 10]));
+}

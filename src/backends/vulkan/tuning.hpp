@@ -1,0 +1,84 @@
+// Tile sizes: how each kernel's work is cut for a device and a shape. The kernels' headers say what the fields mean.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "backends/vulkan/capabilities.hpp"
+
+namespace scoria::vulkan {
+
+// Up to this many tokens, a product reads its weights once and needs no tiles.
+inline constexpr int kMaxMatvecTokens = 8;
+
+struct ProductShape {
+  std::uint32_t rows;
+  std::uint32_t groups;  // of 32 columns
+  std::uint32_t tokens;
+  std::uint32_t bits;  // per weight
+  bool int8;           // whether integer dot products can serve
+};
+
+struct MatvecTile {
+  std::uint32_t threads;
+  std::uint32_t rows;
+  std::uint32_t ahead;
+  std::uint32_t chunk;
+};
+
+struct MatmulTile {
+  std::uint32_t threads;
+  std::uint32_t tokens;
+  std::uint32_t rows;
+  std::uint32_t step;
+  // On matrix units.
+  std::uint32_t own_tokens;
+  std::uint32_t own_rows;
+  std::uint32_t buffers;
+};
+
+struct AttentionShape {
+  std::uint32_t head_dim;
+  std::uint32_t heads;
+  std::uint32_t kv_heads;
+  std::uint32_t tokens;
+  std::uint32_t keys;  // the most that a query can see
+};
+
+struct AttentionTile {
+  std::uint32_t threads;
+  std::uint32_t tokens = 1;
+  std::uint32_t heads = 1;
+  std::uint32_t splits = 1;
+  std::uint32_t keys = 0;
+};
+
+class Tuning {
+ public:
+  explicit Tuning(const Capabilities& caps);
+
+  MatvecTile matvec(const ProductShape& shape) const;
+  MatmulTile matmul(const ProductShape& shape) const;
+  MatmulTile matmul_coopmat(const ProductShape& shape) const;
+
+  AttentionTile attention(const AttentionShape& shape) const;
+  // Empty for a head size that the kernel cannot take on this device.
+  std::optional<AttentionTile> attention_coopmat(const AttentionShape& shape) const;
+  std::optional<AttentionTile> attention_coopmat2(const AttentionShape& shape) const;
+
+  std::uint32_t sampler_threads() const;
+
+  // How much arithmetic one submission may hold, to stay far below the driver's watchdog.
+  std::uint64_t flops_per_submission(Tier tier) const;
+
+ private:
+  std::uint32_t knob(std::string_view name, std::uint32_t usual) const;
+
+  const Capabilities& caps_;
+  std::map<std::string, std::uint32_t, std::less<>> knobs_;
+};
+
+}  // namespace scoria::vulkan

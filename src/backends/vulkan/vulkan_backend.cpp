@@ -1,0 +1,61 @@
+#include "backends/vulkan/vulkan_backend.hpp"
+
+#include "backends/vulkan/program.hpp"
+#include "base/error.hpp"
+
+namespace scoria::vulkan {
+namespace {
+
+class VulkanBackend final : public Backend {
+ public:
+  explicit VulkanBackend(const Options& options) : context_(options) {}
+
+  std::string description() const override {
+    return fmt::format("{}, {} tier", context_.device.caps().info.name, name_of(context_.device.tier()));
+  }
+
+  std::unique_ptr<Program> compile(const Plan& plan) override {
+    return guarded([&] { return make_program(context_, plan); });
+  }
+
+  // One step runs and one waits, whatever the host does meanwhile; the third covers a late wake-up. Each more would be
+  // wasted at the end of a reply.
+  int queue_depth() const override { return 3; }
+
+  std::span<const TokenId> wait(Ticket ticket) override {
+    return guarded([&] { return context_.steps.wait(ticket); });
+  }
+
+  MemoryUse memory_use() const override {
+    MemoryUse use{.weights = context_.resident.weight_bytes(), .cache = context_.resident.cache_bytes()};
+    use.working = context_.device.allocated_bytes() - use.weights - use.cache;
+    return use;
+  }
+
+ private:
+  Context context_;
+};
+
+}  // namespace
+
+DeviceList list_devices() {
+  DeviceList list;
+  try {
+    const std::shared_ptr<const Instance> instance = Instance::shared();
+    for (const vk::raii::PhysicalDevice& device : instance->devices()) {
+      list.devices.push_back(probe(device, static_cast<int>(list.devices.size()), instance->api_version()).info);
+    }
+    if (list.devices.empty()) list.problem = "the Vulkan drivers found no GPU";
+  } catch (const Error& error) {
+    list.problem = error.what();
+  } catch (const vk::SystemError& error) {
+    list.problem = fmt::format("the Vulkan drivers found no GPU ({})", error.what());
+  }
+  return list;
+}
+
+std::unique_ptr<Backend> make_backend(const Options& options) {
+  return guarded([&] { return std::make_unique<VulkanBackend>(options); });
+}
+
+}  // namespace scoria::vulkan
