@@ -1,0 +1,106 @@
+#include "selftest/selftest.hpp"
+
+#include <fmt/ranges.h>
+
+#include "base/display.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "cli/commands.hpp"
+#include "cli/inference_flags.hpp"
+#include "cli/json_output.hpp"
+#include "cli/terminal.hpp"
+#include "engine/device_choice.hpp"
+#include "engine/devices.hpp"
+
+namespace scoria::cli {
+namespace {
+
+// One set of kernels.
+struct Round {
+  std::string name;
+  EngineOptions options;
+  selftest::Arithmetic arithmetic = selftest::Arithmetic::f32;
+};
+
+// The fp32 tier gets two rounds, since its cache differs between the precisions.
+std::vector<Round> rounds_for(EngineOptions options) {
+  const bool cpu_only = options.backend == EngineOptions::Backend::cpu;
+  const DeviceChoice choice = choose_device(cpu_only ? vulkan::DeviceList{} : find_gpus(), options);
+  if (!choice.gpu) return {{.name = "cpu", .options = options}};
+
+  std::vector<Round> rounds;
+  for (const Tier tier : choice.tier ? std::vector{*choice.tier} : choice.gpu->tiers) {
+    options.device = choice.gpu->index;
+    options.tier = name_of(tier);
+    if (tier == Tier::fp32) {
+      rounds.push_back({.name = "exact", .options = options});
+      rounds.back().options.precision = EngineOptions::Precision::exact;
+    }
+    rounds.push_back({*options.tier, options, selftest::arithmetic_of(tier, Precision::fast)});
+  }
+  return rounds;
+}
+
+void print_line(const Round& round, const selftest::Result& result) {
+  print_result(fmt::format("{:<4} {:<8} {:<36} error {:<7.1e} bound {:.1e}\n", result.passed() ? "ok" : "FAIL",
+                           round.name, result.name, result.error, result.bound));
+  if (!result.passed()) print_result(fmt::format("     {}\n     {}\n", result.detail, fmt::join(result.kernels, "; ")));
+}
+
+// An infinite error becomes null.
+Json to_json(const Round& round, const selftest::Result& result) {
+  return {{"tier", round.name},    {"name", result.name},     {"passed", result.passed()}, {"error", result.error},
+          {"bound", result.bound}, {"detail", result.detail}, {"kernels", result.kernels}};
+}
+
+class SelftestCommand final : public Command {
+ public:
+  Parameters parameters() override {
+    return Parameters{{"FILTER", &filter_, "Run only the cases whose name contains this"}} + device_.parameters() +
+           Parameters{{"--json", &json_, "Print JSON"}};
+  }
+
+  void run() override {
+    if (filter_ && selftest::case_names(*filter_).empty()) {
+      fail(ErrorKind::invalid_argument, "No case's name contains {}. Try product, attention or sampler.",
+           in_quotes(*filter_));
+    }
+    for (const Round& round : rounds_for(EngineFlags{.device = device_}.options())) run_round(round);
+    if (json_) print_json({{"passed", failures_ == 0}, {"results", results_}});
+    if (failures_ > 0) {
+      fail(ErrorKind::device, "{} of {} checks failed. Update the driver, or use a --tier or --backend that passes.",
+           failures_, results_.size());
+    }
+    log_info("All {} checks passed.", results_.size());
+  }
+
+ private:
+  void run_round(const Round& round) {
+    const auto open = [&](const CacheShape& cache, Precision /*in the options*/) {
+      std::unique_ptr<Backend> backend = select_device(round.options).open(cache);
+      log_info("Testing {}", backend->description());
+      return backend;
+    };
+    const auto report = [&](const selftest::Result& result) {
+      results_.push_back(to_json(round, result));
+      failures_ += result.passed() ? 0 : 1;
+      if (!json_) print_line(round, result);
+    };
+    selftest::run({.make_backend = open, .arithmetic = round.arithmetic}, filter_.value_or(""), report);
+  }
+
+  std::optional<std::string> filter_;
+  DeviceFlags device_;
+  bool json_ = false;
+
+  Json results_ = Json::array();
+  int failures_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_selftest_command() {
+  return std::make_unique<SelftestCommand>();
+}
+
+}  // namespace scoria::cli
