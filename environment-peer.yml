@@ -2,4 +2,4 @@
 channels:
   - conda-forge
 dependencies:
-  - llama.cpp=9222=cpu_* # this build has the Vulkan back end too, and no CUDA
+  - llama.cpp[version=9222.*,build=cpu_*] # this build has the Vulkan back end too, and no CUDA

@@ -14,6 +14,8 @@ dependencies:
   - huggingface_hub=1.32
   - tokenizers=0.23
   - sentencepiece=0.2
-  - gguf=0.17
   - ruff=0.16
   - mypy=1.20
+  - pip
+  - pip:
+      - gguf==0.17.* # conda-forge's build has malformed entry points, for which py-rattler refuses it

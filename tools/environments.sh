@@ -14,7 +14,7 @@ compiler() {
   echo "$dev_home/build/bin/x86_64-conda-linux-gnu-$1"
 }
 
-# The packages of an environment, one a line.
+# The packages of an environment, one a line. Those after a line "pip:" come from PyPI.
 specs_of() {
   local file=$root/environment-$1.yml
   [[ $1 == build ]] && file=$root/environment.yml
@@ -29,6 +29,11 @@ stamp_of() {
 
 is_current() {
   [[ -d $dev_home/$1/conda-meta && -f $dev_home/$1.stamp && $(<"$dev_home/$1.stamp") == "$(stamp_of "$1")" ]]
+}
+
+# pip_install PYTHON ARGUMENT...
+pip_install() {
+  PIP_ROOT_USER_ACTION=ignore PIP_USER=0 "$1" -m pip install --quiet --no-deps --only-binary :all: "${@:2}"
 }
 
 # install_packages PREFIX SPEC...
@@ -46,7 +51,7 @@ install_packages() {
   installer=$dev_home/rattler-$(python3 -c 'import sys; print(sys.implementation.cache_tag)')
   if [[ ! -d $installer ]]; then
     rm -rf "$installer.partial"
-    PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --only-binary :all: --target "$installer.partial" "py-rattler==0.30.*"
+    pip_install python3 --target "$installer.partial" "py-rattler==0.30.*"
     mv "$installer.partial" "$installer"
   fi
   PYTHONPATH=$installer python3 "$root/tools/install_packages.py" "$@"
@@ -72,8 +77,10 @@ remake_environment() {
   echo "dev: installing the $1 environment in $prefix"
   : >"$prefix.stamp"
   rm -rf "$prefix"
-  mapfile -t specs < <(specs_of "$1")
+  mapfile -t specs < <(specs_of "$1" | sed '/^pip:$/,$d')
   install_packages "$prefix" "${specs[@]}"
+  mapfile -t specs < <(specs_of "$1" | sed '1,/^pip:$/d')
+  if ((${#specs[@]})); then pip_install "$prefix/bin/python" "${specs[@]}"; fi
   if [[ $prefix == *" "* ]]; then escape_spaces "$prefix"; fi
   stamp_of "$1" >"$prefix.stamp"
 }
