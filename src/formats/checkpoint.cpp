@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <set>
 #include <utility>
 
 #include "base/display.hpp"
@@ -112,16 +111,6 @@ ModelConfig load_safetensors(const ModelFiles& files, Weights& weights) {
   return config.model;
 }
 
-template <typename Measure>
-std::uint64_t sum_over_distinct(const Weights& weights, Measure measure) {
-  std::set<const std::byte*> seen;
-  std::uint64_t sum = 0;
-  for (const auto& [name, weight] : weights) {
-    if (seen.insert(weight.data).second) sum += static_cast<std::uint64_t>(measure(weight));
-  }
-  return sum;
-}
-
 }  // namespace
 
 Checkpoint::Checkpoint(const ModelFiles& files) : origin_(files.origin()) {
@@ -150,14 +139,6 @@ Weight Checkpoint::vector(std::string_view name, std::int64_t size) const {
 std::optional<Weight> Checkpoint::optional_vector(std::string_view name, std::int64_t size) const {
   if (!weights_.contains(name)) return std::nullopt;
   return vector(name, size);
-}
-
-std::uint64_t Checkpoint::weight_bytes() const {
-  return sum_over_distinct(weights_, [](const Weight& weight) { return weight.bytes(); });
-}
-
-std::uint64_t Checkpoint::parameters() const {
-  return sum_over_distinct(weights_, [](const Weight& weight) { return weight.rows * weight.cols; });
 }
 
 }  // namespace scoria

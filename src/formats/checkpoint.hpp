@@ -32,10 +32,6 @@ class Checkpoint {
   Weight vector(std::string_view name, std::int64_t size) const;
   std::optional<Weight> optional_vector(std::string_view name, std::int64_t size) const;
 
-  // Of all weights, counting tied embeddings once.
-  std::uint64_t weight_bytes() const;
-  std::uint64_t parameters() const;
-
  private:
   std::string origin_;
   ModelConfig config_;

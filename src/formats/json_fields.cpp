@@ -1,5 +1,6 @@
 #include "formats/json_fields.hpp"
 
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -29,6 +30,24 @@ std::string describe(const Json& value) {
   return text.size() > kLimit ? text.substr(0, kLimit) + "..." : text;
 }
 
+std::string quote_non_finite_numbers(std::string_view text) {
+  constexpr auto kWords = std::to_array<std::string_view>({"NaN", "Infinity", "-Infinity"});
+  std::string result;
+  std::size_t copied = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '"') in_string = !in_string;
+    if (text[i] == '\\') ++i;
+    if (in_string || i < copied || i == text.size()) continue;
+    for (const std::string_view word : kWords) {
+      if (text[i] != word.front() || !text.substr(i).starts_with(word)) continue;
+      result += fmt::format("{}\"{}\"", text.substr(copied, i - copied), word);
+      copied = i + word.size();
+    }
+  }
+  return result.append(text.substr(copied));
+}
+
 JsonFields::JsonFields(Json document, std::string origin)
     : object_(std::make_shared<const Json>(std::move(document))), origin_(std::move(origin)) {
   if (!object_->is_object()) {
@@ -40,10 +59,6 @@ JsonFields::JsonFields(Json document, std::string origin)
 const Json* JsonFields::find(std::string_view key) const {
   const auto found = object_->find(key);
   return found == object_->end() || found->is_null() ? nullptr : &*found;
-}
-
-bool JsonFields::is_null(std::string_view key) const {
-  return object_->contains(key) && find(key) == nullptr;
 }
 
 std::optional<bool> JsonFields::boolean(std::string_view key) const {
@@ -97,9 +112,9 @@ std::vector<std::int64_t> JsonFields::integers(std::string_view key) const {
 }
 
 void JsonFields::reject(std::string_view key, std::string_view expected) const {
-  const Json* value = find(key);
+  const std::string found = object_->contains(key) ? describe(object_->at(key)) : "missing";
   fail(ErrorKind::bad_file, "In {}, {} is {}, but must be {}. Correct it, or download the file again.", origin_,
-       in_quotes(key), value != nullptr ? describe(*value) : "missing", expected);
+       in_quotes(key), found, expected);
 }
 
 }  // namespace scoria

@@ -14,6 +14,10 @@ namespace scoria {
 // A value as messages show it: on one line, and short.
 std::string describe(const Json& value);
 
+// Python writes NaN, Infinity and -Infinity into JSON, which has no such numbers. This puts them in quotes, so that a
+// file fails only if a setting that scoria reads has one.
+std::string quote_non_finite_numbers(std::string_view text);
+
 // Typed access to an object in a model's JSON file. A key that is absent or null gives nothing; a value of another type
 // is an error that names the file and the key. Copies, and nested objects, share the document and keep it alive.
 class JsonFields {
@@ -25,7 +29,6 @@ class JsonFields {
   const std::string& origin() const { return origin_; }
 
   const Json* find(std::string_view key) const;
-  bool is_null(std::string_view key) const;  // present, and null
 
   std::optional<bool> boolean(std::string_view key) const;
   std::optional<std::int64_t> integer(std::string_view key) const;

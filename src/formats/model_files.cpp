@@ -138,7 +138,7 @@ std::optional<JsonFields> ModelFiles::read_json(std::string_view name) const {
   const auto text = read_text(name);
   if (!text) return std::nullopt;
   const std::string file = quoted_path(path_ / name);
-  return JsonFields(parse_json(*text, file), file);
+  return JsonFields(parse_json(quote_non_finite_numbers(*text), file), file);
 }
 
 JsonFields ModelFiles::read_config() const {

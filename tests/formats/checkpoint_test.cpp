@@ -48,8 +48,6 @@ TEST(Checkpoint, HasGgufNamesForBothKindsOfFile) {
       const auto rows = tensor.shape.size() == 2 ? tensor.shape[0] : 1;
       EXPECT_EQ(checkpoint.matrix(name, rows, tensor.shape.back()).decode()[0], tensor.first) << name;
     }
-    EXPECT_EQ(checkpoint.parameters(), 40 + 3 * 8 + 2 * 64 + 2 * 32 + 3 * 96);
-    EXPECT_EQ(checkpoint.weight_bytes(), 4 * checkpoint.parameters());
     EXPECT_FALSE(checkpoint.optional_vector("blk.0.attn_q.bias", 8));
     EXPECT_TRUE(fails_with(ErrorKind::bad_file, {"4 rows of 8", "8 of 4"},
                            [&] { checkpoint.matrix("blk.0.attn_k.weight", 8, 4); }));

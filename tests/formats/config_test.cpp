@@ -138,7 +138,7 @@ TEST(Config, AbsurdValuesAreRefusedByName) {
            Refusal{R"({"num_attention_heads": 0})", "num_attention_heads"},
            Refusal{R"({"num_hidden_layers": 4294967297})", "num_hidden_layers"},
            Refusal{R"({"hidden_size": 8.5})", "whole number"},
-           Refusal{R"({"hidden_size": null})", "hidden_size"},
+           Refusal{R"({"hidden_size": null})", "\"hidden_size\" is null"},
            Refusal{R"({"rms_norm_eps": "1e-5"})", "a number"},
            Refusal{R"({"rope_theta": -1})", "rope_theta"},
            Refusal{R"({"rope_scaling": {"type": "linear"}})", "\"factor\" is missing"},

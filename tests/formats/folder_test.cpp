@@ -84,6 +84,14 @@ TEST_F(Folder, OpensWithNoWeightsAndAnyArchitecture) {
   EXPECT_EQ(read_generation_settings(files).eos_ids, std::vector<TokenId>{7});
 }
 
+TEST_F(Folder, PythonsNonFiniteNumbersFailOnlyWhereTheyAreRead) {
+  folder_.write("config.json", R"({"text": "\" NaN \\", "limit": [-Infinity, Infinity], "eps": NaN, "size": 3})");
+  const JsonFields config = ModelFiles(folder_.path()).read_config();
+  EXPECT_EQ(config.string("text"), "\" NaN \\");
+  EXPECT_EQ(config.integer("size"), 3);
+  EXPECT_TRUE(fails_with(ErrorKind::bad_file, {"eps", "NaN", "a number"}, [&] { config.number("eps"); }));
+}
+
 TEST_F(Folder, EveryTruncationIsCalledCutOff) {
   const std::string whole = safetensors_bytes({{"t", {{2, 3}}}, {"u", {{3}}}});
   for (std::size_t size = 1; size < whole.size(); ++size) {
