@@ -93,26 +93,32 @@ class Benchmark {
 
 }  // namespace
 
-BenchmarkResult run_benchmark(const std::filesystem::path& model, const EngineOptions& engine,
-                              const BenchmarkOptions& options) {
-  const Clock::time_point start = Clock::now();
-  Checkpoint checkpoint{ModelFiles(model)};
-  const int context = context_for(options, engine.context, checkpoint.config());
-  const Device device = select_device(engine);
-  Generator generator = load_generator(std::move(checkpoint), device, context);
-  BenchmarkResult result{.device = generator.runner().description(), .load_seconds = seconds_since(start)};
-
+BenchmarkResult run_benchmark(Generator& generator, const BenchmarkOptions& options) {
+  BenchmarkResult result{.device = generator.runner().description()};
   Benchmark benchmark(generator, options);
   if (options.prefill > 0) {
     result.prefill.samples = benchmark.measure(options.prefill, 1);
-    if (options.profile)
+    if (options.profile) {
       result.prefill.kernels = benchmark.profile(options.depth, std::min(options.prefill, kMaxStepTokens));
+    }
   }
   if (options.decode > 0) {
     result.decode.samples = benchmark.measure(1, options.decode);
     if (options.profile) result.decode.kernels = benchmark.profile(options.depth + options.decode / 2, 1);
   }
   result.memory = generator.runner().memory_use();
+  return result;
+}
+
+BenchmarkResult run_benchmark(const std::filesystem::path& model, const EngineOptions& engine,
+                              const BenchmarkOptions& options) {
+  const Clock::time_point start = Clock::now();
+  Checkpoint checkpoint{ModelFiles(model)};
+  const int context = context_for(options, engine.context, checkpoint.config());
+  Generator generator = load_generator(std::move(checkpoint), select_device(engine), context);
+  const double load_seconds = seconds_since(start);
+  BenchmarkResult result = run_benchmark(generator, options);
+  result.load_seconds = load_seconds;
   return result;
 }
 

@@ -10,6 +10,8 @@
 
 namespace scoria {
 
+class Generator;
+
 struct BenchmarkOptions {
   int prefill = 512;  // random tokens, with one output; 0 skips the part
   int decode = 128;   // steps of one token; 0 skips the part
@@ -32,7 +34,9 @@ struct BenchmarkResult {
   BenchmarkPart decode;
 };
 
-// Without `engine.context`, the context is just large enough.
+BenchmarkResult run_benchmark(Generator& generator, const BenchmarkOptions& options);
+
+// Loads the model first. Without `engine.context`, the context is just large enough.
 BenchmarkResult run_benchmark(const std::filesystem::path& model, const EngineOptions& engine,
                               const BenchmarkOptions& options);
 

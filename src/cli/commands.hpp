@@ -7,12 +7,12 @@
 
 namespace scoria::cli {
 
-[[gnu::weak]] std::unique_ptr<Command> make_run_command();
-[[gnu::weak]] std::unique_ptr<Command> make_bench_command();
-[[gnu::weak]] std::unique_ptr<Command> make_devices_command();
-[[gnu::weak]] std::unique_ptr<Command> make_selftest_command();
-[[gnu::weak]] std::unique_ptr<Command> make_inspect_command();
-[[gnu::weak]] std::unique_ptr<Command> make_tokenize_command();
-[[gnu::weak]] std::unique_ptr<Command> make_prompt_command();
+std::unique_ptr<Command> make_run_command();
+std::unique_ptr<Command> make_bench_command();
+std::unique_ptr<Command> make_devices_command();
+std::unique_ptr<Command> make_selftest_command();
+std::unique_ptr<Command> make_inspect_command();
+std::unique_ptr<Command> make_tokenize_command();
+std::unique_ptr<Command> make_prompt_command();
 
 }  // namespace scoria::cli

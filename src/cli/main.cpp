@@ -17,16 +17,14 @@ constexpr int kWrongUsage = 2;
 
 std::vector<NamedCommand> all_commands() {
   std::vector<NamedCommand> commands;
-  const auto add = [&](const char* name, const char* summary, std::unique_ptr<Command> (*make)()) {
-    if (make != nullptr) commands.push_back({name, summary, make()});
-  };
-  add("run", "Chat with a model, or answer one prompt", make_run_command);
-  add("bench", "Measure the speed of prefill and decoding", make_bench_command);
-  add("devices", "List the devices that can run a model", make_devices_command);
-  add("selftest", "Check every kernel against an f64 reference", make_selftest_command);
-  add("inspect", "Show a model's metadata and tensors", make_inspect_command);
-  add("tokenize", "Turn standard input into token ids", make_tokenize_command);
-  add("prompt", "Render the chat request on standard input as the model sees it", make_prompt_command);
+  commands.push_back({"run", "Chat with a model, or answer one prompt", make_run_command()});
+  commands.push_back({"bench", "Measure the speed of prefill and decoding", make_bench_command()});
+  commands.push_back({"devices", "List the devices that can run a model", make_devices_command()});
+  commands.push_back({"selftest", "Check every kernel against an f64 reference", make_selftest_command()});
+  commands.push_back({"inspect", "Show a model's metadata and tensors", make_inspect_command()});
+  commands.push_back({"tokenize", "Turn standard input into token ids", make_tokenize_command()});
+  commands.push_back(
+      {"prompt", "Render the chat request on standard input as the model sees it", make_prompt_command()});
   return commands;
 }
 

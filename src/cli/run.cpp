@@ -48,19 +48,17 @@ class RunCommand final : public Command {
   void run() override {
     check_sampling(reply_.sampling);
     if (system_ && raw_) fail(ErrorKind::invalid_argument, "--system needs the chat template. Drop it, or --raw.");
-    if (!prompt_ && !is_terminal(stdin)) prompt_ = read_piped_prompt();
-    if (prompt_ == "" && !raw_)
-      fail(ErrorKind::invalid_argument, "The prompt is empty. Give some text as PROMPT or on standard input.");
-    if (json_ && !prompt_) fail(ErrorKind::invalid_argument, "--json answers once. Give a PROMPT.");
+    const bool interactive = !prompt_ && is_terminal(stdin);
+    if (json_ && interactive) fail(ErrorKind::invalid_argument, "--json answers once. Give a PROMPT.");
 
     Engine engine(model_.locate(), engine_.options());
     if (system_ && !engine.has_chat_template()) {
       fail(ErrorKind::unsupported, "This model has no chat template, so it takes no system message. Drop --system.");
     }
-    if (prompt_) {
-      answer_once(engine, *prompt_);
-    } else {
+    if (interactive) {
       converse(engine);
+    } else {
+      answer_once(engine, prompt_ ? *prompt_ : read_piped_prompt());
     }
   }
 
@@ -82,6 +80,9 @@ class RunCommand final : public Command {
   }
 
   void answer_once(Engine& engine, const std::string& prompt) const {
+    if (prompt.empty() && !raw_) {
+      fail(ErrorKind::invalid_argument, "The prompt is empty. Give some text as PROMPT or on standard input.");
+    }
     Reply reply = start_reply(engine, prompt);
     introduce(engine);  // only now, so that a refused prompt gives one line
     if (json_) {

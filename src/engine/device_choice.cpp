@@ -95,8 +95,9 @@ Tier find_tier(const DeviceInfo& device, std::string_view name) {
 DeviceChoice choose_device(const vulkan::DeviceList& found, const EngineOptions& options) {
   const bool names_a_gpu = options.device || options.tier;
   if (options.backend == EngineOptions::Backend::cpu) {
-    if (names_a_gpu)
+    if (names_a_gpu) {
       fail(ErrorKind::invalid_argument, "--device and --tier are for GPUs. Drop them, or --backend cpu.");
+    }
     return {.reason = "as requested"};
   }
   if (options.backend == EngineOptions::Backend::automatic && !names_a_gpu) return choose_automatically(found);

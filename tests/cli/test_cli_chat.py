@@ -1,0 +1,129 @@
+"""`scoria run` on a terminal."""
+
+import fcntl
+import os
+import re
+import select
+import struct
+import subprocess
+import termios
+
+import pytest
+
+PATIENCE_S = 120  # only so that a hang fails the test
+CTRL_A, CTRL_C, CTRL_D, UP, BACKSPACE = "\x01", "\x03", "\x04", "\x1b[A", "\x7f"
+
+
+class Terminal:
+    def __init__(self, command):
+        self.fd, child_fd = os.openpty()
+        fcntl.ioctl(child_fd, termios.TIOCSWINSZ, struct.pack("HHHH", 24, 200, 0, 0))
+        self.process = subprocess.Popen(
+            [str(word) for word in command],
+            stdin=child_fd,
+            stdout=child_fd,
+            stderr=child_fd,
+            env={**os.environ, "TERM": "xterm", "LC_ALL": "C"},
+            start_new_session=True,
+            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+        )
+        os.close(child_fd)
+        self.unread = b""
+
+    def type(self, keys):
+        os.write(self.fd, keys.encode())
+
+    def read_until(self, text):
+        while text.encode() not in self.unread:
+            assert select.select([self.fd], [], [], PATIENCE_S)[0], self.unread
+            self.unread += os.read(self.fd, 65536)
+        shown, _, self.unread = self.unread.partition(text.encode())
+        return shown.decode().replace("\r\n", "\n")
+
+    def await_prompt(self):
+        """Returns what came before it, once keys reach the line editor."""
+        shown = self.read_until("> ")
+        while termios.tcgetattr(self.fd)[3] & termios.ICANON and self.process.poll() is None:
+            select.select([], [], [], 0.01)
+        return shown
+
+    def turn(self, keys):
+        """The lines after the one typed."""
+        self.type(keys + "\r")
+        self.read_until("\n")
+        return self.await_prompt().splitlines()
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        os.close(self.fd)
+
+
+@pytest.fixture
+def chat(build_dir, chain):
+    terminals = []
+
+    def start(*flags):
+        terminals.append(Terminal([build_dir / "scoria", "run", chain, "--backend", "cpu", *flags]))
+        terminals[-1].await_prompt()
+        return terminals[-1]
+
+    yield start
+    for terminal in terminals:
+        terminal.close()
+
+
+def test_turns_reuse_the_cache_and_ctrl_d_leaves(chat):
+    terminal = chat("--system", "12345")
+    reply, speed = terminal.turn("a")
+    assert reply == "bc"
+    assert speed.startswith("[prompt: 10 tokens,")
+    reply, speed = terminal.turn("1")
+    assert reply == "é語"
+    assert speed.startswith("[prompt: 17 tokens (10 cached),")
+    terminal.type(CTRL_D)
+    assert terminal.process.wait(PATIENCE_S) == 0
+    assert termios.tcgetattr(terminal.fd)[3] & termios.ECHO
+
+
+def test_lines_can_be_edited_and_recalled(chat):
+    terminal = chat("--raw")
+    reply, speed = terminal.turn(f"a語{BACKSPACE}{CTRL_A}é")
+    assert reply == "bc"
+    assert speed.startswith("[prompt: 4 tokens,")
+    assert terminal.turn("") == []
+    assert terminal.turn(UP)[0] == "bc"
+
+
+def test_ctrl_c_stops_the_reply_only(chat):
+    terminal = chat("--context", 100_000)
+    for _ in range(2):
+        terminal.type("x\r")
+        terminal.read_until("xxx")
+        terminal.type(CTRL_C)
+        assert "; interrupted]" in terminal.await_prompt()
+        assert terminal.turn("a")[0] == "bc"
+
+
+def test_ctrl_c_at_the_prompt_drops_the_line(chat):
+    terminal = chat()
+    terminal.type("never mind")
+    terminal.read_until("never mind")
+    # The editor sees a signal only while it waits for a key, and it has just echoed one.
+    while not select.select([terminal.fd], [], [], 0.2)[0]:
+        terminal.type(CTRL_C)
+    terminal.await_prompt()
+    assert terminal.turn("a")[1].startswith("[prompt: 3 tokens,")
+
+
+def test_a_full_context_refuses_the_turn_until_it_is_cleared(chat):
+    terminal = chat("--context", 12)
+    assert terminal.turn("x")[0] == "x" * 9
+    (warning,) = terminal.turn("a")
+    assert re.search("17 tokens.* 12,.*/clear", warning)
+    assert terminal.turn("/clear") == []
+    assert terminal.turn("a")[0] == "bc"
+
+
+def test_the_model_cannot_command_the_terminal(chat):
+    assert chat().turn("!")[0] == "␛[2J␇␍\ufffd."

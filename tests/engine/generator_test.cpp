@@ -1,0 +1,162 @@
+// The runner and the token loop, on the CPU back end's real arithmetic.
+#include <gtest/gtest.h>
+
+#include <map>
+#include <random>
+#include <scoria/error.hpp>
+
+#include "backends/cpu/cpu_backend.hpp"
+#include "engine/load.hpp"
+#include "engine/scripted_backend.hpp"
+#include "models/tiny_model.hpp"
+
+namespace scoria {
+namespace {
+
+using test::TinyModel;
+using Tokens = std::vector<TokenId>;
+
+constexpr int kContext = 400;
+constexpr Sampling kVaried{.settings = {.temperature = 0.9F, .top_k = 30, .repeat_penalty = 1.3F, .seed = 7},
+                           .penalty_length = 20};
+
+// The CPU runs inside submit(), but keeps the results of as many steps as any device.
+class DeepQueue final : public Backend {
+ public:
+  explicit DeepQueue(std::unique_ptr<Backend> inner) : inner_(std::move(inner)) {}
+
+  int queue_depth() const override { return kMaxQueuedSteps; }
+  std::string description() const override { return inner_->description(); }
+  std::unique_ptr<Program> compile(const Plan& plan) override { return inner_->compile(plan); }
+  std::span<const TokenId> wait(Ticket ticket) override { return inner_->wait(ticket); }
+  MemoryUse memory_use() const override { return inner_->memory_use(); }
+
+ private:
+  std::unique_ptr<Backend> inner_;
+};
+
+struct Layout {
+  std::vector<int> ends{TinyModel::kLayers};  // of the segments
+  int sequences = 1;
+  int step_tokens = kMaxStepTokens;
+  Logits logits = Logits::sampled_only;
+};
+
+Generator on_cpu(const TinyModel& tiny, const Layout& layout = {}) {
+  Model model(tiny.checkpoint(), kContext);
+  const CacheShape cache{layout.sequences * page_quota(kContext, model.config().window, layout.step_tokens),
+                         layout.sequences};
+  std::vector<Segment> segments;
+  for (const int end : layout.ends) {
+    auto backend = cpu::make_backend({.cache = cache, .precision = Precision::exact, .threads = 1});
+    segments.push_back(
+        {std::make_unique<DeepQueue>(std::move(backend)), segments.empty() ? 0 : segments.back().end_layer, end});
+  }
+  return {Runner(std::move(model), std::move(segments), layout.logits), cache, layout.step_tokens};
+}
+
+Tokens random_tokens(int count, unsigned seed) {
+  std::mt19937 random(seed);
+  Tokens tokens(count);
+  for (TokenId& token : tokens) token = static_cast<TokenId>(random() % 256);
+  return tokens;
+}
+
+class AnyFamily : public testing::TestWithParam<std::string> {
+ protected:
+  const TinyModel tiny_{{.type = GetParam(), .context = kContext, .window = GetParam() == "mistral" ? 40 : 0}};
+  const Request request_{.prompt = random_tokens(230, 1), .sampling = kVaried, .max_tokens = 50};
+  const Tokens reply_ = on_cpu(tiny_).complete(
+      {.prompt = request_.prompt, .sampling = kVaried, .max_tokens = request_.max_tokens, .run_ahead = 0});
+};
+
+INSTANTIATE_TEST_SUITE_P(Generator, AnyFamily, testing::Values("llama", "mistral", "gpt2"),
+                         [](const auto& instance) { return instance.param; });
+
+TEST_P(AnyFamily, RunningAheadChangesNothing) {
+  ASSERT_EQ(reply_.size(), 50);
+  EXPECT_EQ(on_cpu(tiny_).complete(request_), reply_);
+}
+
+TEST_P(AnyFamily, TheSeedChangesTheReply) {
+  Request request = request_;
+  request.sampling.settings.seed = 8;
+  EXPECT_NE(on_cpu(tiny_).complete(request), reply_);
+}
+
+TEST_P(AnyFamily, ChunksChangeNothing) {
+  for (const int chunk : {1, 17}) EXPECT_EQ(on_cpu(tiny_, {.step_tokens = chunk}).complete(request_), reply_);
+}
+
+TEST_P(AnyFamily, ACachedPrefixChangesNothing) {
+  Generator generator = on_cpu(tiny_);
+  Request earlier = request_;
+  earlier.prompt.resize(150);
+  generator.complete(earlier);
+  generator.start(request_);
+  Tokens reply;
+  while (!generator.idle()) {
+    for (const Update& update : generator.advance()) {
+      EXPECT_GE(update.cached_tokens, 150);
+      reply.push_back(update.token);
+    }
+  }
+  EXPECT_EQ(reply, reply_);
+}
+
+TEST_P(AnyFamily, NeighboursInTheBatchChangeNothing) {
+  Generator generator = on_cpu(tiny_, {.sequences = 3, .step_tokens = 64});
+  generator.start({.prompt = random_tokens(5, 2), .max_tokens = 30});
+  const RequestId id = generator.start(request_);
+  generator.start({.prompt = random_tokens(90, 3), .max_tokens = 60});
+  std::map<RequestId, Tokens> replies;
+  while (!generator.idle()) {
+    for (const Update& update : generator.advance()) replies[update.request].push_back(update.token);
+  }
+  EXPECT_EQ(replies[id], reply_);
+}
+
+TEST_P(AnyFamily, SegmentsChangeNothing) {
+  EXPECT_EQ(on_cpu(tiny_, {.ends = {1, 3}, .step_tokens = 100}).complete(request_), reply_);
+
+  const auto logits = [&](const std::vector<int>& ends) {
+    Generator generator = on_cpu(tiny_, {.ends = ends, .logits = Logits::readable});
+    generator.complete(request_);
+    return generator.runner().read_logits();
+  };
+  const std::vector<float> whole = logits({3});
+  ASSERT_EQ(whole.size(), TinyModel::kVocabulary);
+  EXPECT_EQ(logits({2, 3}), whole);
+}
+
+TEST(Runner, RefusesSegmentsThatLeaveOutALayer) {
+  EXPECT_THROW(on_cpu(TinyModel(), {.ends = {1, 2}}), Error);
+}
+
+TEST(Runner, KeepsLogitsOnlyWhenAsked) {
+  Generator generator = on_cpu(TinyModel());
+  generator.complete({.prompt = {1}, .max_tokens = 1});
+  EXPECT_THROW(generator.runner().read_logits(), Error);
+}
+
+TEST(Runner, BuildsTheDecodingProgramAtLoadAndEachOtherOnce) {
+  test::Script script;
+  Generator generator = load_generator(TinyModel().checkpoint(), scripted_device(script), 1000);
+  EXPECT_EQ(script.compiled, (std::vector<StepShape>{{1, 1, 256}}));
+  script.play({});
+  for (const int prompt : {3, 520, 600, 65, 2}) {
+    generator.reset();
+    generator.complete({.prompt = random_tokens(prompt, 1), .max_tokens = 3});
+  }
+  EXPECT_EQ(script.compiled,
+            (std::vector<StepShape>{
+                {1, 1, 256}, {4, 1, 256}, {512, 0, 1000}, {8, 1, 1000}, {1, 1, 1000}, {128, 1, 1000}, {2, 1, 256}}));
+}
+
+TEST(Generator, RefusesATokenThatTheModelLacks) {
+  EXPECT_THROW(on_cpu(TinyModel()).start({.prompt = {TinyModel::kVocabulary}}), Error);
+  EXPECT_THROW(on_cpu(TinyModel()).start({.prompt = {kPendingToken}}), Error);
+}
+
+}  // namespace
+}  // namespace scoria

@@ -1,0 +1,67 @@
+"""A real Llama GGUF whose next token depends on the latest one alone, so that a test knows each reply."""
+
+import itertools
+from pathlib import Path
+
+import gguf
+import numpy as np
+
+BOS, EOS = 256, 257  # the ids below are bytes
+VOCABULARY = 258
+WIDTH = 264
+HEAD_DIM = 8
+
+# A prompt that ends with a chain's first byte gets the rest as its reply. "x" goes on for ever; others end at once.
+CHAINS = [b"abc", "1é語".encode(), b"!\x1b[2J\x07\r\xc2\x9b.", b"xx"]
+TEMPLATE = "{% for message in messages %}{{ bos_token + message.role[0] + message.content }}{% endfor %}"
+
+
+def write_chain_model(
+    path: Path, architecture: str = "llama", template: str | None = TEMPLATE, norm: float = 1.0
+) -> Path:
+    writer = gguf.GGUFWriter(path, architecture)
+    writer.add_context_length(100_000)
+    writer.add_embedding_length(WIDTH)
+    writer.add_feed_forward_length(8)
+    writer.add_block_count(1)
+    writer.add_head_count(WIDTH // HEAD_DIM)
+    writer.add_head_count_kv(1)
+    writer.add_layer_norm_rms_eps(1e-5)
+
+    writer.add_tokenizer_model("llama")
+    writer.add_token_list([f"<0x{byte:02X}>" for byte in range(256)] + ["<s>", "</s>"])
+    writer.add_token_types([gguf.TokenType.BYTE] * 256 + [gguf.TokenType.CONTROL] * 2)
+    writer.add_token_scores([0.0] * VOCABULARY)
+    writer.add_bos_token_id(BOS)
+    writer.add_eos_token_id(EOS)
+    writer.add_add_bos_token(True)
+    writer.add_add_space_prefix(False)
+    if template is not None:
+        writer.add_chat_template(template)
+
+    successors = dict(pair for chain in CHAINS for pair in itertools.pairwise(chain))
+    output = np.zeros((VOCABULARY, WIDTH), np.float32)
+    for token in range(VOCABULARY):
+        output[successors.get(token, EOS), token] = 1
+    writer.add_tensor("token_embd.weight", np.eye(VOCABULARY, WIDTH, dtype=np.float32))
+    writer.add_tensor("output_norm.weight", np.full(WIDTH, norm, np.float32))
+    writer.add_tensor("output.weight", output)
+    silent_layer = {
+        "attn_norm": (WIDTH,),
+        "attn_q": (WIDTH, WIDTH),
+        "attn_k": (HEAD_DIM, WIDTH),
+        "attn_v": (HEAD_DIM, WIDTH),
+        "attn_output": (WIDTH, WIDTH),
+        "ffn_norm": (WIDTH,),
+        "ffn_gate": (8, WIDTH),
+        "ffn_up": (8, WIDTH),
+        "ffn_down": (WIDTH, 8),
+    }
+    for name, shape in silent_layer.items():
+        writer.add_tensor(f"blk.0.{name}.weight", np.zeros(shape, np.float32))
+
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return path
