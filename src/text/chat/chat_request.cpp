@@ -127,7 +127,7 @@ class RequestReader {
     if (field.present()) field.expect(Json::value_t::array, "a string or an array of text parts");
     std::string text;
     for (const Field& part : field.elements()) {
-      if (part["type"].string() != "text") part["type"].reject("'text', since the model reads only text");
+      if (part["type"].string() != "text") part["type"].reject(R"("text", since the model reads only text)");
       text += part["text"].string();
     }
     return text;
@@ -217,7 +217,7 @@ class RequestReader {
 
 void add_request_variables(const Json& request, ToolCallForm form, Origin origin, Dict& variables) {
   try {
-    const jinja::StepBudget budget;
+    const jinja::StepBudget budget(jinja::kMaxSteps);
     RequestReader(form, origin).read({&request, ""}, variables);
   } catch (const jinja::Fault& cause) {
     fail(ErrorKind::invalid_argument, "The request is too large: {}. Send a smaller one.", cause.what());

@@ -12,6 +12,11 @@
 namespace scoria {
 namespace {
 
+// Some templates walk the whole conversation for each message, so a long one needs more steps.
+constexpr std::size_t kBaseSteps = 10'000'000;
+constexpr std::size_t kStepsPerMessage = 50'000;
+constexpr std::size_t kProbeSteps = 200'000;
+
 // The call's id has nine characters because Mistral's templates insist on that.
 constexpr std::string_view kToolCallProbe = R"({
   "messages": [
@@ -43,13 +48,16 @@ class Renderer {
     form_ = probe_tool_call_form();
   }
 
-  MarkedText render(const Json& request, Origin origin) const { return render(request, origin, form_); }
+  MarkedText render(const Json& request, Origin origin) const {
+    const jinja::Dict all = variables(request, origin, form_);
+    return template_.render(all, kBaseSteps + (kStepsPerMessage * request["messages"].size()));
+  }
 
  private:
-  MarkedText render(const Json& request, Origin origin, ToolCallForm form) const {
-    jinja::Dict variables = special_tokens_;
-    add_request_variables(request, form, origin, variables);
-    return template_.render(variables);
+  jinja::Dict variables(const Json& request, Origin origin, ToolCallForm form) const {
+    jinja::Dict all = special_tokens_;
+    add_request_variables(request, form, origin, all);
+    return all;
   }
 
   // Tries each form on a sample, and takes the first in which the call reaches the prompt unspoilt.
@@ -67,7 +75,8 @@ class Renderer {
   // Empty if the template cannot take this form.
   std::string render_probe(ToolCallForm form) const {
     try {
-      return render(parse_json(kToolCallProbe, "The probe"), Origin::trusted, form).text();
+      const Json request = parse_json(kToolCallProbe, "The probe");
+      return template_.render(variables(request, Origin::trusted, form), kProbeSteps).text();
     } catch (const Error&) {
       return {};
     }

@@ -58,7 +58,7 @@ void bind_extras(const Macro& macro, const Arguments& arguments, Scope& scope) {
 int Interpreter::enter(int line) {
   const int outer_line = std::exchange(line_, line);
   spend_steps(1);
-  if (++recursion_ > kMaxRecursion) fault("calls nest more than {} statements and expressions deep", kMaxRecursion);
+  if (++recursion_ > kMaxRecursion) fault("calls, statements and expressions nest more than {} deep", kMaxRecursion);
   return outer_line;
 }
 
@@ -159,10 +159,12 @@ Value Interpreter::define(const Macro& macro, Scope& scope) {
   return make_function([this, &macro, home = scope.reference()](const Arguments& arguments) -> Value {
     const auto parent = home.lock();
     if (!parent) fault("the macro {} is called after its block has ended", in_quotes(macro.name));
+    const int outer_line = enter(line_);
     Scope inner(*parent);
     bind_parameters(macro, arguments, inner);
     TextBuilder out;
     execute(macro.body, inner, out);
+    leave(outer_line);
     return out.take();
   });
 }

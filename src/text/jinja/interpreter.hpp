@@ -38,7 +38,7 @@ class Interpreter {
   Items evaluate_operands(const Expression& expression, const Scope& scope);
   Arguments evaluate_arguments(const Expression& call, const Scope& scope);
 
-  // These bracket each statement and expression. enter() gives the line to go back to.
+  // These bracket each statement, expression and call of a macro. enter() gives the line to go back to.
   int enter(int line);
   void leave(int outer_line);
 

@@ -8,16 +8,21 @@
 namespace scoria::jinja {
 namespace {
 
-thread_local std::optional<std::size_t> bytes_left;
+struct Account {
+  std::size_t steps;
+  std::size_t bytes_left = steps * kBytesPerStep;
+};
+
+thread_local std::optional<Account> account;
 
 }  // namespace
 
-StepBudget::StepBudget() {
-  bytes_left = kMaxSteps * kBytesPerStep;
+StepBudget::StepBudget(std::size_t steps) {
+  account = Account{std::min(steps, kMaxSteps)};
 }
 
 StepBudget::~StepBudget() {
-  bytes_left.reset();
+  account.reset();
 }
 
 void spend_steps(std::size_t steps) {
@@ -25,9 +30,9 @@ void spend_steps(std::size_t steps) {
 }
 
 void spend_bytes(std::size_t bytes) {
-  if (!bytes_left) return;
-  if (bytes > *bytes_left) fault("rendering takes more than {} steps", kMaxSteps);
-  *bytes_left -= bytes;
+  if (!account) return;
+  if (bytes > account->bytes_left) fault("it takes more than {} steps", account->steps);
+  account->bytes_left -= bytes;
 }
 
 }  // namespace scoria::jinja

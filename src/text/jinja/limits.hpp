@@ -8,19 +8,19 @@ namespace scoria::jinja {
 inline constexpr std::size_t kMaxSourceBytes = 1'000'000;
 inline constexpr int kMaxNesting = 64;            // of blocks and brackets in the source
 inline constexpr int kMaxExpressionHeight = 256;  // `a + b + c` is 3 high
-inline constexpr int kMaxRecursion = 512;         // statements and expressions under way at once
+inline constexpr int kMaxRecursion = 512;         // calls, statements and expressions under way at once
 inline constexpr int kMaxValueDepth = 256;        // of lists and dicts
 inline constexpr std::size_t kMaxTextBytes = 32'000'000;
 inline constexpr std::size_t kMaxRangeLength = 100'000;  // as in Jinja's sandbox
-inline constexpr std::size_t kMaxSteps = 20'000'000;
+inline constexpr std::size_t kMaxSteps = 100'000'000;    // whatever a budget asks for
 inline constexpr std::size_t kBytesPerStep = 32;
 
-// While one lives, its thread may spend kMaxSteps. A step is a statement, an expression, an item that is visited or
+// While one lives, its thread may spend `steps`. A step is a statement, an expression, an item that is visited or
 // kBytesPerStep bytes that are scanned or stored. The count belongs to the thread because every primitive, down to
 // comparing two values, draws on it.
 class StepBudget {
  public:
-  StepBudget();
+  explicit StepBudget(std::size_t steps);
   ~StepBudget();
   StepBudget(const StepBudget&) = delete;
   StepBudget& operator=(const StepBudget&) = delete;

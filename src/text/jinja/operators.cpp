@@ -97,12 +97,13 @@ Value add(const Value& a, const Value& b) {
 
 Value repeat(const Value& sequence, std::int64_t times) {
   if (!sequence.truthy()) return sequence;
+  const auto count = std::min(static_cast<std::size_t>(std::max<std::int64_t>(times, 0)), kMaxSteps);
   if (sequence.is_text()) {
+    check_text_size(count * sequence.text().size());
     TextBuilder out;
     for (; times > 0; --times) out.add(sequence.text());
     return out.take();
   }
-  const auto count = std::min(static_cast<std::size_t>(std::max<std::int64_t>(times, 0)), kMaxSteps);
   spend_steps(count * (sequence.items().size() + 1));
   Items items;
   for (std::size_t i = 0; i < count; ++i) items.insert(items.end(), sequence.items().begin(), sequence.items().end());

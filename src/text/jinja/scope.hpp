@@ -19,7 +19,7 @@ class Scope {
   Scope& operator=(const Scope&) = delete;
 
   void set(std::string_view name, Value value) {
-    spend_bytes(name.size() + kBytesPerStep);
+    spend_bytes(name.size() + sizeof(*variables_.begin()));
     variables_.insert_or_assign(name, std::move(value));
   }
 

@@ -25,11 +25,11 @@ Template::Template(std::string_view source, std::string name) : name_(std::move(
   }
 }
 
-MarkedText Template::render(const Dict& variables) const {
-  const StepBudget budget;
+MarkedText Template::render(const Dict& variables, std::size_t max_steps) const {
   Interpreter interpreter;
   Globals globals;
   try {
+    const StepBudget budget(max_steps);
     Scope scope(&globals.scope());
     for (const auto& [name, value] : variables.entries()) scope.set(name.string(), value);
     TextBuilder out;

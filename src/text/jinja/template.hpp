@@ -1,6 +1,7 @@
 // Jinja, as transformers sets it up for chat templates. docs/templates.md lists what it has.
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -21,7 +22,7 @@ class Template {
 
   // The template's own text is trusted, and that of `variables` keeps its origin. Their keys must be strings.
   // A failure, raise_exception() or a limit of limits.hpp is ErrorKind::invalid_argument.
-  MarkedText render(const Dict& variables) const;
+  MarkedText render(const Dict& variables, std::size_t max_steps) const;
 
  private:
   std::string name_;
