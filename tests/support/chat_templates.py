@@ -1,0 +1,35 @@
+"""Model folders that hold only a chat template, and `scoria prompt` on them."""
+
+import json
+import subprocess
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+SPECIAL_TOKENS = {"bos_token": "<s>", "eos_token": "</s>"}
+
+
+def template_folder(folder: Path, source: str | None = None, **config: Any) -> Path:
+    """`source` becomes chat_template.jinja, and `config` joins tokenizer_config.json."""
+    (folder / "config.json").write_text("{}")
+    (folder / "tokenizer_config.json").write_text(json.dumps(SPECIAL_TOKENS | config))
+    if source is not None:
+        (folder / "chat_template.jinja").write_bytes(source.encode())
+    return folder
+
+
+def run_prompt(scoria: Callable, model: Path, request: Mapping[str, Any]) -> subprocess.CompletedProcess[bytes]:
+    return scoria("prompt", model, stdin=json.dumps(request).encode(), check=False)
+
+
+def prompt(scoria: Callable, model: Path, request: Mapping[str, Any]) -> str:
+    result = run_prompt(scoria, model, request)
+    assert result.returncode == 0, result.stderr.decode()
+    return result.stdout.decode()
+
+
+def prompt_error(scoria: Callable, model: Path, request: Mapping[str, Any]) -> str:
+    result = run_prompt(scoria, model, request)
+    assert (result.returncode, result.stdout) == (1, b"")
+    (line,) = result.stderr.decode().splitlines()
+    return line

@@ -1,0 +1,245 @@
+"""Published chat templates, and the places where models keep them, against transformers."""
+
+import copy
+import json
+
+import gguf
+import jinja2
+import pytest
+
+from support.chat_templates import SPECIAL_TOKENS, prompt, prompt_error, run_prompt, template_folder
+
+
+def message(role, content, **more):
+    return {"role": role, "content": content, **more}
+
+
+def call(number, name, arguments):
+    return {"id": f"call0000{number}", "type": "function", "function": {"name": name, "arguments": arguments}}
+
+
+def result(number, name, content):
+    return message("tool", content, tool_call_id=f"call0000{number}", name=name)
+
+
+def tool(name, description, **properties):
+    parameters = {"type": "object", "properties": properties, "required": list(properties)[:1]}
+    return {"type": "function", "function": {"name": name, "description": description, "parameters": parameters}}
+
+
+TOOLS = [
+    tool(
+        "weather",
+        'The weather, in "°C" & <more>',
+        zone={"type": "string", "description": "A city"},
+        days={"type": "integer", "description": "How many", "default": 1, "maximum": 7.0},
+        unit={"type": "string", "description": "A scale", "enum": ["c", "f"]},
+    ),
+    tool(
+        "search",
+        "Finds files",
+        globs={"type": "array", "description": "Patterns", "items": {"type": "string"}},
+        where={"type": "object", "description": "Limits", "properties": {"deep": {"type": "boolean"}}},
+    ),
+]
+SYSTEM, USER = message("system", "Be brief."), message("user", "Why is the sky blue?")
+WEATHER = call(1, "weather", {"zone": "<Tōkyō>\n", "days": 1.0})
+SEARCH = call(2, "search", {"globs": ["*.c", "it's"], "where": {"deep": True, "root": None}})
+TOOL_TURN = [USER, message("assistant", "", tool_calls=[WEATHER]), result(1, "weather", '{"sky": "晴れ"}')]
+REPLY = message("assistant", "Scattering.")
+
+REQUESTS = {
+    "one message": {"messages": [USER]},
+    "system": {"messages": [SYSTEM, USER]},
+    "turns": {"messages": [USER, REPLY, message("user", "And at dusk?")]},
+    "no generation prompt": {"messages": [SYSTEM, USER, REPLY], "add_generation_prompt": False},
+    "unicode": {"messages": [message("user", "\u3000 語🦊 e\u0301 \"'\\{{ x }}\r\n\xa0"), REPLY, message("user", "")]},
+    "reasoning": {
+        "messages": [
+            *[USER, message("assistant", "<think>\nHm.\n</think>\n\nLight."), USER],
+            message("assistant", "Yes.", reasoning_content="Again?"),
+        ],
+        "add_generation_prompt": False,
+    },
+    "settings": {"messages": [USER], "chat_template_kwargs": {"enable_thinking": False, "reasoning_effort": "low"}},
+    "documents": {"messages": [USER], "documents": [{"doc_id": 1, "title": "Sky", "text": "Blue."}]},
+    "tools": {"messages": [SYSTEM, USER], "tools": TOOLS},
+    "a call": {"messages": TOOL_TURN, "tools": TOOLS},
+    "after a call": {"messages": [SYSTEM, *TOOL_TURN, REPLY, USER], "tools": TOOLS},
+    "two calls": {
+        "messages": [
+            *[USER, message("assistant", "Looking.", tool_calls=[WEATHER, SEARCH])],
+            *[result(1, "weather", "Sun"), result(2, "search", "a.c")],
+        ],
+        "tools": TOOLS,
+    },
+}
+
+
+def with_calls_changed(request, arguments=lambda value: value, **fields):
+    request = copy.deepcopy(request)
+    for item in request["messages"]:
+        for each in item.get("tool_calls", []):
+            each["function"]["arguments"] = arguments(each["function"]["arguments"])
+            item.update(fields)
+    return request
+
+
+def as_text(arguments):
+    return json.dumps(arguments, ensure_ascii=False)
+
+
+def apply(tokenizer, request, **options):
+    return tokenizer.apply_chat_template(
+        request["messages"],
+        tools=request.get("tools"),
+        documents=request.get("documents"),
+        add_generation_prompt=request.get("add_generation_prompt", True),
+        tokenize=False,
+        **request.get("chat_template_kwargs", {}),
+        **options,
+    )
+
+
+@pytest.fixture(scope="module")
+def backend():
+    from tokenizers import Tokenizer, models
+
+    return Tokenizer(models.BPE({"<s>": 0, "</s>": 1}, []))
+
+
+@pytest.fixture(scope="module")
+def reference(backend):
+    """What transformers renders, or None if the template refuses."""
+    from transformers import PreTrainedTokenizerFast
+
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=backend, **SPECIAL_TOKENS)
+
+    def render(source, request):
+        try:
+            return apply(tokenizer, request, chat_template=source)
+        except (jinja2.TemplateError, TypeError):
+            return None
+
+    return render
+
+
+@pytest.fixture(scope="module")
+def published(outside_data, tmp_path_factory):
+    """The name, source and folder of each template."""
+    sources = {path.stem: path.read_text("utf-8") for path in sorted((outside_data / "templates").glob("*.jinja"))}
+    assert sources
+    return [(name, source, template_folder(tmp_path_factory.mktemp("t"), source)) for name, source in sources.items()]
+
+
+@pytest.mark.parametrize("case", REQUESTS)
+def test_published_templates(scoria, reference, published, case):
+    rendered = 0
+    for name, source, folder in published:
+        before = reference(source, REQUESTS[case])
+        ours = run_prompt(scoria, folder, REQUESTS[case])
+        after = reference(source, REQUESTS[case])  # templates print the date, which may have just changed
+        assert (ours.stdout.decode() if ours.returncode == 0 else None) in (before, after), (name, ours.stderr)
+        rendered += before is not None
+    assert rendered > len(published) / 2
+
+
+def test_a_call_as_clients_replay_it_gets_the_form_that_each_template_needs(scoria, reference, published):
+    """Clients send null content, and arguments as text. One of the forms must give transformers' prompt."""
+    replayed = with_calls_changed(REQUESTS["a call"], as_text, content=None)
+    for name, source, folder in published:
+        form = as_text if name.startswith("deepseek") else lambda value: value
+        forms = [with_calls_changed(REQUESTS["a call"], form, content=content) for content in (None, "")]
+        usable = [text for each in forms if (text := reference(source, each)) is not None]
+        if usable:
+            assert prompt(scoria, folder, replayed) == min(usable, key=lambda text: text.count("None")), name
+
+
+def test_a_real_model(scoria, hub_model):
+    from transformers import AutoTokenizer
+
+    folder = hub_model("HuggingFaceTB/SmolLM2-135M-Instruct")
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    for request in REQUESTS.values():
+        assert prompt(scoria, folder, request) == apply(tokenizer, request)
+
+
+def test_a_base_model_has_no_template(scoria, hub_model):
+    assert "has no chat template" in prompt_error(scoria, hub_model("openai-community/gpt2"), REQUESTS["system"])
+
+
+NAMED = [{"name": name, "template": name + "{{ bos_token }}"} for name in ("rag", "tool_use", "default")]
+ADDED_TOKEN = {"__type": "AddedToken", "content": "</s>"}
+LAYOUTS = {
+    "a string": ({"chat_template": "config{{ bos_token }}{{ pad_token is defined }}"}, {}),
+    "a named list": ({"chat_template": NAMED}, {}),
+    "the file wins": ({"chat_template": NAMED}, {"chat_template.jinja": "file"}),
+    "the config wins": ({"chat_template": "config"}, {"chat_template.json": '{"chat_template": "json"}'}),
+    "more files": ({}, {"chat_template.jinja": "file", "additional_chat_templates/tool_use.jinja": "tools"}),
+    "a token object": ({"bos_token": ADDED_TOKEN}, {"chat_template.jinja": "{{ bos_token }}"}),
+    "the token map": ({"chat_template": "{{ bos_token }}"}, {"special_tokens_map.json": '{"bos_token": "</s>"}'}),
+    "a stale token map": (
+        {"chat_template": "{{ bos_token }}", "added_tokens_decoder": {}},
+        {"special_tokens_map.json": '{"bos_token": "</s>"}'},
+    ),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_template_is_found_where_transformers_finds_it(scoria, backend, tmp_path, layout):
+    from transformers import PreTrainedTokenizerFast
+
+    config, files = LAYOUTS[layout]
+    backend.save(str(template_folder(tmp_path, **config) / "tokenizer.json"))
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    tokenizer = PreTrainedTokenizerFast.from_pretrained(tmp_path)
+    for request in REQUESTS["system"], REQUESTS["tools"]:
+        assert prompt(scoria, tmp_path, request) == apply(tokenizer, request)
+
+
+def test_a_processors_template_serves_if_there_is_no_other(scoria, tmp_path):
+    (template_folder(tmp_path) / "chat_template.json").write_text('{"chat_template": "json"}')
+    assert prompt(scoria, tmp_path, REQUESTS["system"]) == "json"
+
+
+@pytest.mark.parametrize("templates", [5, [5], [{"name": "default"}], [{"name": "rag", "template": ""}]])
+def test_a_wrong_list_of_templates_is_named(scoria, tmp_path, templates):
+    line = prompt_error(scoria, template_folder(tmp_path, chat_template=templates), REQUESTS["system"])
+    assert "tokenizer_config.json" in line and "chat_template" in line
+
+
+def test_gguf(scoria, tmp_path):
+    writer = gguf.GGUFWriter(tmp_path / "model.gguf", "llama")
+    writer.add_token_list(["</s>", "<s>"])
+    writer.add_bos_token_id(1)
+    writer.add_chat_template(NAMED)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.close()
+    assert prompt(scoria, tmp_path / "model.gguf", REQUESTS["system"]) == "default<s>"
+    assert prompt(scoria, tmp_path / "model.gguf", REQUESTS["tools"]) == "tool_use<s>"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_as_windows_saves_them(scoria, tmp_path, encoding):
+    source = "  {% for m in messages %}\r\n{{ m.content }}\r\n  {% endfor %}\r\n"
+    (template_folder(tmp_path) / "chat_template.jinja").write_bytes(source.encode(encoding))
+    request = json.dumps({"messages": [message("user", "é")]}, ensure_ascii=False) + "\r\n"
+    assert scoria("prompt", tmp_path, stdin=request.encode(encoding)).stdout.decode() == "é\n"
+
+
+@pytest.mark.parametrize("body", [b"", b"{", b"[]", b'{"messages": [{"role": "user", "content": "\xff"}]}'])
+def test_a_broken_request_is_one_line(scoria, tmp_path, body):
+    outcome = scoria("prompt", template_folder(tmp_path, "x"), stdin=body, check=False)
+    assert (outcome.returncode, outcome.stdout, outcome.stderr.count(b"\n")) == (1, b"", 1)
+    assert b"The request" in outcome.stderr
+
+
+def test_a_long_tool_loop_is_within_the_limits(scoria, published):
+    """Some templates take time quadratic in the number of messages."""
+    request = {"messages": [*TOOL_TURN, REPLY] * 400, "tools": TOOLS}
+    for name, _, folder in published:
+        outcome = run_prompt(scoria, folder, request)
+        assert outcome.returncode == 0 or b"refuses this conversation" in outcome.stderr, name
