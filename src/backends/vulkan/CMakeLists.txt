@@ -42,7 +42,7 @@ add_kernel(matmul_coopmat)
 add_kernel(attention)
 add_kernel(attention_merge)
 add_kernel(attention_coopmat)
-add_kernel(attention_coopmat2 VULKAN 1.3)
+add_kernel(attention_coopmat2 SOURCE attention_coopmat DEFINE COOPMAT2 VULKAN 1.3)
 add_kernel(sample_scan)
 add_kernel(sample_draw)
 

@@ -38,11 +38,12 @@ Buffer::Buffer(Device& device, Memory memory, std::uint64_t bytes, std::string_v
                               ? VK_ERROR_OUT_OF_DEVICE_MEMORY
                               : vmaCreateBuffer(device.allocator(), &info, &where, &buffer, &allocation, &made);
   if (result == VK_ERROR_OUT_OF_DEVICE_MEMORY) {
-    fail(ErrorKind::out_of_memory,
-         "{} has no room for {} ({} needed, {} free, {} already taken by this model). Use a smaller --context or model, "
-         "or --backend cpu.",
-         device.caps().info.name, purpose, human_size(bytes), human_size(device.free_bytes()),
-         human_size(device.allocated_bytes()));
+    fail(
+        ErrorKind::out_of_memory,
+        "{} has no room for {} ({} needed, {} free, {} already taken by this model). Use a smaller --context or model, "
+        "or --backend cpu.",
+        device.caps().info.name, purpose, human_size(bytes), human_size(device.free_bytes()),
+        human_size(device.allocated_bytes()));
   }
   vk::detail::resultCheck(vk::Result{result}, "vmaCreateBuffer");
   owner_ = {buffer, {.allocator = device.allocator(), .allocation = allocation}};
@@ -52,8 +53,9 @@ Buffer::Buffer(Device& device, Memory memory, std::uint64_t bytes, std::string_v
 void check_binding(const Device& device, std::uint64_t bytes, std::string_view purpose) {
   const Capabilities& caps = device.caps();
   if (bytes <= caps.max_binding_bytes) return;
-  fail(ErrorKind::out_of_memory, "{} takes buffers of at most {}, but {} needs {}. Use a smaller --context, or --backend cpu.",
-       caps.info.name, human_size(caps.max_binding_bytes), purpose, human_size(bytes));
+  fail(ErrorKind::out_of_memory,
+       "{} takes buffers of at most {}, but {} needs {}. Use a smaller --context, or --backend cpu.", caps.info.name,
+       human_size(caps.max_binding_bytes), purpose, human_size(bytes));
 }
 
 }  // namespace scoria::vulkan

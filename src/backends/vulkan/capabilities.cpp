@@ -59,8 +59,7 @@ bool has_dot(const vk::raii::PhysicalDevice& device, const Capabilities& caps) {
          features_of<vk::PhysicalDeviceShaderIntegerDotProductFeatures>(device).shaderIntegerDotProduct != 0;
 }
 
-template <typename Matrix>
-bool multiplies_f16_into_f32(const Matrix& matrix) {
+bool multiplies_f16_into_f32(const vk::CooperativeMatrixPropertiesKHR& matrix) {
   using enum vk::ComponentTypeKHR;
   return matrix.AType == eFloat16 && matrix.BType == eFloat16 && matrix.CType == eFloat32 &&
          matrix.ResultType == eFloat32 && !matrix.saturatingAccumulation;
@@ -95,24 +94,12 @@ MatrixShape find_subgroup_matrix(const vk::raii::PhysicalDevice& device, const C
   return best;
 }
 
-std::vector<MatrixShape> find_workgroup_matrices(const vk::raii::PhysicalDevice& device, const Capabilities& caps) {
-  if (!caps.extensions.contains(vk::NVCooperativeMatrix2ExtensionName) || caps.api_version < vk::ApiVersion13) return {};
+bool has_coopmat2(const vk::raii::PhysicalDevice& device, const Capabilities& caps) {
+  if (!caps.extensions.contains(vk::NVCooperativeMatrix2ExtensionName) || caps.api_version < vk::ApiVersion13)
+    return false;
   const auto has = features_of<vk::PhysicalDeviceCooperativeMatrix2FeaturesNV>(device);
-  if (!has.cooperativeMatrixWorkgroupScope || !has.cooperativeMatrixFlexibleDimensions ||
-      !has.cooperativeMatrixReductions || !has.cooperativeMatrixConversions ||
-      !has.cooperativeMatrixPerElementOperations || !has.cooperativeMatrixTensorAddressing ||
-      !features_of<vk::PhysicalDeviceVulkan11Features>(device).storageBuffer16BitAccess) {
-    return {};
-  }
-  std::vector<MatrixShape> shapes;
-  for (const auto& matrix : device.getCooperativeMatrixFlexibleDimensionsPropertiesNV()) {
-    if (matrix.scope != vk::ScopeKHR::eWorkgroup || !multiplies_f16_into_f32(matrix)) continue;
-    shapes.push_back({.m = matrix.MGranularity,
-                      .n = matrix.NGranularity,
-                      .k = matrix.KGranularity,
-                      .threads = matrix.workgroupInvocations});
-  }
-  return shapes;
+  return has.cooperativeMatrixReductions && has.cooperativeMatrixConversions &&
+         has.cooperativeMatrixPerElementOperations && caps.subgroup_matrix.n == caps.subgroup_matrix.k;
 }
 
 // Drivers also offer features that they emulate, which are slower than doing without.
@@ -135,8 +122,7 @@ void find_tiers(const vk::raii::PhysicalDevice& device, Capabilities& caps) {
   caps.subgroup_matrix = find_subgroup_matrix(device, caps);
   if (caps.subgroup_matrix.m == 0) return;
   tiers.push_back(Tier::coopmat);
-  caps.workgroup_matrices = find_workgroup_matrices(device, caps);
-  if (!caps.workgroup_matrices.empty()) tiers.push_back(Tier::coopmat2);
+  if (has_coopmat2(device, caps)) tiers.push_back(Tier::coopmat2);
 }
 
 }  // namespace
@@ -150,7 +136,8 @@ Capabilities probe(const vk::raii::PhysicalDevice& device, int index, std::uint3
                .kind = kind_of(properties.deviceType),
                .memory = largest_local_heap(device)},
       .api_version = std::min(properties.apiVersion, instance_version),
-      .pipeline_cache_id = fmt::format("{:04x}-{:02x}", properties.deviceID, fmt::join(properties.pipelineCacheUUID, "")),
+      .pipeline_cache_id =
+          fmt::format("{:04x}-{:02x}", properties.deviceID, fmt::join(properties.pipelineCacheUUID, "")),
       .max_threads = std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]),
       .max_workgroups = std::ranges::min(limits.maxComputeWorkGroupCount),
       .shared_bytes = limits.maxComputeSharedMemorySize,
@@ -165,7 +152,8 @@ Capabilities probe(const vk::raii::PhysicalDevice& device, int index, std::uint3
   const auto v11 = properties_of<vk::PhysicalDeviceVulkan11Properties>(device);
   const auto v12 = properties_of<vk::PhysicalDeviceVulkan12Properties>(device);
   caps.info.driver = fmt::format("{} {}", v12.driverName.data(), v12.driverInfo.data());
-  caps.info.preferred_driver = v12.driverID == vk::DriverId::eMesaRadv || v12.driverID == vk::DriverId::eNvidiaProprietary;
+  caps.info.preferred_driver =
+      v12.driverID == vk::DriverId::eMesaRadv || v12.driverID == vk::DriverId::eNvidiaProprietary;
   std::ranges::copy(v11.deviceUUID, caps.info.uuid.begin());
   caps.cores = count_cores(device, caps);
   // Kernels index with 32 bits, and some drivers treat offsets as signed.

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "backends/vulkan/api.hpp"
 #include "graph/device_info.hpp"
@@ -33,8 +32,7 @@ struct Capabilities {
   std::uint64_t binding_alignment = 0;
   double timestamp_seconds = 0;
 
-  MatrixShape subgroup_matrix;                  // from the coopmat tier up
-  std::vector<MatrixShape> workgroup_matrices;  // coopmat2: any multiple of these
+  MatrixShape subgroup_matrix;  // from the coopmat tier up
 };
 
 // `instance_version` caps what may be asked of the device.

@@ -90,16 +90,13 @@ void Device::create_device(const vk::raii::PhysicalDevice& physical, std::uint32
                                           .vulkanMemoryModel = matrices,
                                           .vulkanMemoryModelDeviceScope = matrices};
   vk::PhysicalDeviceShaderIntegerDotProductFeatures dot{.shaderIntegerDotProduct = vk::True};
-  vk::PhysicalDeviceSubgroupSizeControlFeatures sizes{.subgroupSizeControl = vk::True, .computeFullSubgroups = vk::True};
+  vk::PhysicalDeviceSubgroupSizeControlFeatures sizes{.subgroupSizeControl = vk::True,
+                                                      .computeFullSubgroups = vk::True};
   vk::PhysicalDeviceCooperativeMatrixFeaturesKHR coopmat{.cooperativeMatrix = vk::True};
-  vk::PhysicalDeviceVulkan11Features halves{.storageBuffer16BitAccess = vk::True};
   vk::PhysicalDeviceMaintenance4Features spirv_1_6{.maintenance4 = vk::True};
-  vk::PhysicalDeviceCooperativeMatrix2FeaturesNV coopmat2{.cooperativeMatrixWorkgroupScope = vk::True,
-                                                          .cooperativeMatrixFlexibleDimensions = vk::True,
-                                                          .cooperativeMatrixReductions = vk::True,
+  vk::PhysicalDeviceCooperativeMatrix2FeaturesNV coopmat2{.cooperativeMatrixReductions = vk::True,
                                                           .cooperativeMatrixConversions = vk::True,
-                                                          .cooperativeMatrixPerElementOperations = vk::True,
-                                                          .cooperativeMatrixTensorAddressing = vk::True};
+                                                          .cooperativeMatrixPerElementOperations = vk::True};
   link(core);
   enable_if_listed(vk::EXTMemoryBudgetExtensionName);
   enable_if_listed("VK_KHR_portability_subset");
@@ -114,7 +111,6 @@ void Device::create_device(const vk::raii::PhysicalDevice& physical, std::uint32
     enable_if_listed(vk::KHRCooperativeMatrixExtensionName);
   }
   if (tier_ >= Tier::coopmat2) {
-    link(halves);
     link(spirv_1_6);
     link(coopmat2);
     enable_if_listed(vk::NVCooperativeMatrix2ExtensionName);
@@ -227,8 +223,7 @@ void rethrow_as_error(const vk::SystemError& error) {
     case vk::Result::eErrorOutOfHostMemory:
       fail(ErrorKind::out_of_memory,
            "The GPU's driver ran out of memory. Close other programs, or use a smaller --context or model.");
-    default:
-      fail(ErrorKind::device, "The GPU's driver failed ({}). Update it, or use --backend cpu.", error.what());
+    default: fail(ErrorKind::device, "The GPU's driver failed ({}). Update it, or use --backend cpu.", error.what());
   }
 }
 

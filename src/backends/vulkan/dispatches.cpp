@@ -32,7 +32,8 @@ void Dispatches::write_descriptors() {
     buffers.descriptorCount += count_of(launch.places);
     layouts.push_back(context_.pipelines.module_of(launch.kernel).set_layout);
   }
-  descriptor_pool_ = device.createDescriptorPool({.maxSets = count_of(layouts), .poolSizeCount = 1, .pPoolSizes = &buffers});
+  descriptor_pool_ =
+      device.createDescriptorPool({.maxSets = count_of(layouts), .poolSizeCount = 1, .pPoolSizes = &buffers});
   std::vector<vk::raii::DescriptorSet> sets = device.allocateDescriptorSets(
       {.descriptorPool = descriptor_pool_, .descriptorSetCount = count_of(layouts), .pSetLayouts = layouts.data()});
 
@@ -64,7 +65,8 @@ void Dispatches::place_barriers() {
       own.push_back({.range = resolve(place), .writes = launch(i).kernel.shader->writes().at(binding)});
     }
     entries_[i].after_barrier = std::ranges::any_of(own, [&](const Access& a) {
-      return std::ranges::any_of(stage, [&](const Access& b) { return (a.writes || b.writes) && a.range.overlaps(b.range); });
+      return std::ranges::any_of(stage,
+                                 [&](const Access& b) { return (a.writes || b.writes) && a.range.overlaps(b.range); });
     });
     if (entries_[i].after_barrier) stage.clear();
     stage.insert(stage.end(), own.begin(), own.end());

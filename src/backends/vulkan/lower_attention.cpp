@@ -25,13 +25,10 @@ class AttentionLowering {
   void add() {
     const Tuning& tuning = lowering_.target().tuning;
     const Tier tier = lowering_.is_tiled(op_.queries) ? lowering_.tier() : Tier::fp32;
-    if (const auto tile = tier >= Tier::coopmat2 ? tuning.attention_coopmat2(shape_) : std::nullopt) {
-      Launch launch = over_cache("attention_coopmat2", *tile);
+    if (const auto tile = tier >= Tier::coopmat ? tuning.attention_coopmat(shape_, tier) : std::nullopt) {
+      Launch launch = over_cache(tier == Tier::coopmat ? "attention_coopmat" : "attention_coopmat2", *tile);
+      launch.set({{"KEYS", tile->keys}});
       launch.push.rows = launch.grid[1];
-      finish(std::move(launch));
-    } else if (const auto smaller = tier >= Tier::coopmat ? tuning.attention_coopmat(shape_) : std::nullopt) {
-      Launch launch = over_cache("attention_coopmat", *smaller);
-      launch.set({{"KEYS", smaller->keys}});
       set_subgroup_matrix(launch, lowering_.target().device.caps());
       finish(std::move(launch));
     } else {
@@ -83,7 +80,8 @@ class AttentionLowering {
     launch.bind("Queries", lowering_.place_of(op_.queries));
     launch.bind("Keys", lowering_.place_of(op_.keys));
     launch.bind("Values", lowering_.place_of(op_.values));
-    const auto tiles = static_cast<std::uint32_t>(max_tiles(lowering_.plan().shape, lowering_.target().cache.sequences));
+    const auto tiles =
+        static_cast<std::uint32_t>(max_tiles(lowering_.plan().shape, lowering_.target().cache.sequences));
     const std::uint32_t runs = tile.tokens == 1 ? shape_.tokens : tiles * (kTileTokens / tile.tokens);
     launch.set_grid(shape_.heads / tile.heads, runs, tile.splits);
     launch.cost.bytes_per_key = 2 * row_bytes(lowering_.cols(op_.keys), lowering_.format_of(op_.keys));
@@ -107,8 +105,9 @@ class AttentionLowering {
 
 void lower_op(Lowering& lowering, const op::Attention& op) {
   if (op.head_dim > kMaxHeadDim) {
-    fail(ErrorKind::unsupported, "The GPU kernels take heads of up to {} dims, and this model's have {}. Use --backend cpu.",
-         kMaxHeadDim, op.head_dim);
+    fail(ErrorKind::unsupported,
+         "The GPU kernels take heads of up to {} dims, and this model's have {}. Use --backend cpu.", kMaxHeadDim,
+         op.head_dim);
   }
   AttentionLowering(lowering, op).add();
 }

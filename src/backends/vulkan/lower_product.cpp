@@ -47,7 +47,8 @@ void set_epilogue(Lowering& lowering, Launch& launch, Parts parts) {
   Resident& resident = lowering.target().resident;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const op::Projection& part = parts[i];
-    launch.set({{fmt::format("FLAGS_{}", i), flags_of(lowering, part)}, {fmt::format("ROWS_{}", i), stacked_rows(part)}});
+    launch.set(
+        {{fmt::format("FLAGS_{}", i), flags_of(lowering, part)}, {fmt::format("ROWS_{}", i), stacked_rows(part)}});
     launch.bind(fmt::format("Out{}", i), lowering.place_of(part.out));
     if (part.residual) launch.bind("Residual", lowering.place_of(*part.residual));
     if (part.bias) {
@@ -123,7 +124,8 @@ class ProductLowering {
   // Tiled kernels read their input many times over, so it is normalized and converted once, beforehand.
   Place input_as(Format format) {
     const int cols = lowering_.cols(op_.in);
-    if (!op_.norm && lowering_.format_of(op_.in) == format && cols % kGroupWeights == 0) return lowering_.place_of(op_.in);
+    if (!op_.norm && lowering_.format_of(op_.in) == format && cols % kGroupWeights == 0)
+      return lowering_.place_of(op_.in);
     if (const auto known = converted_.find(format); known != converted_.end()) return known->second;
     const auto rows = static_cast<std::uint64_t>(lowering_.plan().capacity(op_.in));
     const Scratch converted = lowering_.scratch(rows * row_bytes(cols, format));

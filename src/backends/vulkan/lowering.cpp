@@ -29,7 +29,8 @@ void Lowering::choose_formats() {
   for (const Op& op : plan_.ops) {
     for (const ValueId in : inputs_of(op)) ++uses_of(in);
     // These two write only f32.
-    if (std::holds_alternative<op::Input>(op) || std::holds_alternative<op::Embed>(op)) ++uses_of(outputs_of(op).front());
+    if (std::holds_alternative<op::Input>(op) || std::holds_alternative<op::Embed>(op))
+      ++uses_of(outputs_of(op).front());
   }
   for (const Op& op : plan_.ops) {
     const auto* const product = std::get_if<op::Product>(&op);
@@ -54,7 +55,8 @@ Place Lowering::place_of(ValueId value) {
     return target_.resident.cache(plan_.value(value).cache_index, rows * bytes_per_row);
   }
   if (const auto known = lowered_.values.find(value); known != lowered_.values.end()) return known->second;
-  return lowered_.values[value] = scratch(static_cast<std::uint64_t>(std::max(plan_.capacity(value), 1)) * bytes_per_row);
+  return lowered_.values[value] =
+             scratch(static_cast<std::uint64_t>(std::max(plan_.capacity(value), 1)) * bytes_per_row);
 }
 
 Scratch Lowering::scratch(std::uint64_t bytes) {
@@ -92,7 +94,8 @@ Lowered Lowering::run() && {
   for (const ValueId result : plan_.results) lowered_.scratch[lowered_.values.at(result).index].last = op_index_;
   // The host writes the input before any launch runs.
   for (const Op& op : plan_.ops) {
-    if (const auto* const input = std::get_if<op::Input>(&op)) lowered_.scratch[lowered_.values.at(input->out).index].first = 0;
+    if (const auto* const input = std::get_if<op::Input>(&op))
+      lowered_.scratch[lowered_.values.at(input->out).index].first = 0;
   }
   return std::move(lowered_);
 }

@@ -34,7 +34,7 @@ struct Target {
 
 struct Lowered {
   std::vector<Launch> launches;
-  std::vector<Lifetime> scratch;       // by Scratch::index
+  std::vector<Lifetime> scratch;      // by Scratch::index
   std::map<ValueId, Scratch> values;  // all but caches
 };
 

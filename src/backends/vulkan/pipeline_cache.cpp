@@ -71,8 +71,9 @@ void PipelineCache::save() {
   saved_bytes_ = data.size();
   writable_ = write_data(path_, data);
   if (!writable_) {
-    log_warning("Cannot write {}, so the next start will compile the kernels again. Set SCORIA_HOME to a writable folder.",
-                in_quotes(path_.string()));
+    log_warning(
+        "Cannot write {}, so the next start will compile the kernels again. Set SCORIA_HOME to a writable folder.",
+        in_quotes(path_.string()));
   }
 }
 

@@ -36,11 +36,14 @@ Pipelines::Module Pipelines::create_module(const Shader& shader) const {
   const vk::PushConstantRange push{.stageFlags = vk::ShaderStageFlagBits::eCompute, .size = sizeof(PushConstants)};
   Module module{
       .code = device.createShaderModule({.codeSize = words.size_bytes(), .pCode = words.data()}),
-      .set_layout = device.createDescriptorSetLayout({.bindingCount = count_of(bindings), .pBindings = bindings.data()}),
+      .set_layout =
+          device.createDescriptorSetLayout({.bindingCount = count_of(bindings), .pBindings = bindings.data()}),
       .layout = nullptr,
   };
-  module.layout = device.createPipelineLayout(
-      {.setLayoutCount = 1, .pSetLayouts = &*module.set_layout, .pushConstantRangeCount = 1, .pPushConstantRanges = &push});
+  module.layout = device.createPipelineLayout({.setLayoutCount = 1,
+                                               .pSetLayouts = &*module.set_layout,
+                                               .pushConstantRangeCount = 1,
+                                               .pPushConstantRanges = &push});
   return module;
 }
 

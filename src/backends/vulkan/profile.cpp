@@ -12,7 +12,8 @@ std::uint64_t keys_seen(const Cost& cost, std::int64_t positions) {
 }
 
 void add_cost(KernelTime& total, const Cost& cost, const Step& step) {
-  const std::size_t rows = cost.rows == Rows::outputs ? step.outputs.size() : static_cast<std::size_t>(step.token_count());
+  const std::size_t rows =
+      cost.rows == Rows::outputs ? step.outputs.size() : static_cast<std::size_t>(step.token_count());
   total.bytes += cost.weight_bytes;
   total.flops += cost.flops_per_row * rows;
   for (const Span& span : step.spans) {

@@ -31,8 +31,10 @@ class VulkanProgram final : public Program {
         checker_(plan, context.cache),
         input_(find_op<op::Input>(plan_)),
         samples_(find_op<op::Sample>(plan_) != nullptr),
-        slot_words_(round_up(max_step_words(plan.shape, context.cache.sequences, samples_), kBeginThreads * kVectorWords)),
-        host_steps_(context.device, Memory::host, kMaxQueuedSteps * slot_words_ * sizeof(std::uint32_t), "queued steps"),
+        slot_words_(
+            round_up(max_step_words(plan.shape, context.cache.sequences, samples_), kBeginThreads * kVectorWords)),
+        host_steps_(context.device, Memory::host, kMaxQueuedSteps * slot_words_ * sizeof(std::uint32_t),
+                    "queued steps"),
         step_(context.device, Memory::device, slot_words_ * sizeof(std::uint32_t), "a step"),
         dispatches_(context, lower_with_first_launch()) {
     for (std::size_t slot = 0; slot < kMaxQueuedSteps; ++slot) recordings_[slot] = record(slot);
@@ -53,7 +55,8 @@ class VulkanProgram final : public Program {
   std::vector<float> read(ValueId result) override {
     if (std::ranges::find(plan_.results, result) == plan_.results.end() || ticket_ == 0 ||
         ticket_ != context_.steps.latest()) {
-      fail(ErrorKind::invalid_argument, "Value {} is not a result of the latest step. Keep it, and read it sooner.", result);
+      fail(ErrorKind::invalid_argument, "Value {} is not a result of the latest step. Keep it, and read it sooner.",
+           result);
     }
     const Value& value = plan_.value(result);
     const std::size_t rows = value.rows == Rows::outputs ? output_count_ : token_count_;
@@ -61,7 +64,8 @@ class VulkanProgram final : public Program {
     const std::size_t stride = row_bytes(value.cols, Format::f32) / sizeof(float);
     std::vector<float> numbers(rows * stride);
     if (rows == 0) return numbers;
-    guarded([&] { download(context_.device, dispatches_.range_of(result), std::as_writable_bytes(std::span(numbers))); });
+    guarded(
+        [&] { download(context_.device, dispatches_.range_of(result), std::as_writable_bytes(std::span(numbers))); });
     for (std::size_t row = 1; row < rows; ++row) {
       std::memmove(&numbers[row * cols], &numbers[row * stride], cols * sizeof(float));
     }
@@ -93,7 +97,9 @@ class VulkanProgram final : public Program {
         .resident = context_.resident,
         .cache = context_.cache,
         .precision = context_.precision,
-        .buffers = {.step = step_.range(), .remembered = context_.remembered.range(), .results = context_.steps.results()},
+        .buffers = {.step = step_.range(),
+                    .remembered = context_.remembered.range(),
+                    .results = context_.steps.results()},
     };
     Lowered lowered = lower(plan_, target);
     context_.resident.finish_uploads();
@@ -150,9 +156,11 @@ class VulkanProgram final : public Program {
     const std::size_t stride = row_bytes(cols, Format::f32);
     context_.device.drain();
     Uploader uploader(context_.device);
-    uploader.write(dispatches_.arena(), dispatches_.range_of(input_->out).offset, rows * stride, [&](std::span<std::byte> to) {
-      for (std::size_t row = 0; row < rows; ++row) std::memcpy(&to[row * stride], &std::as_bytes(input)[row * bytes], bytes);
-    });
+    uploader.write(dispatches_.arena(), dispatches_.range_of(input_->out).offset, rows * stride,
+                   [&](std::span<std::byte> to) {
+                     for (std::size_t row = 0; row < rows; ++row)
+                       std::memcpy(&to[row * stride], &std::as_bytes(input)[row * bytes], bytes);
+                   });
     uploader.finish();
   }
 

@@ -24,7 +24,8 @@ bool has_supers(const WeightType& type) {
   return type.coding == Coding::scale_min || type.coding == Coding::scale_16;
 }
 
-std::uint32_t* low_vector(const TileLayout& layout, std::span<std::uint32_t> tile, std::size_t vector, std::size_t row) {
+std::uint32_t* low_vector(const TileLayout& layout, std::span<std::uint32_t> tile, std::size_t vector,
+                          std::size_t row) {
   return &tile.first(layout.high_at)[(vector * kTileRows + row) * kVectorWords];
 }
 
@@ -53,7 +54,8 @@ void pack_group(const TileLayout& layout, const std::uint8_t* codes, std::size_t
     std::copy_n(quads.begin() + kVectorWords, kVectorWords, low_vector(layout, tile, 2 * group + 1, row));
   } else {
     std::uint32_t* const low = low_vector(layout, tile, group, row);
-    for (std::size_t i = 0; i < kVectorWords; ++i) low[i] = (quads[i] & 0x0F0F0F0FU) | (quads[i + 4] << 4 & 0xF0F0F0F0U);
+    for (std::size_t i = 0; i < kVectorWords; ++i)
+      low[i] = (quads[i] & 0x0F0F0F0FU) | (quads[i + 4] << 4 & 0xF0F0F0F0U);
   }
   if constexpr (Bits == 5 || Bits == 6) {
     constexpr std::size_t kHighBits = Bits - 4;

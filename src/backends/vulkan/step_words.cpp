@@ -38,7 +38,8 @@ struct Location {
 
   // Where the device remembers the token that it sampled for this place.
   std::uint32_t memory() const {
-    return static_cast<std::uint32_t>(sequence * kMaxQueuedSteps) + static_cast<std::uint32_t>(position) % kMaxQueuedSteps;
+    return static_cast<std::uint32_t>(sequence * kMaxQueuedSteps) +
+           static_cast<std::uint32_t>(position) % kMaxQueuedSteps;
   }
 };
 
@@ -104,7 +105,9 @@ int max_tiles(const StepShape& shape, int sequences) {
 }
 
 std::size_t max_step_words(const StepShape& shape, int sequences, bool samples) {
-  const auto times = [](int count, int words) { return static_cast<std::size_t>(count) * static_cast<std::size_t>(words); };
+  const auto times = [](int count, int words) {
+    return static_cast<std::size_t>(count) * static_cast<std::size_t>(words);
+  };
   return kHeaderWords + times(shape.tokens, kTokenWords) + times(max_tiles(shape, sequences), kTileWords) +
          times(std::min(sequences, shape.tokens), ceil_div(shape.depth, kPageTokens)) +
          times(shape.outputs, kOutputWords + (samples ? kMaxPenaltyLength : 0));
@@ -134,8 +137,8 @@ void write_step(const Step& step, bool samples, std::uint32_t results_at, std::s
     write_output(output, locate(step, output.row), recent_at, recent_count, rest);
     recent_at += recent_count;
   }
-  Writer(words, 0).put(rest.at(), outputs_at, step.token_count(), static_cast<std::uint32_t>(step.outputs.size()), tiles,
-                       tiles_at, results_at, 0);
+  Writer(words, 0).put(rest.at(), outputs_at, step.token_count(), static_cast<std::uint32_t>(step.outputs.size()),
+                       tiles, tiles_at, results_at, 0);
 }
 
 }  // namespace scoria::vulkan

@@ -18,7 +18,6 @@ int max_tiles(const StepShape& shape, int sequences);
 std::size_t max_step_words(const StepShape& shape, int sequences, bool samples);
 
 // `results_at` is where the sampler is to put the step's tokens. Allocates nothing.
-void write_step(const Step& step, bool samples, std::uint32_t results_at,
-                std::span<std::uint32_t> words);
+void write_step(const Step& step, bool samples, std::uint32_t results_at, std::span<std::uint32_t> words);
 
 }  // namespace scoria::vulkan

@@ -38,7 +38,8 @@ std::uint32_t Tuning::knob(std::string_view name, std::uint32_t usual) const {
 MatvecTile Tuning::matvec(const ProductShape& shape) const {
   MatvecTile tile{.threads = knob("vt", 256)};
   // Each workgroup stages the whole input, so they are as tall as still gives every core some.
-  tile.rows = knob("vr", std::clamp(std::bit_floor(shape.rows * 10 / (knob("vw", 18) * caps_.cores)), 8U, knob("vm", 64)));
+  tile.rows =
+      knob("vr", std::clamp(std::bit_floor(shape.rows * 10 / (knob("vw", 18) * caps_.cores)), 8U, knob("vm", 64)));
   tile.ahead = shape.bits > 8 ? 1 : knob("va", 2);
 
   const std::uint32_t sums_bytes = (tile.threads * (shape.tokens + 1) + 64) * 4;
@@ -68,8 +69,12 @@ MatmulTile Tuning::matmul_coopmat(const ProductShape& shape) const {
   MatmulTile tile{.tokens = 2 * own, .rows = 2 * own, .step = 2, .own_tokens = own, .own_rows = own, .buffers = 1};
   if (ceil_div(shape.tokens, tile.tokens) * ceil_div(shape.rows, tile.rows) < 2 * caps_.cores) tile.own_tokens /= 2;
   if (shape.tokens <= own) tile.tokens = own;
-  tile = {.tokens = knob("mt", tile.tokens), .rows = knob("mr", tile.rows), .step = knob("ms", 2),
-          .own_tokens = knob("mot", tile.own_tokens), .own_rows = knob("mor", tile.own_rows), .buffers = knob("mb", 1)};
+  tile = {.tokens = knob("mt", tile.tokens),
+          .rows = knob("mr", tile.rows),
+          .step = knob("ms", 2),
+          .own_tokens = knob("mot", tile.own_tokens),
+          .own_rows = knob("mor", tile.own_rows),
+          .buffers = knob("mb", 1)};
   const std::uint32_t staged_bytes = (tile.rows + tile.tokens) * (4 * tile.step + 1) * kVectorBytes;
   if (shape.bits > 8 || staged_bytes > caps_.shared_bytes) tile.step = 1;
   tile.threads = tile.tokens / tile.own_tokens * (tile.rows / tile.own_rows) * matrix.threads;
@@ -91,34 +96,23 @@ AttentionTile Tuning::attention(const AttentionShape& shape) const {
   return tile;
 }
 
-std::optional<AttentionTile> Tuning::attention_coopmat(const AttentionShape& shape) const {
+std::optional<AttentionTile> Tuning::attention_coopmat(const AttentionShape& shape, Tier tier) const {
   const MatrixShape& matrix = caps_.subgroup_matrix;
   if (shape.head_dim % matrix.k != 0 || shape.head_dim % matrix.n != 0) return std::nullopt;
-  const std::uint32_t sharers = matrix.threads / matrix.m;
-  AttentionTile tile{.threads = 4 * matrix.threads, .tokens = 4 * matrix.m};
-  for (tile.keys = knob("ak", 32); tile.keys >= std::max(16U, 8 * sharers); tile.keys /= 2) {
-    const std::uint32_t vectors = 2 * tile.keys * (shape.head_dim / 8 + 1) + tile.tokens * (3 * tile.keys / 8 + 2 + sharers);
+  const bool in_registers = tier == Tier::coopmat2;
+  AttentionTile tile{.threads = knob("as", 4) * matrix.threads, .tokens = knob("as", 4) * matrix.m};
+  const std::uint32_t fewest_keys = std::max(tile.tokens / 2, 8 * matrix.threads / matrix.m);
+  for (tile.keys = knob("ak", 2 * matrix.m); tile.keys >= fewest_keys; tile.keys /= 2) {
+    const std::uint32_t per_query = in_registers ? matrix.n / 4 + 1 : 3 * tile.keys / 8 + 2;
+    const std::uint32_t vectors = 2 * tile.keys * (shape.head_dim / 8 + 1) + tile.tokens * per_query;
     if (vectors * kVectorBytes <= caps_.shared_bytes) return tile;
   }
   return std::nullopt;
 }
 
-std::optional<AttentionTile> Tuning::attention_coopmat2(const AttentionShape& shape) const {
-  if (shape.head_dim > 256) return std::nullopt;
-  const std::uint32_t tokens = knob("a2q", 64);
-  std::optional<AttentionTile> best;
-  for (const MatrixShape& matrix : caps_.workgroup_matrices) {
-    const std::uint32_t side = std::max(matrix.n, matrix.k);
-    const bool fits = tokens % matrix.m == 0 && kPageTokens % side == 0 && shape.head_dim % side == 0;
-    if (fits && matrix.threads <= knob("a2t", 128) && (!best || matrix.threads > best->threads)) {
-      best = {.threads = matrix.threads, .tokens = tokens};
-    }
-  }
-  return best;
-}
-
 std::uint32_t Tuning::sampler_threads() const {
-  return caps_.info.kind == DeviceInfo::Kind::software ? 256 : std::min(std::bit_floor(caps_.max_threads), knob("st", 1024));
+  return caps_.info.kind == DeviceInfo::Kind::software ? 256
+                                                       : std::min(std::bit_floor(caps_.max_threads), knob("st", 1024));
 }
 
 // About 50 ms of a slow core's time, without and with matrix units.

@@ -66,8 +66,7 @@ class Tuning {
 
   AttentionTile attention(const AttentionShape& shape) const;
   // Empty for a head size that the kernel cannot take on this device.
-  std::optional<AttentionTile> attention_coopmat(const AttentionShape& shape) const;
-  std::optional<AttentionTile> attention_coopmat2(const AttentionShape& shape) const;
+  std::optional<AttentionTile> attention_coopmat(const AttentionShape& shape, Tier tier) const;
 
   std::uint32_t sampler_threads() const;
 

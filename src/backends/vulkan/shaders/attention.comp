@@ -107,8 +107,7 @@ void add_values(uint page) {
       uint key = i * LANES + lane;
       float score = (score_parts[q][4 * key] + score_parts[q][4 * key + 1]) +
                     (score_parts[q][4 * key + 2] + score_parts[q][4 * key + 3]);
-      // Twice LOWEST has no weight even while nothing has been seen.
-      scores[i] = sees(run.first_position + q / QUERY_HEADS, page * PAGE_TOKENS + key) ? score : 2 * LOWEST;
+      scores[i] = sees(run.first_position + q / QUERY_HEADS, page * PAGE_TOKENS + key) ? score : MASKED;
       largest[q] = max(largest[q], scores[i]);
     }
     float fade = exp(before - largest[q]);

@@ -14,6 +14,8 @@ const uint CACHE_STRIDE = (KV_HEADS * HEAD_DIM + 31) / 32 * 32;
 
 // Below every score, and finite, so that differences of it are not NaN.
 const float LOWEST = -1e30;
+// Lower still, so that it has no weight even while a query has seen nothing else.
+const float MASKED = -2e30;
 
 layout(binding = 4) writeonly buffer Out { vec4 out_quads[]; };
 layout(binding = 4) writeonly buffer OutHalves { uvec2 out_halves[]; };
