@@ -1,0 +1,37 @@
+import json
+
+import pytest
+
+from support.logits import TIERS, Engine
+
+
+@pytest.fixture(scope="session")
+def cpu(build_dir, tmp_path_factory) -> Engine:
+    return Engine(build_dir, tmp_path_factory.mktemp("cpu"))
+
+
+@pytest.fixture(scope="session")
+def vulkan_tiers(scoria) -> list[str]:
+    devices = json.loads(scoria("devices", "--json").stdout)
+    usable = [device for device in devices["vulkan"] if device["tiers"]]
+    if not usable:
+        pytest.skip("no Vulkan device")
+    chosen = [device for device in usable if device["index"] == devices["default"]["device"]]
+    return (chosen or usable)[0]["tiers"]
+
+
+@pytest.fixture(scope="session")
+def vulkan(build_dir, tmp_path_factory, vulkan_tiers) -> Engine:
+    return Engine(build_dir, tmp_path_factory.mktemp("vulkan"), "vulkan")
+
+
+@pytest.fixture(params=["cpu", "vulkan"])
+def exact(request) -> Engine:
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=TIERS)
+def fast(request, vulkan, vulkan_tiers) -> Engine:
+    if request.param not in vulkan_tiers:
+        pytest.skip(f"the device has no {request.param} tier")
+    return vulkan.fast(request.param)
