@@ -13,11 +13,12 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 include(cmake/layers.cmake)
 
-add_subdirectory(src/base)
-foreach(layer quant formats graph backends/cpu backends/vulkan models text engine selftest hub api cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt AND (SCORIA_VULKAN OR NOT layer STREQUAL backends/vulkan))
-    add_subdirectory(src/${layer})
-  endif()
+set(layers base quant formats graph backends/cpu backends/vulkan models text engine selftest hub api cli)
+if(NOT SCORIA_VULKAN)
+  list(REMOVE_ITEM layers backends/vulkan)
+endif()
+foreach(layer ${layers})
+  add_subdirectory(src/${layer})
 endforeach()
 
 if(SCORIA_TESTS)

@@ -12,7 +12,7 @@ Dispatches::Dispatches(Context& context, Lowered lowered)
   context.pipelines.prepare(lowered_.launches, context.pool);
   for (const Launch& launch : lowered_.launches) {
     entries_.push_back({.pipeline = context.pipelines.pipeline_of(launch.kernel),
-                        .layout = context.pipelines.module_of(launch.kernel).layout});
+                        .layout = context.pipelines.layouts_of(launch.kernel).pipeline});
   }
   write_descriptors();
   place_barriers();
@@ -30,7 +30,7 @@ void Dispatches::write_descriptors() {
   std::vector<vk::DescriptorSetLayout> layouts;
   for (const Launch& launch : lowered_.launches) {
     buffers.descriptorCount += count_of(launch.places);
-    layouts.push_back(context_.pipelines.module_of(launch.kernel).set_layout);
+    layouts.push_back(context_.pipelines.layouts_of(launch.kernel).set);
   }
   descriptor_pool_ =
       device.createDescriptorPool({.maxSets = count_of(layouts), .poolSizeCount = 1, .pPoolSizes = &buffers});

@@ -41,6 +41,7 @@ struct Kernel {
   const Shader* shader = nullptr;
   std::map<std::uint32_t, std::uint32_t> constants;  // by id
   std::uint32_t subgroup_size = 0;                   // 0 leaves it to the driver
+  bool unrolled = true;
 
   auto operator<=>(const Kernel&) const = default;
 };

@@ -74,6 +74,7 @@ Launch Lowering::launch_over(ValueId value, std::string_view shader, std::uint32
 }
 
 void Lowering::add(Launch launch) {
+  launch.kernel.unrolled = target_.tuning.unrolls(launch.cost.weight_bytes);
   for (const auto& [binding, written] : launch.kernel.shader->writes()) {
     if (!launch.places.contains(binding)) {
       // Vulkan wants something there. An output needs bytes of its own, or it would seem to race with other launches.

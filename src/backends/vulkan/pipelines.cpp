@@ -8,7 +8,7 @@ void Pipelines::prepare(std::span<const Launch> launches, ThreadPool& pool) {
   std::vector<Kernel> missing;
   for (const Launch& launch : launches) {
     const Kernel& kernel = launch.kernel;
-    if (!modules_.contains(kernel.shader)) modules_.emplace(kernel.shader, create_module(*kernel.shader));
+    if (!layouts_.contains(kernel.shader)) layouts_.emplace(kernel.shader, create_layouts(*kernel.shader));
     if (!pipelines_.contains(kernel) && std::ranges::find(missing, kernel) == missing.end()) missing.push_back(kernel);
   }
   if (missing.empty()) return;
@@ -23,7 +23,7 @@ void Pipelines::prepare(std::span<const Launch> launches, ThreadPool& pool) {
   cache_.save();
 }
 
-Pipelines::Module Pipelines::create_module(const Shader& shader) const {
+Pipelines::Layouts Pipelines::create_layouts(const Shader& shader) const {
   std::vector<vk::DescriptorSetLayoutBinding> bindings;
   for (const auto& [binding, written] : shader.writes()) {
     bindings.push_back({.binding = binding,
@@ -32,19 +32,12 @@ Pipelines::Module Pipelines::create_module(const Shader& shader) const {
                         .stageFlags = vk::ShaderStageFlagBits::eCompute});
   }
   const vk::raii::Device& device = device_.handle();
-  const std::span<const std::uint32_t> words = shader.spirv().words;
   const vk::PushConstantRange push{.stageFlags = vk::ShaderStageFlagBits::eCompute, .size = sizeof(PushConstants)};
-  Module module{
-      .code = device.createShaderModule({.codeSize = words.size_bytes(), .pCode = words.data()}),
-      .set_layout =
-          device.createDescriptorSetLayout({.bindingCount = count_of(bindings), .pBindings = bindings.data()}),
-      .layout = nullptr,
-  };
-  module.layout = device.createPipelineLayout({.setLayoutCount = 1,
-                                               .pSetLayouts = &*module.set_layout,
-                                               .pushConstantRangeCount = 1,
-                                               .pPushConstantRanges = &push});
-  return module;
+  vk::raii::DescriptorSetLayout set =
+      device.createDescriptorSetLayout({.bindingCount = count_of(bindings), .pBindings = bindings.data()});
+  vk::raii::PipelineLayout pipeline = device.createPipelineLayout(
+      {.setLayoutCount = 1, .pSetLayouts = &*set, .pushConstantRangeCount = 1, .pPushConstantRanges = &push});
+  return {.set = std::move(set), .pipeline = std::move(pipeline)};
 }
 
 vk::raii::Pipeline Pipelines::create_pipeline(const Kernel& kernel) const {
@@ -59,17 +52,18 @@ vk::raii::Pipeline Pipelines::create_pipeline(const Kernel& kernel) const {
                                          .pMapEntries = entries.data(),
                                          .dataSize = words.size() * kWordBytes,
                                          .pData = words.data()};
-  const Module& module = module_of(kernel);
-  vk::PipelineShaderStageCreateInfo stage{.stage = vk::ShaderStageFlagBits::eCompute,
-                                          .module = module.code,
-                                          .pName = "main",
-                                          .pSpecializationInfo = &constants};
+  const std::vector<std::uint32_t> code = kernel.shader->words(kernel.unrolled);
+  const vk::raii::ShaderModule module =
+      device_.handle().createShaderModule({.codeSize = code.size() * kWordBytes, .pCode = code.data()});
+  vk::PipelineShaderStageCreateInfo stage{
+      .stage = vk::ShaderStageFlagBits::eCompute, .module = module, .pName = "main", .pSpecializationInfo = &constants};
   const vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo size{.requiredSubgroupSize = kernel.subgroup_size};
   if (kernel.subgroup_size != 0) {
     stage.pNext = &size;
     stage.flags = vk::PipelineShaderStageCreateFlagBits::eRequireFullSubgroups;
   }
-  return device_.handle().createComputePipeline(cache_.handle(), {.stage = stage, .layout = module.layout});
+  return device_.handle().createComputePipeline(cache_.handle(),
+                                                {.stage = stage, .layout = layouts_of(kernel).pipeline});
 }
 
 }  // namespace scoria::vulkan

@@ -12,10 +12,9 @@ namespace scoria::vulkan {
 // The pipelines that a device's programs have needed so far.
 class Pipelines {
  public:
-  struct Module {
-    vk::raii::ShaderModule code;
-    vk::raii::DescriptorSetLayout set_layout;
-    vk::raii::PipelineLayout layout;
+  struct Layouts {
+    vk::raii::DescriptorSetLayout set;
+    vk::raii::PipelineLayout pipeline;
   };
 
   explicit Pipelines(const Device& device) : device_(device), cache_(device) {}
@@ -23,16 +22,16 @@ class Pipelines {
   // Compiles those that are new, on all threads.
   void prepare(std::span<const Launch> launches, ThreadPool& pool);
 
-  const Module& module_of(const Kernel& kernel) const { return modules_.at(kernel.shader); }
+  const Layouts& layouts_of(const Kernel& kernel) const { return layouts_.at(kernel.shader); }
   vk::Pipeline pipeline_of(const Kernel& kernel) const { return pipelines_.at(kernel); }
 
  private:
-  Module create_module(const Shader& shader) const;
+  Layouts create_layouts(const Shader& shader) const;
   vk::raii::Pipeline create_pipeline(const Kernel& kernel) const;
 
   const Device& device_;
   PipelineCache cache_;
-  std::map<const Shader*, Module> modules_;
+  std::map<const Shader*, Layouts> layouts_;
   std::map<Kernel, vk::raii::Pipeline> pipelines_;
 };
 

@@ -13,6 +13,7 @@ namespace {
 constexpr std::size_t kHeaderWords = 5;
 constexpr std::uint32_t kOpName = 5, kOpTypePointer = 32, kOpVariable = 59, kOpDecorate = 71, kOpMemberDecorate = 72;
 constexpr std::uint32_t kSpecId = 1, kNonWritable = 24, kBinding = 33;
+constexpr std::uint32_t kOpLoopMerge = 246, kUnroll = 1, kDontUnroll = 2;
 
 // All keyed by SPIR-V id.
 struct Declarations {
@@ -56,6 +57,14 @@ const Shader& Shader::named(std::string_view name) {
     if (shader.spirv_.name == name) return shader;
   }
   throw std::logic_error(fmt::format("There is no kernel {}.", name));
+}
+
+std::vector<std::uint32_t> Shader::words(bool unrolled) const {
+  std::vector<std::uint32_t> words(spirv_.words.begin(), spirv_.words.end());
+  for (std::size_t at = kHeaderWords; !unrolled && at < words.size(); at += words[at] >> 16) {
+    if ((words[at] & 0xFFFF) == kOpLoopMerge && words[at + 3] == kUnroll) words[at + 3] = kDontUnroll;
+  }
+  return words;
 }
 
 std::uint32_t Shader::constant_id(std::string_view name) const {

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "backends/vulkan/spirv.hpp"
 
@@ -16,7 +17,8 @@ class Shader {
 
   static const Shader& named(std::string_view name);
 
-  const Spirv& spirv() const { return spirv_; }
+  // The code, with its requests to unroll loops kept or turned into their opposite.
+  std::vector<std::uint32_t> words(bool unrolled) const;
 
   // By the names in the GLSL: a constant's own, a buffer's block name. An unknown name is a bug, and throws.
   std::uint32_t constant_id(std::string_view name) const;

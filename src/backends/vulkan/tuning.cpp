@@ -36,10 +36,12 @@ std::uint32_t Tuning::knob(std::string_view name, std::uint32_t usual) const {
 }
 
 MatvecTile Tuning::matvec(const ProductShape& shape) const {
-  MatvecTile tile{.threads = knob("vt", 256)};
+  MatvecTile tile{};
   // Each workgroup stages the whole input, so they are as tall as still gives every core some.
   tile.rows =
       knob("vr", std::clamp(std::bit_floor(shape.rows * 10 / (knob("vw", 18) * caps_.cores)), 8U, knob("vm", 64)));
+  const bool long_rows = shape.groups * tile.rows >= knob("vl", 2048) && tile.rows <= 16 && caps_.max_threads >= 512;
+  tile.threads = knob("vt", long_rows && shape.tokens == 1 ? 512 : 256);
   tile.ahead = shape.bits > 8 ? 1 : knob("va", 2);
 
   const std::uint32_t sums_bytes = (tile.threads * (shape.tokens + 1) + 64) * 4;
@@ -67,7 +69,7 @@ MatmulTile Tuning::matmul_coopmat(const ProductShape& shape) const {
   // A thread can hold about 128 sums.
   const std::uint32_t own = matrix.threads >= 32 ? 64 : 2 * matrix.threads;
   MatmulTile tile{.tokens = 2 * own, .rows = 2 * own, .step = 2, .own_tokens = own, .own_rows = own, .buffers = 1};
-  if (ceil_div(shape.tokens, tile.tokens) * ceil_div(shape.rows, tile.rows) < 2 * caps_.cores) tile.own_tokens /= 2;
+  if (ceil_div(shape.tokens, tile.tokens) * ceil_div(shape.rows, tile.rows) <= caps_.cores) tile.own_tokens /= 2;
   if (shape.tokens <= own) tile.tokens = own;
   tile = {.tokens = knob("mt", tile.tokens),
           .rows = knob("mr", tile.rows),
@@ -113,6 +115,12 @@ std::optional<AttentionTile> Tuning::attention_coopmat(const AttentionShape& sha
 std::uint32_t Tuning::sampler_threads() const {
   return caps_.info.kind == DeviceInfo::Kind::software ? 256
                                                        : std::min(std::bit_floor(caps_.max_threads), knob("st", 1024));
+}
+
+// A software driver takes 10 to 30 seconds to compile an unrolled kernel and 1 for a rolled one, which runs up to ten
+// times slower. Only the products of a real model earn that back.
+bool Tuning::unrolls(std::uint64_t weight_bytes) const {
+  return caps_.info.kind != DeviceInfo::Kind::software || weight_bytes >= 300'000;
 }
 
 // About 50 ms of a slow core's time, without and with matrix units.

@@ -70,6 +70,9 @@ class Tuning {
 
   std::uint32_t sampler_threads() const;
 
+  // Whether a kernel that reads this many bytes of weights is worth unrolling.
+  bool unrolls(std::uint64_t weight_bytes) const;
+
   // How much arithmetic one submission may hold, to stay far below the driver's watchdog.
   std::uint64_t flops_per_submission(Tier tier) const;
 

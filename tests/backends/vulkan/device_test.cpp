@@ -1,0 +1,141 @@
+// Memory, limits, faults and the pipeline cache.
+#include <fstream>
+
+#include "backends/vulkan/validated.hpp"
+#include "graph/fusion.hpp"
+#include "graph/graph.hpp"
+#include "support/fails_with.hpp"
+
+namespace scoria::vulkan {
+namespace {
+
+using test::fails_with;
+
+constexpr int kWidth = 256;
+
+// Row r holds only r, which every type stores to within a rounding.
+Weight ramp(std::string_view type, int rows) {
+  std::vector<float> values;
+  for (int row = 0; row < rows; ++row) values.insert(values.end(), kWidth, static_cast<float>(row));
+  return make_weight("ramp", weight_type(type), rows, kWidth, values);
+}
+
+// An embedding with a head that is tied to it.
+Plan tied_plan(const Weight& table, int tokens = 1) {
+  Graph graph({.tokens = tokens, .outputs = 1, .depth = 64});
+  graph.keep(linear(embed_tokens(graph, table), table));
+  return fuse(graph.plan());
+}
+
+std::vector<float> run_token(Backend& backend, const Plan& plan, TokenId token) {
+  const std::unique_ptr<Program> program = backend.compile(plan);
+  const std::array<std::int32_t, 1> pages{0};
+  program->submit({.spans = {{.tokens = {&token, 1}, .pages = pages}}, .outputs = {{}}}, {});
+  return program->read(plan.results.front());
+}
+
+Options plain(DeviceFaults faults = {}) {
+  return {.tier = Tier::fp32, .cache = {.pages = 1}, .faults = faults};
+}
+
+using VulkanDevice = Validated;
+
+TEST_F(VulkanDevice, ValidationNoticesMissingBarriers) {
+  run_token(*open(plain({.omit_barriers = true})), tied_plan(ramp("F32", 32)), 1);
+  const std::vector<std::string> messages = take_messages();
+  ASSERT_FALSE(messages.empty());
+  EXPECT_NE(messages.front().find("hazard"), std::string::npos) << messages.front();
+}
+
+TEST_F(VulkanDevice, HoldsOneCopyOfAWeightWithinFivePercentOfItsFileSize) {
+  for (const WeightType& type : weight_types()) {
+    const Weight table = ramp(type.name, 32);
+    const std::unique_ptr<Backend> backend = open(plain());
+    backend->compile(tied_plan(table, 1));
+    backend->compile(tied_plan(table, 2));
+    EXPECT_GE(backend->memory_use().weights, table.bytes()) << type.name;
+    EXPECT_LE(backend->memory_use().weights, table.bytes() * 105 / 100) << type.name;
+  }
+}
+
+TEST_F(VulkanDevice, SplitsMatricesAndGridsThatArePastItsLimits) {
+  const int rows = 100;  // 100 KiB, so four slabs, the last of them ending inside a tile
+  const Plan plan = tied_plan(ramp("F32", rows));
+  const std::unique_ptr<Backend> backend = open(plain({.max_binding_bytes = 32 * 1024, .max_workgroups = 2}));
+  for (const TokenId token : {1, 32, 99}) {
+    const std::vector<float> got = run_token(*backend, plan, token);
+    ASSERT_EQ(got.size(), rows);
+    for (int row = 0; row < rows; ++row) EXPECT_EQ(got[row], kWidth * token * row) << token << ", " << row;
+  }
+}
+
+TEST_F(VulkanDevice, RunsALayerWithEveryGridInPieces) {
+  for (const Tier tier : {Tier::dot, Tier::coopmat2}) {
+    if (has(tier)) expect_cases_pass({.tier = tier, .faults = {.max_workgroups = 2}}, "layer/llama");
+  }
+}
+
+TEST_F(VulkanDevice, NamesTheLimitWhenAValueCannotBeBound) {
+  const std::unique_ptr<Backend> backend = open(plain({.max_binding_bytes = 32 * 1024}));
+  EXPECT_TRUE(fails_with(ErrorKind::out_of_memory, {"at most 32.8 kB"},
+                         [&] { backend->compile(tied_plan(ramp("F32", 32), 64)); }));
+}
+
+TEST_F(VulkanDevice, ReportsWhicheverAllocationFails) {
+  const Plan plan = tied_plan(ramp("F32", 32));
+  int failing = 0;
+  for (;; ++failing) {
+    try {
+      EXPECT_EQ(run_token(*open(plain({.failing_allocation = failing})), plan, 2).at(3), kWidth * 2 * 3);
+      break;
+    } catch (const Error& error) {
+      ASSERT_EQ(error.kind(), ErrorKind::out_of_memory) << error.what();
+    }
+  }
+  EXPECT_GE(failing, 5);
+}
+
+TEST_F(VulkanDevice, CanCompileAgainAfterAnAllocationFailed) {
+  const Plan plan = tied_plan(ramp("F32", 100));
+  for (int failing = 2; failing < 9; ++failing) {
+    const auto backend = open(plain({.max_binding_bytes = 32 * 1024, .failing_allocation = failing}));
+    EXPECT_TRUE(fails_with(ErrorKind::out_of_memory, {"has no room"}, [&] { backend->compile(plan); }));
+    EXPECT_EQ(run_token(*backend, plan, 40).at(99), kWidth * 40 * 99) << failing;
+  }
+}
+
+TEST_F(VulkanDevice, ReportsItsLossAtAnySubmission) {
+  const Plan plan = tied_plan(ramp("F32", 32));
+  for (int submission = 0; submission < 3; ++submission) {
+    EXPECT_TRUE(fails_with(ErrorKind::device, {"stopped responding"},
+                           [&] { run_token(*open(plain({.lost_at_submission = submission})), plan, 1); }));
+  }
+}
+
+TEST_F(VulkanDevice, RefusesADeviceThatIsNotThere) {
+  EXPECT_TRUE(fails_with(ErrorKind::not_found, {"no Vulkan device 99"}, [&] { open({.device = 99}); }));
+}
+
+std::string contents(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+TEST_F(VulkanDevice, ReplacesADamagedPipelineCache) {
+  const Plan plan = tied_plan(ramp("F32", 32));
+  open(plain())->compile(plan);
+  const std::filesystem::path path = *std::filesystem::directory_iterator(home() / "cache/pipelines");
+  const std::string sound = contents(path);
+  ASSERT_TRUE(sound.starts_with("scoria-pipes"));
+
+  std::string flipped = sound;
+  flipped.back() ^= 1;
+  for (const std::string& damaged : {flipped, sound.substr(0, sound.size() - 1), std::string()}) {
+    std::ofstream(path, std::ios::binary) << damaged;
+    EXPECT_EQ(run_token(*open(plain()), plan, 2).at(3), kWidth * 2 * 3);
+    EXPECT_NE(contents(path), damaged);
+  }
+}
+
+}  // namespace
+}  // namespace scoria::vulkan

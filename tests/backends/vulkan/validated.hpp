@@ -1,0 +1,69 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <mutex>
+#include <set>
+
+#include "backends/vulkan/vulkan_backend.hpp"
+#include "selftest/selftest.hpp"
+#include "support/temporary_folder.hpp"
+
+namespace scoria::vulkan {
+
+// Runs the first Vulkan device under the validation layer, with a home of its own. Any message fails the test.
+class Validated : public testing::Test {
+ protected:
+  void SetUp() override {
+    const DeviceList list = list_devices();
+    if (list.devices.empty()) GTEST_SKIP() << list.problem;
+    device_ = list.devices.front();
+    setenv("SCORIA_HOME", home_.path().c_str(), 1);
+  }
+
+  void TearDown() override {
+    for (const std::string& message : take_messages()) ADD_FAILURE() << message;
+  }
+
+  bool has(Tier tier) const { return std::ranges::find(device_.tiers, tier) != device_.tiers.end(); }
+  const std::filesystem::path& home() const { return home_.path(); }
+
+  std::unique_ptr<Backend> open(Options options) {
+    options.on_validation_message = [this](const std::string& message) {
+      const std::scoped_lock lock(mutex_);
+      messages_.push_back(message);
+    };
+    return make_backend(options);
+  }
+
+  std::vector<std::string> take_messages() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(messages_, {});
+  }
+
+  // Expects the self-test's cases to pass, and returns the names of the kernels that they ran.
+  std::set<std::string> expect_cases_pass(Options options, std::string_view filter) {
+    const auto make = [&](const CacheShape& cache, Precision /*in the options*/) {
+      options.cache = cache;
+      return open(options);
+    };
+    const selftest::Arithmetic arithmetic = selftest::arithmetic_of(*options.tier, options.precision);
+    std::set<std::string> kernels;
+    for (const selftest::Result& result : selftest::run({.make_backend = make, .arithmetic = arithmetic}, filter)) {
+      EXPECT_LE(result.error, result.bound) << result.name << ": " << result.detail;
+      for (const std::string& label : result.kernels) kernels.insert(label.substr(0, label.find(' ')));
+    }
+    EXPECT_FALSE(kernels.empty()) << "no case is called " << filter;
+    return kernels;
+  }
+
+ private:
+  DeviceInfo device_;
+  test::TemporaryFolder home_;
+  std::mutex mutex_;
+  std::vector<std::string> messages_;
+};
+
+}  // namespace scoria::vulkan
