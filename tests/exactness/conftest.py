@@ -25,12 +25,13 @@ def vulkan(build_dir, tmp_path_factory, vulkan_tiers) -> Engine:
     return Engine(build_dir, tmp_path_factory.mktemp("vulkan"), "vulkan")
 
 
-@pytest.fixture(params=["cpu", "vulkan"])
+# A software driver takes many seconds to compile the kernels for each new shape of model.
+@pytest.fixture(params=["cpu", pytest.param("vulkan", marks=pytest.mark.slow)])
 def exact(request) -> Engine:
     return request.getfixturevalue(request.param)
 
 
-@pytest.fixture(params=TIERS)
+@pytest.fixture(params=[pytest.param(tier, marks=() if tier == "dot" else pytest.mark.slow) for tier in TIERS])
 def fast(request, vulkan, vulkan_tiers) -> Engine:
     if request.param not in vulkan_tiers:
         pytest.skip(f"the device has no {request.param} tier")

@@ -67,6 +67,15 @@ def test_exact_logits(exact, variant, kind, tmp_path):
 
 
 @pytest.mark.parametrize("variant", FAMILIES)
+def test_vulkan_in_brief(vulkan, variant, tmp_path):
+    model = reference.tiny_model(**VARIANTS[variant])
+    got = vulkan.decode(save(model, tmp_path, "safetensors"), PROMPT, prefix=70)
+    error = relative_error(got, reference.logits(model, PROMPT)[70:])
+    print(f"{vulkan}, {variant}: relative error {error:.1e}")
+    assert error < EXACT_BOUND
+
+
+@pytest.mark.parametrize("variant", FAMILIES)
 def test_greedy_tokens(exact, variant, tmp_path):
     model = reference.tiny_model(**VARIANTS[variant])
     prompts = [PROMPT[:1], PROMPT[:50]]
@@ -93,7 +102,7 @@ def test_half_precision_files_and_shards(exact, variant, dtype, gguf_type, tmp_p
         assert relative_error(exact.prefill(path, PROMPT), want) < EXACT_BOUND, path
 
 
-@pytest.mark.parametrize("variant", FAMILIES)
+@pytest.mark.parametrize("variant", [FAMILIES[0], pytest.param(FAMILIES[1], marks=pytest.mark.slow)])
 def test_fast_stays_close_on_quantized_weights(cpu, fast, variant, tmp_path):
     sizes = {"n_embd": 96} if variant == "gpt2" else {"hidden_size": 96, "intermediate_size": 160}  # whole blocks
     path = convert(reference.tiny_model(**VARIANTS[variant] | sizes), tmp_path / "model.gguf", Type.Q4_0)
