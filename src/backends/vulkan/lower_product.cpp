@@ -74,7 +74,7 @@ class ProductLowering {
                                .groups = static_cast<std::uint32_t>(layout.groups),
                                .tokens = static_cast<std::uint32_t>(std::max(lowering_.plan().capacity(op_.in), 1)),
                                .bits = static_cast<std::uint32_t>(layout.type->bits),
-                               .int8 = lowering_.tier() >= Tier::dot && layout.type->quantized()};
+                               .int8 = lowering_.tier() >= Tier::dot && layout.type->quantized() && !makes_logits()};
       Launch launch = !lowering_.is_tiled(op_.in)         ? matvec(shape)
                       : lowering_.tier() >= Tier::coopmat ? matmul_coopmat(shape)
                                                           : matmul(shape);
@@ -90,6 +90,13 @@ class ProductLowering {
  private:
   const Tuning& tuning() const { return lowering_.target().tuning; }
 
+  // An error in the logits reaches the reply undiluted, and the head's input has the worst outliers. So it stays f32,
+  // which costs an 8B model under 1% of its speed.
+  bool makes_logits() const {
+    const auto* const sample = find_op<op::Sample>(lowering_.plan());
+    return sample != nullptr && sample->logits == op_.projections.front().out;
+  }
+
   Launch matvec(const ProductShape& shape) {
     const MatvecTile tile = tuning().matvec(shape);
     Launch launch = lowering_.launch_over(op_.in, shape.int8 ? "matvec_int8" : "matvec", tile.threads);
@@ -100,14 +107,14 @@ class ProductLowering {
   }
 
   Launch matmul(const ProductShape& shape) {
-    const MatmulTile tile = tuning().matmul(shape);
+    const MatmulTile tile = Tuning::matmul(shape);
     return shape.int8 ? tiled("matmul_int8", shape, tile, Format::int8) : tiled("matmul", shape, tile, Format::f32);
   }
 
   Launch matmul_coopmat(const ProductShape& shape) {
     const MatmulTile tile = tuning().matmul_coopmat(shape);
     Launch launch = tiled("matmul_coopmat", shape, tile, Format::f16);
-    launch.set({{"OWN_TOKENS", tile.own_tokens}, {"OWN_ROWS", tile.own_rows}, {"BUFFERS", tile.buffers}});
+    launch.set({{"OWN_TOKENS", tile.own_tokens}, {"OWN_ROWS", tile.own_rows}});
     set_subgroup_matrix(launch, lowering_.target().device.caps());
     return launch;
   }

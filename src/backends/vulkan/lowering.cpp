@@ -74,7 +74,8 @@ Launch Lowering::launch_over(ValueId value, std::string_view shader, std::uint32
 }
 
 void Lowering::add(Launch launch) {
-  launch.kernel.unrolled = target_.tuning.unrolls(launch.cost.weight_bytes);
+  const int keys = launch.cost.flops_per_key > 0 ? plan_.shape.depth : 0;
+  launch.kernel.unrolled = target_.tuning.unrolls(launch.cost.weight_bytes, static_cast<std::uint64_t>(keys));
   for (const auto& [binding, written] : launch.kernel.shader->writes()) {
     if (!launch.places.contains(binding)) {
       // Vulkan wants something there. An output needs bytes of its own, or it would seem to race with other launches.
@@ -94,10 +95,8 @@ Lowered Lowering::run() && {
   }
   for (const ValueId result : plan_.results) lowered_.scratch[lowered_.values.at(result).index].last = op_index_;
   // The host writes the input before any launch runs.
-  for (const Op& op : plan_.ops) {
-    if (const auto* const input = std::get_if<op::Input>(&op))
-      lowered_.scratch[lowered_.values.at(input->out).index].first = 0;
-  }
+  if (const auto* const input = find_op<op::Input>(plan_))
+    lowered_.scratch[lowered_.values.at(input->out).index].first = 0;
   return std::move(lowered_);
 }
 

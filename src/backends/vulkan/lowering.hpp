@@ -1,6 +1,7 @@
 // Turns a plan's ops into launches. This file keeps the books; the lower_*.cpp files choose the kernels.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "backends/vulkan/launch.hpp"
@@ -39,6 +40,13 @@ struct Lowered {
 };
 
 Lowered lower(const Plan& plan, const Target& target);
+
+// For the ops of which a plan has at most one.
+template <typename Kind>
+const Kind* find_op(const Plan& plan) {
+  const auto found = std::ranges::find_if(plan.ops, [](const Op& op) { return std::holds_alternative<Kind>(op); });
+  return found == plan.ops.end() ? nullptr : &std::get<Kind>(*found);
+}
 
 // What the lowering of one op works with.
 class Lowering {

@@ -17,12 +17,6 @@ namespace {
 constexpr std::uint32_t kBeginThreads = 64;
 constexpr std::size_t kVectorWords = 4;
 
-template <typename Kind>
-const Kind* find_op(const Plan& plan) {
-  const auto found = std::ranges::find_if(plan.ops, [](const Op& op) { return std::holds_alternative<Kind>(op); });
-  return found == plan.ops.end() ? nullptr : &std::get<Kind>(*found);
-}
-
 class VulkanProgram final : public Program {
  public:
   VulkanProgram(Context& context, const Plan& plan)
@@ -101,8 +95,8 @@ class VulkanProgram final : public Program {
                     .remembered = context_.remembered.range(),
                     .results = context_.steps.results()},
     };
-    Lowered lowered = lower(plan_, target);
-    context_.resident.finish_uploads();
+    Lowered lowered;
+    context_.resident.all_or_nothing([&] { lowered = lower(plan_, target); });
 
     Launch begin("begin_step", kBeginThreads);
     begin.bind("Step", step_.range());

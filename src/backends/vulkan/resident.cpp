@@ -16,6 +16,22 @@ const Weight* pointer_to(const std::optional<Weight>& weight) {
 
 }  // namespace
 
+void Resident::all_or_nothing(const std::function<void()>& ask) {
+  new_matrices_.clear();
+  new_vectors_.clear();
+  uploader_.emplace(device_);
+  try {
+    ask();
+    uploader_->finish();
+  } catch (...) {
+    uploader_.reset();  // waits for the copies that are under way
+    for (const Key& key : new_matrices_) matrices_.erase(key);
+    for (const Key& key : new_vectors_) vectors_.erase(key);
+    throw;
+  }
+  uploader_.reset();
+}
+
 void Resident::add_to_key(Key& key, const Weight* weight) {
   if (weight == nullptr) {
     key.push_back(0);
@@ -39,27 +55,22 @@ Resident::Key Resident::key_of(std::span<const op::Projection> parts, bool biase
 }
 
 const Matrix& Resident::matrix(std::span<const op::Projection> parts) {
-  Key key = key_of(parts, false);
+  const Key key = key_of(parts, false);
   if (const auto known = matrices_.find(key); known != matrices_.end()) return known->second;
 
   const Weight& first = parts.front().weight;
+  new_matrices_.push_back(key);
   Matrix& matrix = matrices_.emplace(key, Matrix{.layout = TileLayout(*first.type, first.cols)}).first->second;
   std::uint64_t rows = 0;
   for (const op::Projection& part : parts) rows += static_cast<std::uint64_t>(stacked_rows(part));
   const std::uint64_t tile_bytes = matrix.layout.bytes();
   const std::uint64_t slab_rows = std::max<std::uint64_t>(device_.caps().max_binding_bytes / tile_bytes, 1) * kTileRows;
-  try {
-    for (std::uint64_t row = 0; row < rows; row += slab_rows) {
-      const std::uint64_t count = std::min(slab_rows, rows - row);
-      matrix.slabs.push_back({.buffer = allocate(ceil_div(count, kTileRows) * tile_bytes, in_quotes(first.name)),
-                              .first_row = static_cast<std::uint32_t>(row),
-                              .rows = static_cast<std::uint32_t>(count)});
-      upload_slab(matrix.layout, parts, matrix.slabs.back());
-    }
-  } catch (...) {
-    finish_uploads();
-    matrices_.erase(key);
-    throw;
+  for (std::uint64_t row = 0; row < rows; row += slab_rows) {
+    const std::uint64_t count = std::min(slab_rows, rows - row);
+    matrix.slabs.push_back({.buffer = allocate(ceil_div(count, kTileRows) * tile_bytes, in_quotes(first.name)),
+                            .first_row = static_cast<std::uint32_t>(row),
+                            .rows = static_cast<std::uint32_t>(count)});
+    upload_slab(matrix.layout, parts, matrix.slabs.back());
   }
   return matrix;
 }
@@ -70,7 +81,7 @@ void Resident::upload_slab(const TileLayout& layout, std::span<const op::Project
   for (std::uint64_t first = 0; first < tiles; first += batch) {
     const std::uint64_t count = std::min(batch, tiles - first);
     const auto first_tile = static_cast<std::int64_t>(slab.first_row / kTileRows + first);
-    uploader().write(slab.buffer, first * layout.bytes(), count * layout.bytes(), [&](std::span<std::byte> out) {
+    uploader_->write(slab.buffer, first * layout.bytes(), count * layout.bytes(), [&](std::span<std::byte> out) {
       pool_.for_each(static_cast<std::int64_t>(count), [&](std::int64_t index) {
         // Repacking scatters its writes, which mapped device memory takes badly.
         thread_local std::vector<std::uint32_t> tile;
@@ -96,9 +107,10 @@ Range Resident::floats(const Weight& weight) {
 }
 
 Range Resident::store_floats(Key key, std::span<const float> values, const std::string& name) {
-  Buffer buffer = allocate(values.size_bytes(), in_quotes(name));
-  uploader().write(buffer, 0, std::as_bytes(values));
-  return vectors_.emplace(std::move(key), std::move(buffer)).first->second.range();
+  new_vectors_.push_back(key);
+  const Buffer& buffer = vectors_.emplace(std::move(key), allocate(values.size_bytes(), in_quotes(name))).first->second;
+  uploader_->write(buffer, 0, std::as_bytes(values));
+  return buffer.range();
 }
 
 Range Resident::cache(int index, std::uint64_t bytes) {
@@ -113,15 +125,6 @@ Range Resident::cache(int index, std::uint64_t bytes) {
 Buffer Resident::allocate(std::uint64_t bytes, const std::string& purpose) {
   check_binding(device_, bytes, purpose);
   return {device_, Memory::device, bytes, purpose};
-}
-
-Uploader& Resident::uploader() {
-  return uploader_ ? *uploader_ : uploader_.emplace(device_);
-}
-
-void Resident::finish_uploads() {
-  if (uploader_) uploader_->finish();
-  uploader_.reset();
 }
 
 std::uint64_t Resident::weight_bytes() const {

@@ -22,17 +22,19 @@ struct Matrix {
 };
 
 // What stays on the device from step to step, and serves all programs: weights and the KV cache. Each is made when it
-// is first asked for. Weights arrive by the next finish_uploads().
+// is first asked for.
 class Resident {
  public:
   Resident(Device& device, ThreadPool& pool) : device_(device), pool_(pool) {}
 
+  // Runs `ask`, and returns once the weights that it asked for have arrived. If that fails, none of them is kept.
+  void all_or_nothing(const std::function<void()>& ask);
+
+  // Only within all_or_nothing().
   const Matrix& matrix(std::span<const op::Projection> parts);
   Range bias(std::span<const op::Projection> parts);  // f32, in the matrix's row order
   Range floats(const Weight& weight);
   Range cache(int index, std::uint64_t bytes);
-
-  void finish_uploads();
 
   std::uint64_t weight_bytes() const;
   std::uint64_t cache_bytes() const;
@@ -46,7 +48,6 @@ class Resident {
   Range store_floats(Key key, std::span<const float> values, const std::string& name);
   Buffer allocate(std::uint64_t bytes, const std::string& purpose);
   void upload_slab(const TileLayout& layout, std::span<const op::Projection> parts, const Matrix::Slab& slab);
-  Uploader& uploader();
 
   Device& device_;
   ThreadPool& pool_;
@@ -54,7 +55,11 @@ class Resident {
   std::map<Key, Matrix> matrices_;
   std::map<Key, Buffer> vectors_;
   std::map<int, Buffer> caches_;
-  std::optional<Uploader> uploader_;  // last, since it waits for copies into the buffers above
+
+  // During all_or_nothing().
+  std::optional<Uploader> uploader_;
+  std::vector<Key> new_matrices_;
+  std::vector<Key> new_vectors_;
 };
 
 }  // namespace scoria::vulkan

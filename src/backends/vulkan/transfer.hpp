@@ -24,7 +24,7 @@ class Uploader {
              const std::function<void(std::span<std::byte>)>& fill);
   void write(const Buffer& target, std::uint64_t offset, std::span<const std::byte> data);
 
-  // Returns once all writes have arrived. Without it, the last ones are dropped.
+  // Returns once all writes have arrived. Without it, the last ones are dropped. After a failure, only destroy it.
   void finish();
 
  private:

@@ -1,11 +1,10 @@
+// The choices for GPUs were measured on an H100, and scale with the number of cores and the shared memory.
 #include "backends/vulkan/tuning.hpp"
 
 #include <algorithm>
 #include <bit>
-#include <sstream>
 
 #include "base/math.hpp"
-#include "base/system.hpp"
 #include "graph/step.hpp"
 
 namespace scoria::vulkan {
@@ -13,8 +12,12 @@ namespace {
 
 constexpr std::uint32_t kVectorBytes = 16;
 
+// More would leave room for too few workgroups on a core.
+constexpr std::uint32_t kMatvecSharedBytes = 32 * 1024;
+
 // Up to here a head's whole context is cheaper for one workgroup than a second stage to merge splits.
 constexpr std::uint32_t kUnsplitKeys = 256;
+constexpr std::uint32_t kMaxSplits = 64;
 
 std::uint32_t largest_divisor(std::uint32_t number, std::uint32_t limit) {
   while (number % limit != 0) --limit;
@@ -23,30 +26,17 @@ std::uint32_t largest_divisor(std::uint32_t number, std::uint32_t limit) {
 
 }  // namespace
 
-Tuning::Tuning(const Capabilities& caps) : caps_(caps) {
-  std::istringstream settings(environment_variable("SCORIA_KNOBS").value_or(""));
-  for (std::string name, value; std::getline(settings, name, '=') && std::getline(settings, value, ',');) {
-    knobs_[name] = static_cast<std::uint32_t>(std::stoul(value));
-  }
-}
-
-std::uint32_t Tuning::knob(std::string_view name, std::uint32_t usual) const {
-  const auto set = knobs_.find(name);
-  return set == knobs_.end() ? usual : set->second;
-}
-
 MatvecTile Tuning::matvec(const ProductShape& shape) const {
-  MatvecTile tile{};
-  // Each workgroup stages the whole input, so they are as tall as still gives every core some.
-  tile.rows =
-      knob("vr", std::clamp(std::bit_floor(shape.rows * 10 / (knob("vw", 18) * caps_.cores)), 8U, knob("vm", 64)));
-  const bool long_rows = shape.groups * tile.rows >= knob("vl", 2048) && tile.rows <= 16 && caps_.max_threads >= 512;
-  tile.threads = knob("vt", long_rows && shape.tokens == 1 ? 512 : 256);
-  tile.ahead = shape.bits > 8 ? 1 : knob("va", 2);
+  MatvecTile tile{.threads = 256, .ahead = shape.bits > 8 ? 1U : 2U};
+  // Each workgroup stages the whole input, so they are as tall as still gives every core nearly two.
+  tile.rows = std::clamp(std::bit_floor(shape.rows * 5 / (9 * caps_.cores)), 8U, 64U);
+  // A few workgroups with long rows keep too few loads in flight.
+  const bool one_wave = ceil_div(shape.rows, tile.rows) <= 2 * caps_.cores;
+  if (one_wave && shape.tokens == 1 && shape.groups * tile.rows >= 2048 && caps_.max_threads >= 512) tile.threads = 512;
 
   const std::uint32_t sums_bytes = (tile.threads * (shape.tokens + 1) + 64) * 4;
   const std::uint32_t group_bytes = shape.tokens * (shape.int8 ? 3 : 8) * kVectorBytes;
-  const std::uint32_t room = (std::min(caps_.shared_bytes, knob("vs", 32) * 1024) - sums_bytes) / group_bytes;
+  const std::uint32_t room = (kMatvecSharedBytes - sums_bytes) / group_bytes;
   if (shape.groups <= room) {
     tile.chunk = shape.groups;
     return tile;
@@ -58,28 +48,28 @@ MatvecTile Tuning::matvec(const ProductShape& shape) const {
   return tile;
 }
 
-MatmulTile Tuning::matmul(const ProductShape& shape) const {
-  MatmulTile tile{.tokens = knob("pt", 64), .rows = knob("pr", 128), .step = knob("ps", shape.int8 ? 2 : 1)};
+MatmulTile Tuning::matmul(const ProductShape& shape) {
+  MatmulTile tile{.tokens = 64, .rows = shape.int8 ? 64U : 128U, .step = shape.int8 ? 2U : 1U};
   tile.threads = tile.rows / 4 * tile.tokens / 8;
   return tile;
 }
 
 MatmulTile Tuning::matmul_coopmat(const ProductShape& shape) const {
   const MatrixShape& matrix = caps_.subgroup_matrix;
-  // A thread can hold about 128 sums.
-  const std::uint32_t own = matrix.threads >= 32 ? 64 : 2 * matrix.threads;
-  MatmulTile tile{.tokens = 2 * own, .rows = 2 * own, .step = 2, .own_tokens = own, .own_rows = own, .buffers = 1};
-  if (ceil_div(shape.tokens, tile.tokens) * ceil_div(shape.rows, tile.rows) <= caps_.cores) tile.own_tokens /= 2;
-  if (shape.tokens <= own) tile.tokens = own;
-  tile = {.tokens = knob("mt", tile.tokens),
-          .rows = knob("mr", tile.rows),
-          .step = knob("ms", 2),
-          .own_tokens = knob("mot", tile.own_tokens),
-          .own_rows = knob("mor", tile.own_rows),
-          .buffers = knob("mb", 1)};
-  const std::uint32_t staged_bytes = (tile.rows + tile.tokens) * (4 * tile.step + 1) * kVectorBytes;
-  if (shape.bits > 8 || staged_bytes > caps_.shared_bytes) tile.step = 1;
-  tile.threads = tile.tokens / tile.own_tokens * (tile.rows / tile.own_rows) * matrix.threads;
+  const std::uint32_t own = std::min(2 * matrix.threads, 64U);  // a thread can hold about 128 sums
+  MatmulTile tile{.tokens = shape.tokens <= own ? own : 2 * own, .rows = 2 * own, .own_tokens = own, .own_rows = own};
+  const auto subgroups = [&] { return tile.tokens / tile.own_tokens * (tile.rows / tile.own_rows); };
+
+  // A core that gets only one workgroup needs more subgroups in it to hide their waits.
+  const std::uint32_t strips_bytes = subgroups() * matrix.m * (own / 4 + 1) * kVectorBytes;
+  const bool few_tiles = ceil_div(shape.tokens, tile.tokens) * ceil_div(shape.rows, tile.rows) <= caps_.cores;
+  if (few_tiles && 2 * strips_bytes <= caps_.shared_bytes && 2 * subgroups() * matrix.threads <= caps_.max_threads) {
+    tile.own_tokens /= 2;
+  }
+  tile.threads = subgroups() * matrix.threads;
+
+  const std::uint32_t two_groups_bytes = (tile.rows + tile.tokens) * 9 * kVectorBytes;
+  tile.step = shape.bits <= 8 && two_groups_bytes <= caps_.shared_bytes ? 2 : 1;
   return tile;
 }
 
@@ -90,10 +80,10 @@ AttentionTile Tuning::attention(const AttentionShape& shape) const {
   if (shape.tokens > kMaxMatvecTokens) {
     tile.heads = sharing_heads;
     tile.tokens = std::bit_floor(most_queries / sharing_heads);
-  } else if (shape.keys > knob("au", kUnsplitKeys)) {
+  } else if (shape.keys > kUnsplitKeys) {
     tile.heads = sharing_heads;
-    const std::uint32_t wanted = ceil_div(knob("aw", 2) * caps_.cores, shape.heads / tile.heads * shape.tokens);
-    tile.splits = std::clamp(std::min(wanted, ceil_div(shape.keys, kPageTokens)), 1U, 64U);
+    const std::uint32_t wanted = 2 * caps_.cores / (shape.heads / tile.heads * shape.tokens);
+    tile.splits = std::clamp(std::min(wanted, ceil_div(shape.keys, kPageTokens)), 1U, kMaxSplits);
   }
   return tile;
 }
@@ -102,9 +92,9 @@ std::optional<AttentionTile> Tuning::attention_coopmat(const AttentionShape& sha
   const MatrixShape& matrix = caps_.subgroup_matrix;
   if (shape.head_dim % matrix.k != 0 || shape.head_dim % matrix.n != 0) return std::nullopt;
   const bool in_registers = tier == Tier::coopmat2;
-  AttentionTile tile{.threads = knob("as", 4) * matrix.threads, .tokens = knob("as", 4) * matrix.m};
+  AttentionTile tile{.threads = 4 * matrix.threads, .tokens = 4 * matrix.m};
   const std::uint32_t fewest_keys = std::max(tile.tokens / 2, 8 * matrix.threads / matrix.m);
-  for (tile.keys = knob("ak", 2 * matrix.m); tile.keys >= fewest_keys; tile.keys /= 2) {
+  for (tile.keys = (in_registers ? 4 : 2) * matrix.m; tile.keys >= fewest_keys; tile.keys /= 2) {
     const std::uint32_t per_query = in_registers ? matrix.n / 4 + 1 : 3 * tile.keys / 8 + 2;
     const std::uint32_t vectors = 2 * tile.keys * (shape.head_dim / 8 + 1) + tile.tokens * per_query;
     if (vectors * kVectorBytes <= caps_.shared_bytes) return tile;
@@ -113,20 +103,20 @@ std::optional<AttentionTile> Tuning::attention_coopmat(const AttentionShape& sha
 }
 
 std::uint32_t Tuning::sampler_threads() const {
-  return caps_.info.kind == DeviceInfo::Kind::software ? 256
-                                                       : std::min(std::bit_floor(caps_.max_threads), knob("st", 1024));
+  return is_software() ? 256 : std::min(std::bit_floor(caps_.max_threads), 1024U);
 }
 
 // A software driver takes 10 to 30 seconds to compile an unrolled kernel and 1 for a rolled one, which runs up to ten
-// times slower. Only the products of a real model earn that back.
-bool Tuning::unrolls(std::uint64_t weight_bytes) const {
-  return caps_.info.kind != DeviceInfo::Kind::software || weight_bytes >= 300'000;
+// times slower. Only the products of a real model earn that back. Long attention needs it for another reason: lavapipe
+// silently ends a kernel's loops after 65,535 turns in all.
+bool Tuning::unrolls(std::uint64_t weight_bytes, std::uint64_t keys) const {
+  return !is_software() || weight_bytes >= 300'000 || keys > 2048;
 }
 
 // About 50 ms of a slow core's time, without and with matrix units.
 std::uint64_t Tuning::flops_per_submission(Tier tier) const {
   constexpr std::uint64_t kGiga = 1'000'000'000;
-  return caps_.cores * (tier >= Tier::coopmat ? 16 : 2) * kGiga;
+  return kGiga * caps_.cores * (tier >= Tier::coopmat ? 16 : 2);
 }
 
 }  // namespace scoria::vulkan

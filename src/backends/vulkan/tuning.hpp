@@ -2,10 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
-#include <string>
-#include <string_view>
 
 #include "backends/vulkan/capabilities.hpp"
 
@@ -19,7 +16,7 @@ struct ProductShape {
   std::uint32_t groups;  // of 32 columns
   std::uint32_t tokens;
   std::uint32_t bits;  // per weight
-  bool int8;           // whether integer dot products can serve
+  bool int8;           // whether the input is rounded to int8, for integer dot products
 };
 
 struct MatvecTile {
@@ -37,7 +34,6 @@ struct MatmulTile {
   // On matrix units.
   std::uint32_t own_tokens;
   std::uint32_t own_rows;
-  std::uint32_t buffers;
 };
 
 struct AttentionShape {
@@ -58,10 +54,10 @@ struct AttentionTile {
 
 class Tuning {
  public:
-  explicit Tuning(const Capabilities& caps);
+  explicit Tuning(const Capabilities& caps) : caps_(caps) {}
 
   MatvecTile matvec(const ProductShape& shape) const;
-  MatmulTile matmul(const ProductShape& shape) const;
+  static MatmulTile matmul(const ProductShape& shape);
   MatmulTile matmul_coopmat(const ProductShape& shape) const;
 
   AttentionTile attention(const AttentionShape& shape) const;
@@ -70,17 +66,16 @@ class Tuning {
 
   std::uint32_t sampler_threads() const;
 
-  // Whether a kernel that reads this many bytes of weights is worth unrolling.
-  bool unrolls(std::uint64_t weight_bytes) const;
+  // Whether a kernel that reads this many bytes of weights, or this many cached positions, is worth unrolling.
+  bool unrolls(std::uint64_t weight_bytes, std::uint64_t keys) const;
 
   // How much arithmetic one submission may hold, to stay far below the driver's watchdog.
   std::uint64_t flops_per_submission(Tier tier) const;
 
  private:
-  std::uint32_t knob(std::string_view name, std::uint32_t usual) const;
+  bool is_software() const { return caps_.info.kind == DeviceInfo::Kind::software; }
 
   const Capabilities& caps_;
-  std::map<std::string, std::uint32_t, std::less<>> knobs_;
 };
 
 }  // namespace scoria::vulkan

@@ -29,7 +29,6 @@ struct Octet {
   uvec4 second;
 };
 
-const Octet ZEROS = Octet(uvec4(0), uvec4(0));
 #define LOAD_OCTET(cache, at) (CACHE_F16 ? Octet(cache[at], uvec4(0)) : Octet(cache[2 * (at)], cache[2 * (at) + 1]))
 
 vec4 low_half(Octet o) {
@@ -53,26 +52,21 @@ float total[QUERIES];
 vec4 low_sums[QUERIES];
 vec4 high_sums[QUERIES];
 
-uint octet_at(uint cache_row, uint octet) {
-  return cache_row * (CACHE_STRIDE / 8) + first_head / (HEADS / KV_HEADS) * OCTETS + octet;
+uint octet_at(uint row, uint octet) {
+  return row * (CACHE_STRIDE / 8) + first_head / (HEADS / KV_HEADS) * OCTETS + octet;
 }
 
-void load_keys(uint page) {
-  uint key = thread / 4;
-  uint row = page_start(run, page) + key;
+void load_keys(uint page, uint start) {
+  uint row = cache_row(run, start, page * PAGE_TOKENS, thread / 4);
   [[unroll]] for (uint i = 0; i < KEY_LOADS; ++i) {
-    uint octet = 4 * i + thread % 4;
-    bool present = page * PAGE_TOKENS + key <= run.last_position && octet < OCTETS;
-    own_keys[i] = present ? LOAD_OCTET(keys, octet_at(row, octet)) : ZEROS;
+    own_keys[i] = LOAD_OCTET(keys, octet_at(row, min(4 * i + thread % 4, OCTETS - 1)));
   }
 }
 
-void load_values(uint page) {
-  uint start = page_start(run, page);
+void load_values(uint page, uint start) {
   [[unroll]] for (uint i = 0; i < VALUE_LOADS; ++i) {
-    uint key = i * LANES + thread / OCTETS;
-    bool present = page * PAGE_TOKENS + key <= run.last_position;
-    own_values[i] = present ? LOAD_OCTET(values, octet_at(start + key, thread % OCTETS)) : ZEROS;
+    uint row = cache_row(run, start, page * PAGE_TOKENS, i * LANES + thread / OCTETS);
+    own_values[i] = LOAD_OCTET(values, octet_at(row, thread % OCTETS));
   }
 }
 
@@ -90,7 +84,8 @@ void score_keys() {
   [[unroll]] for (uint q = 0; q < QUERIES; ++q) {
     vec4 products = vec4(0);
     [[unroll]] for (uint i = 0; i < KEY_LOADS; ++i) {
-      uint octet = min(4 * i + thread % 4, OCTETS - 1);
+      uint octet = 4 * i + thread % 4;
+      if (OCTETS % 4 != 0 && octet >= OCTETS) continue;
       products = fma(low_half(own_keys[i]), staged_queries[q][2 * octet], products);
       products = fma(high_half(own_keys[i]), staged_queries[q][2 * octet + 1], products);
     }
@@ -144,9 +139,10 @@ void main() {
   uint end_page = min(first_page + pages_per_split(run), run.last_position / PAGE_TOKENS + 1);
   if (first_page >= end_page) return;
 
-  bool owns_values = thread < LANES * OCTETS;
-  load_keys(first_page);
-  if (owns_values) load_values(first_page);
+  bool owns_values = LANES * OCTETS == THREADS || thread < LANES * OCTETS;
+  uint start = page_start(run, first_page);
+  load_keys(first_page, start);
+  if (owns_values) load_values(first_page, start);
   stage_queries();
   [[unroll]] for (uint q = 0; q < QUERIES; ++q) {
     largest[q] = LOWEST;
@@ -154,14 +150,15 @@ void main() {
     low_sums[q] = high_sums[q] = vec4(0);
   }
 
-  for (uint page = first_page; page < end_page; ++page) {
+  [[dont_unroll]] for (uint page = first_page; page < end_page; ++page) {
+    start = page_start(run, min(page + 1, end_page - 1));
     barrier();
     score_keys();
-    if (page + 1 < end_page) load_keys(page + 1);
+    if (page + 1 < end_page) load_keys(page + 1, start);
     barrier();
     if (owns_values) {
       add_values(page);
-      if (page + 1 < end_page) load_values(page + 1);
+      if (page + 1 < end_page) load_values(page + 1, start);
     }
   }
 

@@ -19,7 +19,7 @@ layout(binding = 3) readonly buffer Values { uvec4 values[]; };
 const uint OCTETS = HEAD_DIM / 8;
 const uint LOADS = (KEYS * OCTETS + THREADS - 1) / THREADS;
 
-// A block's keys, then its values, as f16. It carries the queries beforehand. A vector of padding avoids bank conflicts.
+// A block's keys, then its values, as f16; beforehand, the queries. A vector of padding avoids bank conflicts.
 const uint PITCH = OCTETS + 1;
 const uint VALUES_AT = KEYS * PITCH;
 shared uvec4 staged[2 * KEYS * PITCH];
@@ -48,18 +48,17 @@ void load_block(uint first_key) {
   uint start = page_start(run, first_key / PAGE_TOKENS) + first_key % PAGE_TOKENS;
   [[unroll]] for (uint i = 0; i < LOADS; ++i) {
     uint index = i * THREADS + thread;
-    uint key = index / OCTETS;
-    uint at = (start + key) * (CACHE_STRIDE / 8) + workgroup.x / (HEADS / KV_HEADS) * OCTETS + index % OCTETS;
-    bool present = key < KEYS && first_key + key <= run.last_position;
-    next_keys[i] = present ? keys[at] : uvec4(0);
-    next_values[i] = present ? values[at] : uvec4(0);
+    uint row = cache_row(run, start, first_key, min(index / OCTETS, KEYS - 1));
+    uint at = row * (CACHE_STRIDE / 8) + workgroup.x / (HEADS / KV_HEADS) * OCTETS + index % OCTETS;
+    next_keys[i] = keys[at];
+    next_values[i] = values[at];
   }
 }
 
 void stage_block() {
   [[unroll]] for (uint i = 0; i < LOADS; ++i) {
     uint index = i * THREADS + thread;
-    if (index >= KEYS * OCTETS) continue;
+    if (KEYS * OCTETS % THREADS != 0 && index >= KEYS * OCTETS) continue;
     staged[index / OCTETS * PITCH + index % OCTETS] = next_keys[i];
     staged[VALUES_AT + index / OCTETS * PITCH + index % OCTETS] = next_values[i];
   }
@@ -85,7 +84,8 @@ void store_results() {
     for (uint index = gl_SubgroupInvocationID; index < M * N / 4; index += SUBGROUP) {
       uint query = first_query + index / (N / 4);
       uint quad = index % (N / 4);
-      if (query < run.count) store_output(run.first_row + query, workgroup.x, d * N / 4 + quad, strip[query * STRIP_PITCH + quad]);
+      vec4 result = strip[query * STRIP_PITCH + quad];
+      if (query < run.count) store_output(run.first_row + query, workgroup.x, d * N / 4 + quad, result);
     }
   }
 }

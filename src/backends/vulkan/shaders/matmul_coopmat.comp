@@ -3,8 +3,7 @@
 //   W [rows, GROUPS] repacked    x [tokens, GROUPS * 32] f16
 //
 // A workgroup makes TOKENS x ROWS results, a subgroup OWN_TOKENS x OWN_ROWS of them. Weights are decoded to f16 in
-// shared memory, STEP groups at a time, and the next step's loads are in flight meanwhile. With two BUFFERS, the next
-// step is decoded while other subgroups still multiply.
+// shared memory, STEP groups at a time, and the next step's loads are in flight meanwhile.
 #version 460
 #include "include/common.glsl"
 #include "include/coopmat.glsl"
@@ -18,7 +17,6 @@ layout(constant_id = 101) const uint ROWS = 128;
 layout(constant_id = 102) const uint STEP = 2;
 layout(constant_id = 103) const uint OWN_TOKENS = 64;
 layout(constant_id = 104) const uint OWN_ROWS = 64;
-layout(constant_id = 105) const uint BUFFERS = 1;
 
 layout(binding = 2) readonly buffer In { uvec4 inputs[]; };
 
@@ -26,13 +24,13 @@ layout(binding = 2) readonly buffer In { uvec4 inputs[]; };
 const uint STEP_VECTORS = 4 * STEP;
 const uint PITCH = STEP_VECTORS + 1;
 const uint INPUTS_AT = ROWS * PITCH;
-const uint BUFFER_VECTORS = (ROWS + TOKENS) * PITCH;
+const uint OPERANDS_VECTORS = (ROWS + TOKENS) * PITCH;
 
 // Afterwards the same memory carries each subgroup's results to the epilogue, M tokens at a time.
 const uint STRIP_PITCH = OWN_ROWS / 4 + 1;
 const uint STRIPS_VECTORS = THREADS / SUBGROUP * M * STRIP_PITCH;
 
-shared uvec4 staged[BUFFERS * BUFFER_VECTORS > STRIPS_VECTORS ? BUFFERS * BUFFER_VECTORS : STRIPS_VECTORS];
+shared uvec4 staged[OPERANDS_VECTORS > STRIPS_VECTORS ? OPERANDS_VECTORS : STRIPS_VECTORS];
 
 const uint GROUP_LOADS = (ROWS * STEP + THREADS - 1) / THREADS;
 const uint INPUT_LOADS = (TOKENS * STEP_VECTORS + THREADS - 1) / THREADS;
@@ -51,7 +49,8 @@ void load_step(uint first_group, uint tokens) {
     uint index = i * THREADS + thread;
     uint row = min(workgroup.y * ROWS + index % ROWS, push.rows - 1);
     uint group = first_group + index / ROWS;
-    if (within(index, ROWS * STEP)) next_groups[i] = load_group(row, GROUPS % STEP == 0 ? group : min(group, GROUPS - 1));
+    if (GROUPS % STEP != 0) group = min(group, GROUPS - 1);
+    if (within(index, ROWS * STEP)) next_groups[i] = load_group(row, group);
   }
   [[unroll]] for (uint i = 0; i < INPUT_LOADS; ++i) {
     uint index = i * THREADS + thread;
@@ -61,30 +60,30 @@ void load_step(uint first_group, uint tokens) {
   }
 }
 
-void stage_step(uint at) {
+void stage_step() {
   [[unroll]] for (uint i = 0; i < GROUP_LOADS; ++i) {
     uint index = i * THREADS + thread;
     if (!within(index, ROWS * STEP)) continue;
     [[unroll]] for (uint octet = 0; octet < 4; ++octet) {
-      staged[at + index % ROWS * PITCH + index / ROWS * 4 + octet] = half_weights_of(next_groups[i], octet);
+      staged[index % ROWS * PITCH + index / ROWS * 4 + octet] = half_weights_of(next_groups[i], octet);
     }
   }
   [[unroll]] for (uint i = 0; i < INPUT_LOADS; ++i) {
     uint index = i * THREADS + thread;
     if (!within(index, TOKENS * STEP_VECTORS)) continue;
-    staged[at + INPUTS_AT + index / STEP_VECTORS * PITCH + index % STEP_VECTORS] = next_inputs[i];
+    staged[INPUTS_AT + index / STEP_VECTORS * PITCH + index % STEP_VECTORS] = next_inputs[i];
   }
 }
 
-void multiply_step(uint at, uint first_token, uint first_row) {
+void multiply_step(uint first_token, uint first_row) {
   [[unroll]] for (uint k = 0; k < STEP_VECTORS; k += K / 8) {
     Right weights[OWN_ROWS / N];
     [[unroll]] for (uint j = 0; j < OWN_ROWS / N; ++j) {
-      coopMatLoad(weights[j], staged, at + (first_row + j * N) * PITCH + k, PITCH, BY_COLUMNS);
+      coopMatLoad(weights[j], staged, (first_row + j * N) * PITCH + k, PITCH, BY_COLUMNS);
     }
     [[unroll]] for (uint i = 0; i < OWN_TOKENS / M; ++i) {
       Left x;
-      coopMatLoad(x, staged, at + INPUTS_AT + (first_token + i * M) * PITCH + k, PITCH, BY_ROWS);
+      coopMatLoad(x, staged, INPUTS_AT + (first_token + i * M) * PITCH + k, PITCH, BY_ROWS);
       [[unroll]] for (uint j = 0; j < OWN_ROWS / N; ++j) sums[i][j] = coopMatMulAdd(x, weights[j], sums[i][j]);
     }
   }
@@ -118,14 +117,12 @@ void main() {
 
   load_step(0, tokens);
   [[dont_unroll]] for (uint first = 0; first < GROUPS; first += STEP) {
-    uint at = first / STEP % BUFFERS * BUFFER_VECTORS;
-    stage_step(at);
+    stage_step();
     if (first + STEP < GROUPS) load_step(first + STEP, tokens);
     barrier();
-    multiply_step(at, first_token, first_row);
-    if (BUFFERS == 1) barrier();
+    multiply_step(first_token, first_row);
+    barrier();
   }
-  if (BUFFERS > 1) barrier();
 
   uint strip_at = gl_SubgroupID * M * STRIP_PITCH;
   [[unroll]] for (uint i = 0; i < OWN_TOKENS / M; ++i) {

@@ -65,6 +65,12 @@ uint page_start(Run run, uint page) {
   return step_words[run.pages_at + page] * PAGE_TOKENS;
 }
 
+// The cache row of a key in a block that starts at row `start` and position `first_key`. Cells past the last token may
+// hold anything, NaN too, which no mask would hide, so such keys read the last token's again.
+uint cache_row(Run run, uint start, uint first_key, uint key) {
+  return start + min(key, run.last_position - first_key);
+}
+
 uint page_count(Run run) {
   return run.last_position / PAGE_TOKENS - run.first_key / PAGE_TOKENS + 1;
 }
