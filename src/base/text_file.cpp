@@ -1,22 +1,14 @@
 #include "base/text_file.hpp"
 
-#include <array>
-
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/mapped_file.hpp"
+#include "base/utf8.hpp"
 
 namespace scoria {
 namespace {
 
 using namespace std::string_view_literals;
-
-void append_utf8(char32_t point, std::string& out) {
-  constexpr std::array<char32_t, 4> kLeads{0x00, 0xC0, 0xE0, 0xF0};
-  unsigned followers = unsigned{point >= 0x80} + unsigned{point >= 0x800} + unsigned{point >= 0x10000};
-  out += static_cast<char>(kLeads.at(followers) | point >> (6 * followers));
-  while (followers-- > 0) out += static_cast<char>(0x80U | (point >> (6 * followers) & 0x3FU));
-}
 
 std::string from_utf16(std::string_view bytes, bool big_endian, std::string_view origin) {
   const auto broken = [&] {
@@ -37,7 +29,7 @@ std::string from_utf16(std::string_view bytes, bool big_endian, std::string_view
       if (point >= 0xDC00 || low < 0xDC00 || low >= 0xE000) broken();
       point = 0x10000 + ((point - 0xD800) << 10) + (low - 0xDC00);
     }
-    append_utf8(point, text);
+    append_utf8(text, point);
   }
   return text;
 }

@@ -7,9 +7,9 @@
 #include <optional>
 
 #include "base/display.hpp"
+#include "base/utf8.hpp"
 #include "text/jinja/fault.hpp"
 #include "text/jinja/strings.hpp"
-#include "text/tokenizer/utf8.hpp"
 
 namespace scoria::jinja {
 namespace {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <string>
 
+#include "base/utf8.hpp"
 #include "text/jinja/fault.hpp"
 #include "text/jinja/limits.hpp"
 #include "text/tokenizer/utf8.hpp"

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <optional>
 
+#include "base/utf8.hpp"
 #include "text/tokenizer/utf8.hpp"
 
 namespace scoria {

@@ -3,6 +3,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/utf8.hpp"
 #include "text/tokenizer/utf8.hpp"
 
 namespace scoria {

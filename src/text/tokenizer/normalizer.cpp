@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/utf8.hpp"
 #include "text/tokenizer/utf8.hpp"
 
 namespace scoria::normalize {

@@ -1,7 +1,5 @@
 #include "text/tokenizer/utf8.hpp"
 
-#include <utf8proc.h>
-
 #include <algorithm>
 #include <array>
 
@@ -58,12 +56,6 @@ Utf8Character last_character(std::string_view text) {
   std::size_t begin = text.size() - 1;
   while (begin > 0 && is_continuation(text[begin])) --begin;
   return first_character(text.substr(begin));
-}
-
-void append_utf8(std::string& text, char32_t code) {
-  std::array<utf8proc_uint8_t, 4> bytes{};
-  const utf8proc_ssize_t size = utf8proc_encode_char(static_cast<utf8proc_int32_t>(code), bytes.data());
-  for (utf8proc_ssize_t i = 0; i < size; ++i) text += static_cast<char>(bytes[i]);
 }
 
 MarkedText repair_utf8(const MarkedText& text) {

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <string_view>
 
 #include "text/marked_text.hpp"
@@ -25,8 +24,6 @@ Utf8Character first_character(std::string_view text);
 
 // `text` is valid and not empty.
 Utf8Character last_character(std::string_view text);
-
-void append_utf8(std::string& text, char32_t code);
 
 // The text with U+FFFD for its bad bytes, as Python's errors="replace" gives it.
 MarkedText repair_utf8(const MarkedText& text);
