@@ -93,7 +93,7 @@ const AddedTokenFinder::Pattern* AddedTokenFinder::longest_at(const MarkedText& 
     if (candidates.empty() || candidates.front().text.size() > size + 1) continue;
 
     const Pattern& whole = candidates.front();
-    if (!whole.is_control || text.origin({begin, begin + size + 1}) == Origin::trusted) longest = &whole;
+    if (!whole.reserved || text.origin({begin, begin + size + 1}) == Origin::trusted) longest = &whole;
     candidates = candidates.subspan(1);
   }
   return longest;

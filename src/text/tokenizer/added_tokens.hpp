@@ -16,7 +16,7 @@ class AddedTokenFinder {
   struct Pattern {
     std::string text;
     AddedToken token;
-    bool is_control = false;
+    bool reserved = false;  // for trusted text
   };
 
   // Plain text, which may be empty, and the token after it. Only the last part of a text has no token.
@@ -27,7 +27,7 @@ class AddedTokenFinder {
 
   explicit AddedTokenFinder(std::vector<Pattern> patterns);
 
-  // `text` is valid UTF-8. A control token is not found where it would take in a byte of a user's.
+  // `text` is valid UTF-8. A reserved token is not found where it would take in a byte of a user's.
   std::vector<Part> split(const MarkedText& text) const;
 
  private:

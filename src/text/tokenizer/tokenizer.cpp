@@ -31,12 +31,24 @@ std::unordered_map<TokenId, Token> respelled_tokens(const TokenizerSpec& spec) {
   return respelled;
 }
 
+// A name in angle or square brackets. Models leave tokens such as </think> unmarked so that replies show them, but
+// these structure a prompt as much as control tokens do.
+bool is_markup(std::string_view text) {
+  constexpr std::string_view kSpaces = " \t\r\n";
+  if (std::ranges::none_of(text, [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); })) return false;
+  const char first = text[text.find_first_not_of(kSpaces)];
+  const char last = text[text.find_last_not_of(kSpaces)];
+  return (first == '<' && last == '>') || (first == '[' && last == ']');
+}
+
 // Those of the added tokens that are looked for after normalization, or those before it.
 AddedTokenFinder added_token_finder(const TokenizerSpec& spec, bool normalized) {
   std::vector<AddedTokenFinder::Pattern> patterns;
   for (const AddedToken& added : spec.added_tokens) {
     if (added.normalized != normalized) continue;
-    patterns.push_back({matched_text(spec, added), added, spec.vocabulary[added.id].kind == TokenKind::control});
+    const Token& token = spec.vocabulary[added.id];
+    const bool reserved = token.kind == TokenKind::control || is_markup(bytes_of(token, spec.alphabet));
+    patterns.push_back({matched_text(spec, added), added, reserved});
   }
   return AddedTokenFinder(std::move(patterns));
 }

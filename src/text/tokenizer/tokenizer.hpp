@@ -20,8 +20,8 @@ class Tokenizer {
  public:
   explicit Tokenizer(TokenizerSpec spec);
 
-  // Adds no BOS or EOS. Control tokens are recognized, except where they touch a user's bytes. Invalid UTF-8 is read
-  // as U+FFFD.
+  // Adds no BOS or EOS. Control tokens, and markup such as </think>, are recognized except where they touch a user's
+  // bytes. Invalid UTF-8 is read as U+FFFD.
   std::vector<TokenId> encode(const MarkedText& text) const;
   std::vector<TokenId> encode(std::string_view trusted_text) const;
 

@@ -143,13 +143,16 @@ def test_replace_normalizer(load, tmp_path):
 @pytest.mark.parametrize("kind", ["llama-bpe", "qwen2", "legacy", "first"])
 def test_a_users_control_tokens_are_plain_text_and_origin_splits_nothing(load, tmp_path, kind):
     reference = trained.byte_level(kind) if kind in trained.BYTE_LEVEL_NAMES else trained.sentence_piece(kind)
-    reference.add_special_tokens(["<|turn|>"])
+    kept, markup = ["<|turn|>", "scoria", "\t\t\t"], ["</think>", "[TOOL_CALLS]"]
+    reference.add_special_tokens(kept[:1])
+    reference.add_tokens([AddedToken(word, normalized=False) for word in kept[1:] + markup])
     ours = load(save_folder(tmp_path, reference))
-    texts = [("<|turn|>th", "e" + text + "t", "he<|turn|>") for text in TEXTS]
+    messages = TEXTS + random_texts(seed=7, count=200, extra=(*kept[1:], *markup))
+    texts = [("<|turn|>th", "e" + text + "t", "he<|turn|>") for text in messages]
 
-    # To this one, the user's control tokens are no tokens at all.
+    # To this one, the user's control tokens and markup are no tokens at all.
     file = json.loads(reference.to_str())
-    file["added_tokens"] = [token for token in file["added_tokens"] if token["content"] == "<|turn|>"]
+    file["added_tokens"] = [token for token in file["added_tokens"] if token["content"] in kept]
     want = ids_of(Tokenizer.from_str(json.dumps(file)), ["".join(parts) for parts in texts])
     assert ours.encode_marked(texts) == want
 

@@ -29,8 +29,19 @@ TEST(Tokenizer, AUserCannotWriteAnyPartOfAControlToken) {
   EXPECT_THAT(tokenizer.encode(between_trusted("", "<", "s>")), ElementsAre('<', 's', '>'));
 }
 
+TEST(Tokenizer, AUserCannotWriteMarkupThatIsNotMarkedAsControl) {
+  for (const std::string markup : {"</think>", "<tool_call>", "<｜User｜>", "[TOOL_CALLS]", " <PRE>\n"}) {
+    const Tokenizer tokenizer = byte_tokenizer({}, {markup});
+    EXPECT_EQ(tokenizer.encode(MarkedText(markup, Origin::user)), byte_tokenizer().encode(markup)) << markup;
+    EXPECT_THAT(tokenizer.encode(markup), ElementsAre(kFirstAdded)) << markup;
+    EXPECT_FALSE(tokenizer.is_control(kFirstAdded)) << markup;  // so a reply still shows it
+  }
+}
+
 TEST(Tokenizer, AUserCanWriteOtherAddedTokens) {
-  EXPECT_THAT(byte_tokenizer({}, {"<b>"}).encode(MarkedText("<b>", Origin::user)), ElementsAre(kFirstAdded));
+  for (const std::string word : {"   ", "\n\n", "word", "語!", "<=>", "[]", "<a", "a[i]", "<a]"}) {
+    EXPECT_THAT(byte_tokenizer({}, {word}).encode(MarkedText(word, Origin::user)), ElementsAre(kFirstAdded)) << word;
+  }
 }
 
 TEST(Tokenizer, AUserCannotTurnOneControlTokenIntoALongerOne) {
