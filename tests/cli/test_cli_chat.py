@@ -12,6 +12,7 @@ import pytest
 
 PATIENCE_S = 120  # only so that a hang fails the test
 CTRL_A, CTRL_C, CTRL_D, UP, BACKSPACE = "\x01", "\x03", "\x04", "\x1b[A", "\x7f"
+MARK_PASTES, STOP_MARKING_PASTES = "\x1b[?2004h", "\x1b[?2004l"
 
 
 class Terminal:
@@ -42,7 +43,7 @@ class Terminal:
 
     def await_prompt(self):
         """Returns what came before it, once keys reach the line editor."""
-        shown = self.read_until("> ")
+        shown = self.read_until(MARK_PASTES + "> ")
         while termios.tcgetattr(self.fd)[3] & termios.ICANON and self.process.poll() is None:
             select.select([], [], [], 0.01)
         return shown
@@ -82,6 +83,7 @@ def test_turns_reuse_the_cache_and_ctrl_d_leaves(chat):
     assert reply == "é語"
     assert speed.startswith("[prompt: 17 tokens (10 cached),")
     terminal.type(CTRL_D)
+    terminal.read_until(STOP_MARKING_PASTES)
     assert terminal.process.wait(PATIENCE_S) == 0
     assert termios.tcgetattr(terminal.fd)[3] & termios.ECHO
 
@@ -93,6 +95,16 @@ def test_lines_can_be_edited_and_recalled(chat):
     assert speed.startswith("[prompt: 4 tokens,")
     assert terminal.turn("") == []
     assert terminal.turn(UP)[0] == "bc"
+
+
+@pytest.mark.parametrize("line_end", ["\r", "\n", "\r\n"])
+def test_a_paste_is_one_message(chat, line_end):
+    terminal = chat("--raw")
+    pasted = line_end.join(["é\t1", "", "/clear", "z" * 2000, "a", ""])
+    reply, speed = terminal.turn(f"?\x1b[200~{pasted}\x1b[201~")[-2:]
+    assert reply == "bc"
+    message = "?é\t1\n\n/clear\n" + "z" * 2000 + "\na"
+    assert speed.startswith(f"[prompt: {1 + len(message.encode())} tokens,")
 
 
 def test_ctrl_c_stops_the_reply_only(chat):
