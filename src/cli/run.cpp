@@ -85,6 +85,9 @@ class RunCommand final : public Command {
     }
     Reply reply = start_reply(engine, prompt);
     introduce(engine);  // only now, so that a refused prompt gives one line
+    if (prompt_ && has_piped_input()) {
+      log_warning("Standard input is not read, since there is a PROMPT. To send both, join them in the pipe.");
+    }
     if (json_) {
       print_reply_as_json(reply, engine);
     } else {

@@ -9,6 +9,9 @@ namespace scoria::cli {
 
 bool is_terminal(std::FILE* stream);
 
+// Whether a pipe or file on standard input has bytes ready. It neither waits nor reads.
+bool has_piped_input();
+
 // All of standard input, as it is. Throws past 256 MB.
 std::string read_standard_input();
 

@@ -33,6 +33,12 @@ def test_a_pipe_is_the_prompt_however_it_was_saved(reply, saved):
     assert (answer["text"], answer["prompt_tokens"], answer["finish_reason"]) == ("é語", 4, "stop")
 
 
+def test_a_pipe_beside_a_prompt_is_not_dropped_in_silence(scoria, chain):
+    result = scoria("run", chain, "a", stdin=b"1")
+    assert result.stdout == b"bc\n"
+    assert b"warning: Standard input is not read" in result.stderr
+
+
 def test_system_and_raw_change_the_prompt(reply):
     assert reply("a", "--raw")["prompt_tokens"] == 2
     assert reply("a")["prompt_tokens"] == 3
