@@ -49,6 +49,13 @@ class TestBadModels:
         assert "llama" in message
 
 
+@pytest.mark.parametrize("name", ["smollm2", "https://huggingface.co/owner/model"])
+def test_a_model_that_is_neither_a_path_nor_a_repository(failure, name):
+    message = failure("run", name, "a", env={"HF_HUB_OFFLINE": 1})
+    assert name in message
+    assert "owner/repo" in message
+
+
 def test_prompt_longer_than_the_context(failure, chain):
     message = failure("run", chain, "--raw", "--context", 256, stdin=b"a" * 299)
     assert "300 tokens" in message
