@@ -62,6 +62,7 @@ void add_parameter(CLI::App& app, const Parameter& parameter) {
   CLI::Option* option = app.add_option_function<std::string>(
       parameter.name, [parameter](const std::string& text) { assign(parameter, text); }, parameter.help);
   const bool positional = !parameter.name.starts_with('-');
+  if (!positional) option->take_last();  // so that a flag in an alias or a script can be overridden
   const std::string choices = CLI::detail::join(parameter.choices, "|");
   const std::string text_name = positional || !choices.empty() ? choices : "TEXT";
   std::visit(Overloaded{
@@ -72,6 +73,22 @@ void add_parameter(CLI::App& app, const Parameter& parameter) {
                  [&](auto*) { option->type_name("N"); },
              },
              parameter.target);
+}
+
+std::string help_command(const CLI::App& app) {
+  const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
+  return fmt::format("`scoria {}--help`", command);
+}
+
+[[noreturn]] void reject_extra(const CLI::App& app, const std::string& word) {
+  if (word.starts_with('-')) {
+    fail(ErrorKind::invalid_argument, "There is no flag {}. See {}.", in_quotes(word), help_command(app));
+  }
+  if (app.get_subcommands().empty()) {
+    fail(ErrorKind::invalid_argument, "There is no command {}. See {}.", in_quotes(word), help_command(app));
+  }
+  fail(ErrorKind::invalid_argument, "{} is one argument too many. Put quotes around text with spaces, or see {}.",
+       in_quotes(word), help_command(app));
 }
 
 }  // namespace
@@ -90,8 +107,10 @@ Command* parse_command_line(int argc, char** argv, std::span<const NamedCommand>
     app.exit(request);
     return nullptr;
   } catch (const CLI::ParseError& error) {
-    const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
-    fail(ErrorKind::invalid_argument, "{}. See `scoria {}--help`.", error.what(), command);
+    std::vector<std::string> extras = app.remaining(true);
+    std::erase(extras, "--");
+    if (!extras.empty()) reject_extra(app, extras.front());
+    fail(ErrorKind::invalid_argument, "{}. See {}.", error.what(), help_command(app));
   }
   for (const NamedCommand& named : commands) {
     if (app.got_subcommand(named.name)) return named.command.get();

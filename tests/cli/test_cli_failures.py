@@ -98,7 +98,7 @@ def test_a_full_disk(build_dir, chain):
 @pytest.mark.parametrize(
     ("flags", "named"),
     [
-        (["--nonsense"], "--nonsense"),
+        (["--nonsense"], 'no flag "--nonsense"'),
         (["--backend", "cuda"], "auto, cpu, vulkan"),
         (["--backend", "cpu", "--tier", "dot"], "--tier"),
         (["--temperature", "nan"], "temperature"),
@@ -113,6 +113,8 @@ def test_a_full_disk(build_dir, chain):
         (["--context", "100001"], "100000"),
         (["--raw", "--system", "x"], "--system"),
         (["two\nlines"], "two"),
+        (["b", "c"], '"b" is one argument too many. Put quotes'),
+        (["--", "b"], '"b" is one argument too many'),
     ],
 )
 def test_wrong_flags(failure, chain, flags, named):
@@ -121,7 +123,7 @@ def test_wrong_flags(failure, chain, flags, named):
 
 def test_wrong_commands(failure, chain):
     assert "--help" in failure(status=2)
-    assert "chat" in failure("chat", status=2)
+    assert 'no command "chat"' in failure("chat", status=2)
     assert "MODEL" in failure("run", status=2)
     assert "empty" in failure("run", chain, status=2)
     assert "--prefill" in failure("bench", chain, "--prefill", 0, "--decode", 0, status=2)

@@ -39,6 +39,10 @@ def test_a_pipe_beside_a_prompt_is_not_dropped_in_silence(scoria, chain):
     assert b"warning: Standard input is not read" in result.stderr
 
 
+def test_the_last_of_a_repeated_flag_counts(reply):
+    assert reply("x", "--max-tokens", 5, "--max-tokens", 2)["text"] == "xx"
+
+
 def test_system_and_raw_change_the_prompt(reply):
     assert reply("a", "--raw")["prompt_tokens"] == 2
     assert reply("a")["prompt_tokens"] == 3
