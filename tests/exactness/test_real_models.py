@@ -24,6 +24,7 @@ PROMPTS = [
     PASSAGE[:700],
 ]
 GREEDY_TOKENS = 128
+DECODED = 64  # the passage's last tokens, which cross the depth of 256 at which attention changes kernels
 
 
 def tokenizer_of(folder: Path) -> Tokenizer:
@@ -84,7 +85,8 @@ def test_greedy_tokens(exact, hub_model, continuations):
 
 
 def divergences(fast, model: Path, prompt: tuple[int, ...], want) -> tuple[float, float]:
-    return mean_kl(fast.prefill(model, prompt), want), mean_kl(fast.decode(model, prompt), want)
+    decoded = fast.decode(model, prompt, prefix=len(prompt) - DECODED)
+    return mean_kl(fast.prefill(model, prompt), want), mean_kl(decoded, want[-DECODED:])
 
 
 @pytest.mark.slow
@@ -121,16 +123,17 @@ def peer_divergences(gpt2_prompt, hub_model, llama_cpp, exact_logits):
     """Gives llama.cpp's mean KL from `exact` on a file, in prefill and in decoding, on its CPU back end."""
     text = tokenizer_of(hub_model(GPT2)).decode(gpt2_prompt)
 
-    def divergence(model: Path, chunk: int) -> float:
+    def divergence(model: Path, chunk: int, last: int) -> float:
         out = model.with_suffix(".results")
         flags = ["--device", "none", "--no-escape", "--ubatch-size", str(chunk), "--output", out]
         command = [llama_cpp / "llama-results", "--model", model, "--prompt", text, *flags]
         subprocess.run(command, check=True, capture_output=True)
         results = {tensor.name: tensor.data for tensor in gguf.GGUFReader(out).tensors}
         assert tuple(results["tokens"]) == gpt2_prompt
-        return mean_kl(results["logits"].reshape(len(gpt2_prompt), -1), exact_logits(model, gpt2_prompt))
+        logits = results["logits"].reshape(len(gpt2_prompt), -1)
+        return mean_kl(logits[-last:], exact_logits(model, gpt2_prompt)[-last:])
 
-    return functools.cache(lambda model: (divergence(model, 512), divergence(model, 1)))
+    return functools.cache(lambda model: (divergence(model, 512, len(gpt2_prompt)), divergence(model, 1, DECODED)))
 
 
 @pytest.mark.slow
@@ -145,7 +148,7 @@ def test_exact_on_quantized_gpt2(exact, quantized_gpt2, gpt2_prompt, hub_model):
 
 @pytest.mark.slow
 def test_llama_cpp_agrees_before_quantization(gpt2_gguf, peer_divergences):
-    """If it misread the converted file, its divergence would be no bound at all."""
+    """If it misread the converted file, its divergence would be no comparison at all."""
     prefill, decode = peer_divergences(gpt2_gguf)
     print(f"\nllama.cpp, GPT-2 F32: mean KL {prefill:.1e} in prefill, {decode:.1e} in decoding")
     assert prefill < FAST_BOUND
@@ -160,5 +163,5 @@ def test_fast_on_quantized_gpt2(fast, quantized_gpt2, gpt2_prompt, exact_logits,
         f"\n{fast}, GPT-2 {quantized_gpt2.stem}: mean KL {prefill:.1e} in prefill, {decode:.1e} in decoding"
         f" (llama.cpp: {peer_prefill:.1e}, {peer_decode:.1e})"
     )
-    assert prefill < max(FAST_BOUND, peer_prefill)
-    assert decode < max(FAST_BOUND, peer_decode)
+    assert prefill < FAST_BOUND
+    assert decode < FAST_BOUND
