@@ -42,20 +42,16 @@ class Benchmark {
   // A run computes `prompt` tokens and samples one, then feeds back and samples `generated` - 1 more.
   std::vector<double> measure(int prompt, int generated) {
     time_run(prompt, generated);  // builds the programs and warms the device
-    std::vector<double> samples;
-    for (int run = 0; run < options_.repetitions; ++run) {
-      samples.push_back((prompt + generated - 1) / time_run(prompt, generated));
-    }
+    std::vector<double> samples(static_cast<std::size_t>(options_.repetitions));
+    for (double& sample : samples) sample = (prompt + generated - 1) / time_run(prompt, generated);
     return samples;
   }
 
   // Whatever the pages hold costs the same to read, so the step needs no sequence of the scheduler's.
   std::vector<KernelTime> profile(int first_position, int tokens) {
     const Model& model = generator_.runner().model();
-    std::vector<std::int32_t> pages;
-    for (int page = 0; page < pages_for(first_position + tokens); ++page) {
-      pages.push_back(page % page_quota(model.context(), model.config().window));
-    }
+    std::vector<std::int32_t> pages(static_cast<std::size_t>(pages_for(first_position + tokens)));
+    for (int next = 0; std::int32_t& page : pages) page = next++ % page_quota(model.context(), model.config().window);
     generator_.reset();
     std::vector<KernelTime> kernels = generator_.runner().profile(
         {.spans = {{.first_position = first_position, .tokens = first(tokens), .pages = pages}},

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <charconv>
 #include <limits>
+#include <memory>
 #include <string_view>
 
 #include "base/display.hpp"
@@ -17,8 +18,8 @@ namespace {
 template <typename Number>
 Number parse_number(const Parameter& parameter, std::string_view text) {
   Number number{};
-  const char* const last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, number);
+  const char* const last = std::to_address(text.end());
+  const auto [end, error] = std::from_chars(std::to_address(text.begin()), last, number);
   if constexpr (std::is_integral_v<Number>) {
     const Number least = parameter.minimum ? static_cast<Number>(*parameter.minimum) : Number{0};
     if (error != std::errc{} || end != last || number < least) {

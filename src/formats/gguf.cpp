@@ -80,6 +80,7 @@ GgufFile read_gguf(const std::filesystem::path& path) {
   GgufFile gguf{file, GgufMetadata(reader, key_count)};
 
   std::vector<TensorEntry> entries;
+  entries.reserve(tensor_count);
   for (std::uint64_t i = 0; i < tensor_count; ++i) entries.push_back(read_tensor_entry(reader, file));
   const std::uint64_t alignment = read_alignment(gguf.metadata);
   const auto data_start = round_up<std::uint64_t>(reader.position(), alignment);

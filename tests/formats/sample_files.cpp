@@ -2,6 +2,8 @@
 
 #include "base/math.hpp"
 
+#include <ranges>
+
 namespace scoria::test {
 namespace {
 
@@ -70,7 +72,7 @@ std::string gguf_bytes(const Json& metadata, const SampleTensors& tensors, std::
   for (const auto& [name, tensor] : tensors) {
     pad(data);
     header += gguf_string(name) + bytes_of<std::uint32_t>(tensor.shape.size());
-    for (auto size = tensor.shape.rbegin(); size != tensor.shape.rend(); ++size) header += bytes_of(*size);
+    for (const auto size : std::views::reverse(tensor.shape)) header += bytes_of(size);
     header += bytes_of(tensor.gguf_type) + bytes_of<std::uint64_t>(data.size());
     data += values_of(tensor);
   }

@@ -21,7 +21,7 @@ class CheckStep : public testing::Test {
 
   template <typename T, typename U>
   void expect_refused(T& field, U value, std::string_view words) {
-    const T before = std::exchange(field, value);
+    const T before = std::exchange(field, std::move(value));
     expect_refusal([this] { check(); }, words);
     field = before;
   }

@@ -31,6 +31,7 @@ TEST(MemoryPlan, BuffersInUseTogetherNeverOverlap) {
 
 TEST(MemoryPlan, AChainNeedsTwoBuffers) {
   std::vector<Lifetime> chain;
+  chain.reserve(100);
   for (int op = 0; op < 100; ++op) chain.push_back({.bytes = 100, .first = op, .last = op + 1});
   EXPECT_EQ(plan_memory(chain, 64).bytes, 256);
   EXPECT_EQ(plan_memory({}, 64).bytes, 0);

@@ -114,6 +114,7 @@ class TinyModel {
   // As in Llama 3, the template writes BOS, and the tokenizer adds one to plain text.
   void write_tokenizer() const {
     std::vector<std::string> bytes;
+    bytes.reserve(256);
     for (int byte = 0; byte < 256; ++byte) bytes.push_back(fmt::format(R"("<0x{:02X}>":{})", byte, byte));
     write("tokenizer.json",
           fmt::format(R"({{"model":{{"type":"BPE","byte_fallback":true,"merges":[],"vocab":{{{}}}}},)",

@@ -79,7 +79,7 @@ void expect_caught(std::string_view filter, const Fault& fault) {
 }
 
 template <typename Kind>
-Fault in_op(std::function<void(Kind&)> change) {
+Fault in_op(const std::function<void(Kind&)>& change) {
   return {.op = [=](Op& op) {
     if (auto* match = std::get_if<Kind>(&op)) change(*match);
   }};

@@ -91,8 +91,8 @@ void run_positions(Runner& runner, const std::vector<TokenId>& prompt, int begin
                    std::ofstream* out) {
   // Backwards, so that a kernel cannot get by without the page table. A window's cache is used as a ring.
   const int capacity = page_quota(runner.model().context(), runner.model().config().window);
-  std::vector<std::int32_t> pages;
-  for (int page = 0; page < pages_for(end); ++page) pages.push_back(capacity - 1 - page % capacity);
+  std::vector<std::int32_t> pages(static_cast<std::size_t>(pages_for(end)));
+  for (int next = 0; std::int32_t& page : pages) page = capacity - 1 - next++ % capacity;
 
   for (int first = begin; first < end; first += chunk) {
     const int count = std::min(chunk, end - first);

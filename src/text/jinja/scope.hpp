@@ -25,7 +25,7 @@ class Scope {
 
   Value get(std::string_view name) const {
     for (const Scope* scope = this; scope != nullptr; scope = scope->parent_) {
-      spend_bytes(name.size() + sizeof(parent_));
+      spend_bytes(name.size() + sizeof(void*));
       if (const auto found = scope->variables_.find(name); found != scope->variables_.end()) return found->second;
     }
     return Value::undefined(name);

@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include <random>
+#include <ranges>
 #include <scoria/error.hpp>
 
 namespace scoria::jinja {
@@ -19,8 +20,8 @@ std::string render(std::string_view source, std::string_view user_text = "") {
   variables.set("u", {user_text, Origin::user});
   const MarkedText result = Template(source, "The template").render(variables, 5'000'000);
   std::string shown = result.text();
-  for (auto range = result.user_ranges().rbegin(); range != result.user_ranges().rend(); ++range) {
-    shown.insert(range->end, "»").insert(range->begin, "«");
+  for (const auto& range : std::views::reverse(result.user_ranges())) {
+    shown.insert(range.end, "»").insert(range.begin, "«");
   }
   return shown;
 }

@@ -17,6 +17,7 @@ constexpr TokenId kFirstAdded = 256;
 std::vector<std::string> pieces_of(const Tokenizer& tokenizer, const std::vector<TokenId>& ids) {
   Detokenizer detokenizer(tokenizer, TextPosition::start);
   std::vector<std::string> pieces;
+  pieces.reserve(ids.size() + 1);
   for (const TokenId id : ids) pieces.push_back(detokenizer.push(id));
   pieces.push_back(detokenizer.finish());
   return pieces;
