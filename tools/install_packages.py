@@ -4,6 +4,7 @@ Usage: install_packages.py PREFIX SPEC...
 """
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -12,6 +13,8 @@ import rattler
 async def create(prefix: str, specs: list[str]) -> None:
     records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
+    # rattler's threads still touch Python objects while the interpreter shuts down, and now and then that crashes.
+    os._exit(0)
 
 
 if __name__ == "__main__":
