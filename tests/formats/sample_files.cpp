@@ -1,8 +1,8 @@
 #include "formats/sample_files.hpp"
 
-#include "base/math.hpp"
-
 #include <ranges>
+
+#include "base/math.hpp"
 
 namespace scoria::test {
 namespace {
