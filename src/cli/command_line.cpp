@@ -7,6 +7,7 @@
 #include <memory>
 #include <string_view>
 
+#include "base/ascii.hpp"
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/overloaded.hpp"
@@ -34,8 +35,7 @@ Number parse_number(const Parameter& parameter, std::string_view text) {
 
 std::string parse_text(const Parameter& parameter, const std::string& text) {
   if (parameter.choices.empty()) return text;
-  std::string lower = text;
-  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  std::string lower = ascii_lowercase(text);
   if (std::ranges::find(parameter.choices, lower) == parameter.choices.end()) {
     fail(ErrorKind::invalid_argument, "{} takes one of {}, not {}.", parameter.name,
          CLI::detail::join(parameter.choices, ", "), in_quotes(text));

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "base/ascii.hpp"
 #include "base/display.hpp"
 #include "base/error.hpp"
 
@@ -65,10 +66,10 @@ Match match(const std::string& stem, const std::string& label) {
 }
 
 std::vector<Candidate> best_matches(const std::vector<Candidate>& candidates, std::string_view quant) {
-  const std::string label = lowercase(is_gguf_model(quant) ? candidate_of(quant).stem : quant);
+  const std::string label = ascii_lowercase(is_gguf_model(quant) ? candidate_of(quant).stem : quant);
   for (const Match wanted : {Match::whole, Match::ending, Match::inside}) {
     std::vector<Candidate> matches = candidates;
-    std::erase_if(matches, [&](const Candidate& c) { return match(lowercase(c.stem), label) != wanted; });
+    std::erase_if(matches, [&](const Candidate& c) { return match(ascii_lowercase(c.stem), label) != wanted; });
     if (!matches.empty()) return matches;
   }
   return {};
@@ -101,7 +102,7 @@ std::string_view quant_of(const ModelName& name) {
 }  // namespace
 
 bool is_gguf_model(std::string_view path) {
-  const std::string name = lowercase(path.substr(path.rfind('/') + 1));
+  const std::string name = ascii_lowercase(path.substr(path.rfind('/') + 1));
   return name.size() > kExtension.size() && name.ends_with(kExtension) && name.find("mmproj") == std::string::npos &&
          !name.starts_with("imatrix");
 }
@@ -123,17 +124,17 @@ std::vector<std::string> choose_gguf(const ModelName& name, std::span<const std:
 std::vector<std::string> usual_gguf_names(const ModelName& name) {
   if (is_gguf_model(name.quant)) return {name.quant};
   std::string model = name.repository.substr(name.repository.find('/') + 1);
-  if (constexpr std::string_view kSuffix = "-gguf"; lowercase(model).ends_with(kSuffix)) {
+  if (constexpr std::string_view kSuffix = "-gguf"; ascii_lowercase(model).ends_with(kSuffix)) {
     model.resize(model.size() - kSuffix.size());
   }
-  const std::string small = lowercase(quant_of(name));
+  const std::string small = ascii_lowercase(quant_of(name));
   std::string capital = small;
   for (char& c : capital) {
     if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
   }
   std::set<std::string> names;
   for (const char separator : {'-', '.'}) {
-    for (const std::string& stem : {model, lowercase(model)}) {
+    for (const std::string& stem : {model, ascii_lowercase(model)}) {
       for (const std::string& label : {capital, small})
         names.insert(fmt::format("{}{}{}.gguf", stem, separator, label));
     }

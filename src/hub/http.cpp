@@ -6,6 +6,7 @@
 #include <exception>
 #include <filesystem>
 
+#include "base/ascii.hpp"
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/system.hpp"
@@ -48,7 +49,7 @@ void set_certificates(CURL* curl) {
 }
 
 void set_route(CURL* curl, const Request& request) {
-  const bool encrypted = lowercase(request.url).starts_with("https:");
+  const bool encrypted = ascii_lowercase(request.url).starts_with("https:");
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(curl, CURLOPT_REDIR_PROTOCOLS_STR, encrypted ? "https" : "http,https");
@@ -81,7 +82,7 @@ Response last_response(CURL* curl) {
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &response.status);
   curl_header* header = nullptr;
   while ((header = curl_easy_nextheader(curl, CURLH_HEADER, -1, header)) != nullptr) {
-    response.headers[lowercase(header->name)] = header->value;
+    response.headers[ascii_lowercase(header->name)] = header->value;
   }
   return response;
 }
@@ -162,7 +163,7 @@ std::string origin_of(const std::string& url) {
   if (scheme_end == std::string::npos) return {};
   const std::size_t start = scheme_end + 3;
   const std::string authority = url.substr(start, url.find_first_of("/?#", start) - start);
-  return lowercase(url.substr(0, start) + authority.substr(authority.rfind('@') + 1));
+  return ascii_lowercase(url.substr(0, start) + authority.substr(authority.rfind('@') + 1));
 }
 
 std::string url_path(std::string_view path) {

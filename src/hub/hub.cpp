@@ -1,5 +1,6 @@
 #include "hub/hub.hpp"
 
+#include "base/ascii.hpp"
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
@@ -92,7 +93,7 @@ class Fetch {
 bool is_hub_name(std::string_view argument) {
   const std::optional<ModelName> name = parse_model_name(argument);
   if (std::error_code error; !name || fs::exists(fs::symlink_status(argument, error))) return false;
-  const std::string extension = lowercase(fs::path(name->repository).extension().string());
+  const std::string extension = ascii_lowercase(fs::path(name->repository).extension().string());
   const bool names_a_file =
       extension == ".gguf" || extension == ".safetensors" || extension == ".json" || extension == ".bin";
   return !names_a_file || !name->quant.empty();

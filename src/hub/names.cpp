@@ -55,12 +55,4 @@ bool is_contained_path(std::string_view path) {
   return !path.starts_with('/') && std::ranges::all_of(std::filesystem::path(path), is_step_down);
 }
 
-std::string lowercase(std::string_view ascii) {
-  std::string result(ascii);
-  for (char& c : result) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return result;
-}
-
 }  // namespace scoria::hub

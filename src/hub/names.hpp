@@ -24,6 +24,4 @@ bool is_sha256(std::string_view text);
 // A relative path that cannot leave the folder that it is joined to.
 bool is_contained_path(std::string_view path);
 
-std::string lowercase(std::string_view ascii);
-
 }  // namespace scoria::hub

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "base/ascii.hpp"
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "hub/names.hpp"
@@ -30,7 +31,7 @@ std::optional<std::uint64_t> number_after(std::string_view label, std::string_vi
 std::string bare_etag(std::string etag) {
   if (etag.starts_with("W/")) etag.erase(0, 2);
   std::erase(etag, '"');
-  return lowercase(etag);
+  return ascii_lowercase(etag);
 }
 
 // From `<url>; rel="next"`, among other links. Empty on the last page.

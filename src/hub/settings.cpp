@@ -6,6 +6,7 @@
 #include <iomanip>
 #include <sstream>
 
+#include "base/ascii.hpp"
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/system.hpp"
@@ -45,7 +46,8 @@ fs::path cache_root() {
 std::string endpoint() {
   std::string url = environment_variable("HF_ENDPOINT").value_or("https://huggingface.co");
   while (url.ends_with('/')) url.pop_back();
-  if (const std::string folded = lowercase(url); !folded.starts_with("https://") && !folded.starts_with("http://")) {
+  if (const std::string folded = ascii_lowercase(url);
+      !folded.starts_with("https://") && !folded.starts_with("http://")) {
     fail(ErrorKind::invalid_argument, "HF_ENDPOINT is {}. It must start with https:// or http://.", in_quotes(url));
   }
   return url;
@@ -59,7 +61,7 @@ std::string token() {
 }
 
 bool flag_variable(const char* name) {
-  const std::string value = lowercase(environment_variable(name).value_or(""));
+  const std::string value = ascii_lowercase(environment_variable(name).value_or(""));
   return value == "1" || value == "on" || value == "yes" || value == "true";
 }
 

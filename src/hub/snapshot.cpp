@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "base/ascii.hpp"
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
@@ -86,7 +87,7 @@ std::vector<std::string> usual_names(const ModelName& name) {
     names.insert(names.end(), kOptional.begin(), kOptional.end());
     names.insert(names.end(), {kWeights, kShardIndex});
   }
-  if (!name.quant.empty() || lowercase(name.repository).find("gguf") != std::string::npos) {
+  if (!name.quant.empty() || ascii_lowercase(name.repository).find("gguf") != std::string::npos) {
     std::ranges::move(usual_gguf_names(name), std::back_inserter(names));
   }
   return names;
