@@ -8,8 +8,8 @@
 #include <cmath>
 #include <limits>
 
-#include "selftest/reference.hpp"
-#include "selftest/reference_draw.hpp"
+#include "selftest/reference/draw.hpp"
+#include "selftest/reference/interpreter.hpp"
 
 namespace scoria::selftest {
 namespace {
@@ -62,10 +62,8 @@ class Judge {
     exact_.run(plan, step, batch.input);
     if (arithmetic_ != Arithmetic::f32) rounded_.run(plan, step, batch.input);
     for (const ValueId id : plan.results) check_value(id, outcome.results.at(id));
-    for (const Op& op : plan.ops) {
-      const auto* sample = std::get_if<op::Sample>(&op);
-      if (sample != nullptr && result_.error != kWrong) check_draws(sample->logits, batch, outcome);
-    }
+    const auto* sample = plan.find<op::Sample>();
+    if (sample != nullptr && result_.error != kWrong) check_draws(sample->logits, batch, outcome);
   }
 
   Result verdict() {

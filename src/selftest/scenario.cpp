@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 #include <numeric>
 #include <utility>
+
+#include "selftest/random_weight.hpp"
 
 namespace scoria::selftest {
 namespace {
@@ -14,7 +17,24 @@ std::mt19937 seeded_by(std::string_view name) {
   return std::mt19937(seed);
 }
 
+std::vector<std::int32_t> shuffled_indices(int count, std::mt19937& random) {
+  std::vector<std::int32_t> indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  std::ranges::shuffle(indices, random);
+  return indices;
+}
+
+std::int32_t take_last(std::vector<std::int32_t>& free) {
+  const std::int32_t last = free.at(free.size() - 1);
+  free.pop_back();
+  return last;
+}
+
 }  // namespace
+
+Weight f32_weight(int cols, const std::vector<float>& numbers) {
+  return make_weight("selftest", weight_type("F32"), std::ssize(numbers) / cols, cols, numbers);
+}
 
 Step Batch::step() const {
   Step step;
@@ -22,7 +42,10 @@ Step Batch::step() const {
     step.spans.push_back({.sequence = piece.sequence,
                           .first_position = piece.first_position,
                           .tokens = piece.tokens,
-                          .pages = piece.pages});
+                          .pages = {.whole = piece.pages.whole, .window = piece.pages.window},
+                          .state_in = piece.state_in,
+                          .state_out = piece.state_out,
+                          .rope_shift = piece.rope_shift});
   }
   for (const Draw& draw : draws) {
     step.outputs.push_back({.row = draw.row, .sampler = draw.sampler, .recent = draw.recent});
@@ -30,10 +53,10 @@ Step Batch::step() const {
   return step;
 }
 
-Scenario::Scenario(std::string_view name, int layer)
-    : random_(seeded_by(name)), layer_(layer), free_pages_(kCache.pages) {
-  std::iota(free_pages_.begin(), free_pages_.end(), 0);
-  std::ranges::shuffle(free_pages_, random_);
+Scenario::Scenario(std::string_view name, int number)
+    : random_(seeded_by(name)), number_(number), free_states_(shuffled_indices(kCache.states, random_)) {
+  for (const Pool pool : kPools) free_pages_[pool] = shuffled_indices(kCache.pages[pool], random_);
+  for (Sequence& sequence : sequences_) sequence.now.state = take_last(free_states_);
 }
 
 int Scenario::below(int limit) {
@@ -54,6 +77,7 @@ float Scenario::gain() {
 // Neighbouring groups differ in size, so that a kernel that takes the wrong group's scale is far off.
 Weight Scenario::uneven(std::string_view type, int rows, int cols, float deviation) {
   constexpr std::size_t kSmallestGroup = 16;
+  if (weight_type(type).encode == nullptr) return random_blocks(random_, weight_type(type), rows, cols, deviation);
   std::vector<float> numbers = normal(static_cast<std::size_t>(rows) * cols, deviation);
   float factor = 1;
   for (std::size_t i = 0; i < numbers.size(); ++i) {
@@ -71,30 +95,37 @@ Weight Scenario::table(std::string_view type, int rows, int cols) {
   return uneven(type, rows, cols, 1);
 }
 
+std::vector<float> Scenario::poisoned(int cols, float deviation, float mean) {
+  std::vector<float> numbers = normal(std::size_t{kVocabulary} * cols, deviation, mean);
+  std::fill_n(numbers.begin(), cols, std::numeric_limits<float>::quiet_NaN());
+  return numbers;
+}
+
 Norm Scenario::norm(Norm::Kind kind, int cols) {
   constexpr float kEps = 0.1F;  // large enough to be missed
-  Norm norm{
-      .kind = kind, .eps = kEps, .scale = make_weight("selftest", weight_type("F32"), 1, cols, normal(cols, 0.3F, 1))};
+  Norm norm{.kind = kind, .eps = kEps, .scale = f32_weight(cols, normal(cols, 0.3F, 1))};
   if (kind == Norm::Kind::layer) norm.shift = bias(cols);
   return norm;
 }
 
-Rope Scenario::rope(Rope::Pairing pairing, int head_dim, int rotated_dims) {
+Norm Scenario::head_norm(Norm::Kind kind, int head_dim) {
+  Norm per_head = norm(kind, head_dim);
+  per_head.head_dim = head_dim;
+  return per_head;
+}
+
+Rope Scenario::rope(Rope::Pairing pairing, int head_dim, int rotated_dims, int positions) {
   std::vector<float> turns;
-  for (const float angle : normal(kShallow * static_cast<std::size_t>(rotated_dims) / 2, std::numbers::pi_v<float>)) {
+  for (const float angle : normal(static_cast<std::size_t>(positions) * rotated_dims / 2, std::numbers::pi_v<float>)) {
     turns.insert(turns.end(), {std::cos(angle), std::sin(angle)});
   }
-  return {.table = make_weight("selftest", weight_type("F32"), kShallow, rotated_dims, turns),
-          .head_dim = head_dim,
-          .pairing = pairing};
+  return {.table = f32_weight(rotated_dims, turns), .head_dim = head_dim, .pairing = pairing};
 }
 
 void Scenario::set_graph(std::function<void(Graph&)> record) {
   record_ = std::move(record);
   const Plan probe = plan(kOneToken);
-  for (const Op& op : probe.ops) {
-    if (const auto* input = std::get_if<op::Input>(&op)) input_cols_ = probe.value(input->out).cols;
-  }
+  if (const auto* input = probe.find<op::Input>()) input_cols_ = probe.value(input->out).cols;
 }
 
 Plan Scenario::plan(StepShape shape) const {
@@ -103,22 +134,34 @@ Plan Scenario::plan(StepShape shape) const {
   return graph.plan();
 }
 
+// Finds the pages and slots for a share's tokens.
+Batch::Piece Scenario::advance(const Share& share) {
+  Sequence& sequence = sequences_.at(share.sequence);
+  const Progress before = sequence.now;
+  sequence.now.length += share.tokens;
+  if (sequence.snapshot && sequence.snapshot->state == before.state) sequence.now.state = take_last(free_states_);
+  for (const Pool pool : kPools) {
+    std::vector<std::int32_t>& pages = sequence.pages[pool];
+    while (std::ssize(pages) * kPageTokens < sequence.now.length) pages.push_back(take_last(free_pages_[pool]));
+  }
+  return {.sequence = share.sequence,
+          .first_position = before.length,
+          .pages = sequence.pages,
+          .state_in = before.state,
+          .state_out = sequence.now.state,
+          .rope_shift = sequence.rope_shift};
+}
+
 Batch& Scenario::add_step(StepShape shape, const std::vector<Share>& shares) {
   Batch& batch = batches_.emplace_back(Batch{.shape = shape});
   for (const Share& share : shares) {
-    Sequence& sequence = sequences_.at(share.sequence);
-    Batch::Piece piece{.sequence = share.sequence, .first_position = sequence.length};
+    Batch::Piece& piece = batch.pieces.emplace_back(advance(share));
     for (int i = 0; i < share.tokens; ++i) {
       piece.tokens.push_back(1 + below(kVocabulary - 1));
       const float deviation = gain();
       const std::vector<float> row = normal(input_cols_, deviation, gain() - 1);
       batch.input.insert(batch.input.end(), row.begin(), row.end());
-      if (sequence.length++ % kPageTokens != 0) continue;
-      sequence.pages.push_back(free_pages_.at(free_pages_.size() - 1));
-      free_pages_.pop_back();
     }
-    piece.pages = sequence.pages;
-    batch.pieces.push_back(std::move(piece));
   }
   return batch;
 }
@@ -137,19 +180,44 @@ void Scenario::add_usual_steps(StepShape shape) {
   }
 }
 
-void Scenario::free_pages(Sequence& sequence, std::size_t count) {
-  for (; sequence.freed < count; ++sequence.freed) free_pages_.push_back(sequence.pages[sequence.freed]);
+void Scenario::add_chat_steps() {
+  add_step(kTiled, {{0, 67}, {1, 5}});
+  add_step(kFewTokens, {{1, 3}, {0, 1}});
+  add_step(kOneToken, {{0, 1}});
+}
+
+void Scenario::add_spoiling_step(StepShape shape, const std::vector<Share>& shares) {
+  Batch& batch = add_step(shape, shares);
+  for (Batch::Piece& piece : batch.pieces) std::ranges::fill(piece.tokens, 0);
+  batch.judged = false;
+}
+
+void Scenario::free_pages(Sequence& sequence, Pool pool, std::size_t count) {
+  for (std::size_t& next = sequence.freed[pool]; next < count; ++next) {
+    free_pages_[pool].push_back(sequence.pages[pool][next]);
+  }
 }
 
 void Scenario::free_pages_outside(std::int32_t sequence, int window) {
-  Sequence& state = sequences_.at(sequence);
-  free_pages(state, std::max(0, state.length - window + 1) / kPageTokens);
+  Sequence& record = sequences_.at(sequence);
+  free_pages(record, Pool::window, std::max(0, record.now.length - window + 1) / kPageTokens);
 }
 
 void Scenario::end_sequence(std::int32_t sequence) {
-  Sequence& state = sequences_.at(sequence);
-  free_pages(state, state.pages.size());
-  state = {};
+  Sequence& record = sequences_.at(sequence);
+  for (const Pool pool : kPools) free_pages(record, pool, record.pages[pool].size());
+  record = {.now = {.state = record.now.state}};
+}
+
+void Scenario::take_snapshot(std::int32_t sequence) {
+  Sequence& record = sequences_.at(sequence);
+  record.snapshot = record.now;
+}
+
+void Scenario::return_to_snapshot(std::int32_t sequence) {
+  Sequence& record = sequences_.at(sequence);
+  if (record.now.state != record.snapshot.value().state) free_states_.push_back(record.now.state);
+  record.now = *record.snapshot;
 }
 
 }  // namespace scoria::selftest

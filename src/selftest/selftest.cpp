@@ -1,10 +1,9 @@
 #include "selftest/selftest.hpp"
 
-#include <algorithm>
-#include <cctype>
 #include <deque>
 #include <limits>
 
+#include "base/ascii.hpp"
 #include "base/error.hpp"
 #include "selftest/cases.hpp"
 #include "selftest/judge.hpp"
@@ -15,14 +14,12 @@ namespace {
 
 Cases matching_cases(std::string_view filter) {
   Cases cases;
-  for (const auto add :
-       {add_product_cases, add_fusion_cases, add_attention_cases, add_sampler_cases, add_range_cases}) {
+  for (const auto add : {add_product_cases, add_fusion_cases, add_norm_cases, add_pointwise_cases, add_attention_cases,
+                         add_expert_cases, add_recurrent_cases, add_sampler_cases, add_range_cases}) {
     add(cases);
   }
-  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-  std::erase_if(cases, [&](const Case& candidate) {
-    return !filter.empty() && std::ranges::search(candidate.name, filter, {}, lower, lower).empty();
-  });
+  const std::string wanted = ascii_lowercase(filter);
+  std::erase_if(cases, [&](const Case& each) { return ascii_lowercase(each.name).find(wanted) == std::string::npos; });
   return cases;
 }
 
@@ -43,6 +40,11 @@ void add_for_each_shape(Cases& cases, std::string_view name, const std::function
                        scenario.add_usual_steps(named.shape);
                      }});
   }
+}
+
+void add_fused_and_separate(Cases& cases, std::string_view name, const std::function<void(Scenario&)>& write) {
+  cases.push_back({.name = fmt::format("{}/fused", name), .write = write});
+  cases.push_back({.name = fmt::format("{}/separate", name), .write = write, .fused = false});
 }
 
 std::vector<std::string> case_names(std::string_view filter) {

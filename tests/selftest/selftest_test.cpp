@@ -89,6 +89,18 @@ Fault in_last_projection(const std::function<void(op::Projection&)>& change) {
   return in_op<op::Product>([=](op::Product& product) { change(product.projections.back()); });
 }
 
+Fault in_mixture(const std::function<void(Mixture&)>& change) {
+  return in_op<op::Experts>([=](op::Experts& experts) {
+    auto changed = std::make_shared<Mixture>(*experts.mixture);
+    change(*changed);
+    experts.mixture = std::move(changed);
+  });
+}
+
+Fault in_spans(const std::function<void(Span&)>& change) {
+  return {.step = [=](Step& step) { std::ranges::for_each(step.spans, change); }};
+}
+
 Fault in_outputs(const std::function<void(Output&)>& change) {
   return {.step = [=](Step& step) { std::ranges::for_each(step.outputs, change); }};
 }
@@ -122,6 +134,59 @@ TEST(Selftest, CatchesWrongAttention) {
   expect_caught("1x3x64-window", one_key_more);
   expect_caught("window-frees-pages", one_key_more);
   expect_caught("deep/1x1x64", in_op<op::Attention>([](op::Attention& attention) { attention.window = 1100; }));
+}
+
+TEST(Selftest, CatchesWrongCapsSinksAndPools) {
+  expect_caught("256-window-cap", in_op<op::Attention>([](auto& attention) { attention.cap = 0; }));
+  expect_caught("-sinks", in_op<op::Attention>([](auto& attention) { attention.sinks.reset(); }));
+  expect_caught("attention/shared", in_spans([](Span& span) { span.pages.whole = span.pages.window; }));
+}
+
+TEST(Selftest, CatchesWrongNorms) {
+  expect_caught("norm/heads", in_op<op::Normalize>([](op::Normalize& op) {
+                  if (!op.norm.scale) op.norm.head_dim = 0;
+                }));
+  expect_caught("norm/epilogues/fused", in_op<op::Normalize>([](auto& op) { op.factor.reset(); }));
+  expect_caught("norm/epilogues/fused", in_op<op::Normalize>([](auto& op) { op.residual.reset(); }));
+  for (const std::string_view filter : {"-rope-cache", "fused/scale-sigmoid"}) {
+    expect_caught(filter, in_spans([](Span& span) { span.rope_shift = 0; }));
+  }
+}
+
+TEST(Selftest, CatchesWrongPointwiseOps) {
+  expect_caught("fused/scale-sigmoid", in_op<op::Product>([](auto& product) { product.projections[0].scale = 1; }));
+  expect_caught("pointwise/", in_op<op::SoftCap>([](auto& op) { op.cap *= 1.05F; }));
+  expect_caught("pointwise/ops", in_op<op::Scale>([](auto& op) { op.factor *= 1.05F; }));
+  expect_caught("pointwise/ops", in_op<op::Columns>([](auto& op) { op.first = 0; }));
+}
+
+TEST(Selftest, CatchesWrongExperts) {
+  expect_caught("experts/256", in_mixture([](Mixture& mixture) { mixture.renormalize = true; }));
+  expect_caught("experts/128", in_mixture([](Mixture& mixture) { mixture.expert_scales.reset(); }));
+  expect_caught("experts/ties", in_mixture([](Mixture& mixture) { --mixture.chosen; }));
+  expect_caught("experts/biases", in_mixture([](Mixture& mixture) { mixture.activation = Activation::silu; }));
+  expect_caught("experts/biases", in_mixture([](Mixture& mixture) {
+                  mixture.experts.back().down_bias = mixture.experts.front().down_bias;
+                }));
+  expect_caught("experts/block/Q4_K", in_op<op::Experts>([](auto& op) { op.residual.reset(); }));
+  expect_caught("experts/block/BF16/fused", in_op<op::Experts>([](auto& op) { op.norm.value().eps = 0; }));
+}
+
+TEST(Selftest, CatchesWrongRecurrences) {
+  expect_caught("recurrent/convolution", in_op<op::Convolve>([](auto& op) { op.bias.reset(); }));
+  expect_caught("delta/tiled", in_op<op::DeltaRule>([](auto& op) { op.net.sharing = DeltaNet::Sharing::grouped; }));
+  expect_caught("delta/grouped", in_op<op::DeltaRule>([](auto& op) { std::swap(op.decay, op.strength); }));
+  expect_caught("recurrent/scan", in_op<op::SelectiveScan>([](auto& op) { std::swap(op.write, op.read); }));
+}
+
+TEST(Selftest, CatchesWrongSlotsOfState) {
+  const Fault overwrites_snapshots = in_spans([](Span& span) { span.state_in = span.state_out = span.sequence; });
+  const Fault never_starts_afresh =
+      in_spans([](Span& span) { span.first_position = std::max(span.first_position, 1); });
+  for (const std::string_view filter : {"recurrent/convolution", "delta/grouped", "scan/132x16"}) {
+    expect_caught(filter, overwrites_snapshots);
+    expect_caught(filter, never_starts_afresh);
+  }
 }
 
 TEST(Selftest, CatchesWrongSamplers) {

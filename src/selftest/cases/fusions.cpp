@@ -69,16 +69,26 @@ void mixed_qkv(Scenario& s) {
   });
 }
 
+// A scale between the bias and each later step, and sigmoids of widths that are no multiple of anything.
+void scale_and_sigmoid(Scenario& s) {
+  const std::array weights{s.matrix("Q8_0", 96, 96), s.matrix("Q8_0", 64, 96), s.matrix("F32", 7, 96),
+                           s.matrix("F32", 1, 96)};
+  const std::array biases{s.bias(96), s.bias(7)};
+  const Rope turns = s.rope(Pairing::halves, 64, 64, 2 * kShallow);
+  s.shift_rope(1, kShallow);
+  s.set_graph([=](Graph& g) {
+    const Tensor x = input(g, 96);
+    g.keep(x + (linear(x, weights[0]) + biases[0]) * 0.22F);
+    g.keep(rope(linear(x, weights[1]) * 1.7F, turns));
+    g.keep(sigmoid((linear(x, weights[2]) + biases[1]) * -3.0F));
+    g.keep(x * sigmoid(linear(x, weights[3])));
+  });
+}
+
 void chain(Scenario& s) {
   const Weight first = s.matrix("Q4_0", kWidth, 96);
   const Weight second = s.matrix("Q6_K", 68, kWidth);
   s.set_graph([=](Graph& g) { g.keep(linear(linear(input(g, 96), first), second)); });
-}
-
-void add_chat_steps(Scenario& s) {
-  s.add_step(kTiled, {{0, 67}, {1, 5}});
-  s.add_step(kFewTokens, {{1, 3}, {0, 1}});
-  s.add_step(kOneToken, {{0, 1}});
 }
 
 void llama_layer(Scenario& s) {
@@ -97,7 +107,7 @@ void llama_layer(Scenario& s) {
     normed = normalize(x, norms[1]);
     g.keep(x + linear(silu(linear(normed, mlp[0])) * linear(normed, mlp[1]), mlp[2]));
   });
-  add_chat_steps(s);
+  s.add_chat_steps();
 }
 
 void gpt2_layer(Scenario& s) {
@@ -118,7 +128,7 @@ void gpt2_layer(Scenario& s) {
     x = x + affine(causal_attention(qkv[0], qkv[1], qkv[2], options), 1);
     g.keep(x + affine(gelu(affine(normalize(x, norms[1]), 2)), 3));
   });
-  add_chat_steps(s);
+  s.add_chat_steps();
 }
 
 void unfused_ops(Scenario& s) {
@@ -151,6 +161,7 @@ void add_fusion_cases(Cases& cases) {
   add_for_each_shape(cases, "fused/rope-halves", [](Scenario& s) { ropes(s, Pairing::halves); });
   add_for_each_shape(cases, "fused/rope-adjacent", [](Scenario& s) { ropes(s, Pairing::adjacent); });
   add_for_each_shape(cases, "fused/qkv-mixed-types", mixed_qkv);
+  add_for_each_shape(cases, "fused/scale-sigmoid", scale_and_sigmoid);
   add_for_each_shape(cases, "fused/chain", chain);
   cases.push_back({"layer/llama", llama_layer});
   cases.push_back({"layer/gpt2", gpt2_layer});

@@ -10,13 +10,12 @@ namespace {
 
 // 4096 pairs of 8 give 262144, four times the largest f16.
 void large_sum(Scenario& s, std::string_view type) {
-  constexpr StepShape kChunk{.tokens = 512, .outputs = 1, .depth = 1024};
   constexpr int kTerms = 4096;
   constexpr int kRows = 4;
   const Weight weight =
       make_weight("selftest", weight_type(type), kRows, kTerms, std::vector<float>(std::size_t{kRows} * kTerms, 8));
   s.set_graph([=](Graph& g) { g.keep(linear(input(g, kTerms), weight)); });
-  for (const auto& [shape, tokens] : {std::pair{kOneToken, 1}, {kChunk, 63}, {kChunk, 64}, {kChunk, 512}}) {
+  for (const auto& [shape, tokens] : {std::pair{kOneToken, 1}, {kFullChunk, 63}, {kFullChunk, 64}, {kFullChunk, 512}}) {
     std::ranges::fill(s.add_step(shape, {{0, tokens}}).input, 8.0F);
   }
 }
@@ -26,15 +25,14 @@ void extreme_activations(Scenario& s) {
   constexpr int kCols = 32;
   constexpr std::array kExtremes{20.0F, -20.0F, 10000.0F, -10000.0F};
   const auto mean = [](float factor) {
-    return make_weight("selftest", weight_type("F32"), kCols, kCols,
-                       std::vector<float>(std::size_t{kCols} * kCols, factor / kCols));
+    return f32_weight(kCols, std::vector<float>(std::size_t{kCols} * kCols, factor / kCols));
   };
-  s.set_graph([weights = std::array{mean(1), mean(1), mean(0x1p-12F)}](Graph& g) {
+  s.set_graph([weights = std::array{mean(1), mean(1), mean(0x1p-12F), mean(1)}](Graph& g) {
     const Tensor x = input(g, kCols);
     g.keep(gelu(linear(x, weights[0])));
     g.keep(silu(linear(x, weights[1])) * linear(x, weights[2]));
-    g.keep(gelu(x));
-    g.keep(silu(x));
+    g.keep(sigmoid(linear(x, weights[3])));
+    for (const Tensor result : {gelu(x), silu(x), sigmoid(x), soft_cap(x, 30)}) g.keep(result);
   });
   for (const float extreme : kExtremes) {
     std::ranges::fill(s.add_step(kOneToken, {{0, 1}}).input, extreme);

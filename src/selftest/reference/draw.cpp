@@ -1,4 +1,4 @@
-#include "selftest/reference_draw.hpp"
+#include "selftest/reference/draw.hpp"
 
 #include <algorithm>
 #include <cmath>

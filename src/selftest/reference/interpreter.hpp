@@ -2,17 +2,14 @@
 // keeps each sequence's keys and values in a list, with no pages.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <utility>
 #include <vector>
 
-#include "graph/plan.hpp"
-#include "selftest/selftest.hpp"
+#include "selftest/reference/numbers.hpp"
 
 namespace scoria::selftest {
-
-using Row = std::vector<double>;
-using Table = std::vector<Row>;
 
 class Reference {
  public:
@@ -20,7 +17,7 @@ class Reference {
   // Arithmetic::f32 rounds nothing.
   explicit Reference(Arithmetic arithmetic = Arithmetic::f32) : arithmetic_(arithmetic) {}
 
-  // The step must hold no kPendingToken. It skips op::Sample: see reference_draw.hpp.
+  // The step must hold no kPendingToken. It skips op::Sample: see draw.hpp.
   void run(const Plan& plan, const Step& step, std::span<const float> input);
 
   const Table& value(ValueId id) const { return values_.at(id); }
@@ -32,28 +29,39 @@ class Reference {
   Table evaluate(const op::Product& op) const;
   Table evaluate(const op::AddBias& op) const;
   Table evaluate(const op::Activate& op) const;
+  Table evaluate(const op::Scale& op) const;
+  Table evaluate(const op::SoftCap& op) const;
+  Table evaluate(const op::Columns& op) const;
   Table evaluate(const op::Binary& op) const;
   Table evaluate(const op::Rotate& op) const;
   Table evaluate(const op::CacheWrite& op);
   Table evaluate(const op::Attention& op) const;
+  Table evaluate(const op::Experts& op) const;
+  Table evaluate(const op::Convolve& op);
+  Table evaluate(const op::DeltaRule& op);
+  Table evaluate(const op::SelectiveScan& op);
   Table evaluate(const op::SelectOutputs& op) const;
   static Table evaluate(const op::Sample& /*op*/) { return {}; }
-
-  void round_if_reduced(Row& row) const;
-  const Table& history(ValueId cache, std::int32_t sequence) const;
 
   struct Token {
     TokenId id;
     std::int32_t sequence;
     std::int32_t position;
+    std::int32_t rope_shift;
   };
+
+  Table pointwise(ValueId in, const std::function<double(double)>& function) const;
+  std::span<const Row> history(ValueId cache, const Token& token) const;
+  // Calls `advance` for each row of the step in turn, with its sequence's state.
+  Table recur(int state, const std::function<Row(std::size_t row, Table& state)>& advance);
 
   Arithmetic arithmetic_;
   std::map<std::pair<int, std::int32_t>, Table> caches_;  // by cache index and sequence; a row per position
+  std::map<std::pair<int, std::int32_t>, Table> states_;  // by the op's `state` and slot
 
   const Plan* plan_ = nullptr;
+  const Step* step_ = nullptr;
   std::vector<Token> tokens_;
-  std::span<const Output> outputs_;
   std::span<const float> input_;
   std::map<ValueId, Table> values_;
 };
