@@ -18,8 +18,9 @@ enum class Precision : std::uint8_t {
 };
 
 struct CacheShape {
-  int pages = 0;
+  PerPool<int> pages;
   int sequences = 1;
+  int states = 0;  // slots of recurrent state
 };
 
 // Counts the steps submitted to a back end, from 1. Steps run and finish in this order.
@@ -50,8 +51,8 @@ class Program {
   virtual std::vector<KernelTime> profile(const Step& step, std::span<const float> input) = 0;
 };
 
-// Owns a device's copy of the weights and its KV cache. Both are made when a plan first names them, and are shared by
-// all later programs.
+// Owns a device's copy of the weights, its KV cache and its recurrent state. All are made when a plan first names them,
+// and are shared by all later programs.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -70,7 +71,7 @@ class Backend {
 
   struct MemoryUse {
     std::uint64_t weights = 0;
-    std::uint64_t cache = 0;
+    std::uint64_t cache = 0;    // recurrent state included
     std::uint64_t working = 0;  // all else, slack included
   };
   virtual MemoryUse memory_use() const = 0;

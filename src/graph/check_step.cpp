@@ -39,6 +39,10 @@ StepChecker::StepChecker(const Plan& plan, const CacheShape& cache) : shape_(pla
   const auto index_by_position = [&](const Weight& table) {
     lower(positions_, std::min<std::int64_t>(table.rows, shape_.depth));
   };
+  const auto note_rope = [&](const Rope& rope) {
+    index_by_position(rope.table);
+    lower(rope_rows_, rope.table.rows);
+  };
   const Overloaded note{
       [&](const op::Input& input) { input_cols_ = plan.value(input.out).cols; },
       [&](const op::Embed& embed) {
@@ -50,21 +54,27 @@ StepChecker::StepChecker(const Plan& plan, const CacheShape& cache) : shape_(pla
       },
       [&](const op::Product& product) {
         for (const op::Projection& projection : product.projections) {
-          if (projection.rope) index_by_position(projection.rope->table);
+          if (projection.rope) note_rope(*projection.rope);
         }
       },
-      [&](const op::Rotate& rotate) { index_by_position(rotate.rope.table); },
+      [&](const op::Rotate& rotate) { note_rope(rotate.rope); },
+      [&](const op::Normalize& norm) {
+        if (norm.rope) note_rope(*norm.rope);
+      },
       [&](const op::Attention& mix) {
-        reach_ = std::max<std::int64_t>(reach_, mix.window > 0 ? mix.window : kNoLimit);
+        std::int64_t& reach = reach_[plan.value(mix.keys).pool];
+        reach = std::max<std::int64_t>(reach, mix.window > 0 ? mix.window : kNoLimit);
       },
       [&](const op::Sample& sample) { logit_cols_ = plan.value(sample.logits).cols; },
       [](const auto&) {},
   };
   for (const Op& op : plan.ops) {
     std::visit(note, op);
+    recurrent_ = recurrent_ || is_recurrent(op);
     for (const ValueId id : outputs_of(op)) {
       if (plan.value(id).rows != Rows::cache) continue;
-      reach_ = std::max<std::int64_t>(reach_, 1);
+      std::int64_t& reach = reach_[plan.value(id).pool];
+      reach = std::max<std::int64_t>(reach, 1);
       lower(positions_, shape_.depth);
     }
   }
@@ -85,6 +95,7 @@ void StepChecker::check(const Step& step, std::span<const float> input) const {
     if (std::ranges::find(step.spans.begin(), span, span->sequence, &Span::sequence) != span) {
       refuse("sequence {} has two spans", span->sequence);
     }
+    if (recurrent_) check_states(*span, {step.spans.begin(), span});
   }
   for (const Output& output : step.outputs) {
     if (output.row < 0 || output.row >= tokens) refuse("output row {} is not among its {} tokens", output.row, tokens);
@@ -103,18 +114,32 @@ void StepChecker::check_span(const Span& span) const {
     refuse("positions {} to {} are not all within the first {}", span.first_position, end - 1, limit);
   }
   if (vocabulary_) check_tokens(span.tokens, span.first_position, *vocabulary_);
-  if (reach_ > 0) check_pages(span);
+  if (rope_rows_ && (span.rope_shift < 0 || end + span.rope_shift > *rope_rows_)) {
+    refuse("a shift of {} takes position {} outside a RoPE table of {}", span.rope_shift, end - 1, *rope_rows_);
+  }
+  for (const Pool pool : kPools) {
+    if (reach_[pool] > 0) check_pages(span, pool);
+  }
 }
 
-void StepChecker::check_pages(const Span& span) const {
-  const std::int64_t first = std::max<std::int64_t>(0, span.first_position - reach_ + 1) / kPageTokens;
+void StepChecker::check_pages(const Span& span, Pool pool) const {
+  const std::span<const std::int32_t> pages = span.pages[pool];
+  const std::int64_t first = std::max<std::int64_t>(0, span.first_position - reach_[pool] + 1) / kPageTokens;
   const std::int64_t last = (span.first_position + std::ssize(span.tokens) - 1) / kPageTokens;
-  if (last >= std::ssize(span.pages)) {
-    refuse("sequence {} has {} pages, not the {} that it needs", span.sequence, span.pages.size(), last + 1);
+  if (last >= std::ssize(pages)) {
+    refuse("sequence {} has {} pages, not the {} that it needs", span.sequence, pages.size(), last + 1);
   }
   for (std::int64_t index = first; index <= last; ++index) {
-    const std::int32_t page = span.pages[static_cast<std::size_t>(index)];
-    if (page < 0 || page >= cache_.pages) refuse("page {} is not among the cache's {}", page, cache_.pages);
+    const std::int32_t page = pages[static_cast<std::size_t>(index)];
+    if (page < 0 || page >= cache_.pages[pool]) refuse("page {} is not among the cache's {}", page, cache_.pages[pool]);
+  }
+}
+
+void StepChecker::check_states(const Span& span, std::span<const Span> earlier) const {
+  for (const std::int32_t slot : {span.state_in, span.state_out}) {
+    if (slot < 0 || slot >= cache_.states) refuse("state {} is not among the cache's {}", slot, cache_.states);
+    const auto names_it = [&](const Span& other) { return other.state_in == slot || other.state_out == slot; };
+    if (std::ranges::any_of(earlier, names_it)) refuse("two spans name state {}", slot);
   }
 }
 

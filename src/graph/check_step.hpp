@@ -13,13 +13,14 @@ class StepChecker {
  public:
   StepChecker(const Plan& plan, const CacheShape& cache);
 
-  // Throws unless every index that kernels will follow is in range: counts, sequences, positions, pages, output rows,
-  // token ids and the size of `input`.
+  // Throws unless every index that kernels will follow is in range: counts, sequences, positions, pages, states,
+  // output rows, token ids and the size of `input`.
   void check(const Step& step, std::span<const float> input) const;
 
  private:
   void check_span(const Span& span) const;
-  void check_pages(const Span& span) const;
+  void check_pages(const Span& span, Pool pool) const;
+  void check_states(const Span& span, std::span<const Span> earlier) const;
   void check_recent(const Step& step, const Output& output) const;
 
   StepShape shape_;
@@ -28,7 +29,9 @@ class StepChecker {
   int logit_cols_ = 0;                      // 0 if the plan samples nothing
   std::optional<std::int64_t> vocabulary_;  // if the plan embeds tokens
   std::optional<std::int64_t> positions_;   // every position is below this, if any op depends on positions
-  std::int64_t reach_ = 0;                  // how many cached positions a token touches, its own included
+  std::optional<std::int64_t> rope_rows_;   // of the shortest table
+  PerPool<std::int64_t> reach_;             // how many cached positions a token touches, its own included
+  bool recurrent_ = false;
 };
 
 }  // namespace scoria

@@ -1,69 +1,28 @@
 #include "graph/graph.hpp"
 
-#include <algorithm>
-#include <limits>
 #include <string_view>
 
-#include "base/display.hpp"
 #include "base/error.hpp"
+#include "graph/shape_checks.hpp"
 
 namespace scoria {
 namespace {
 
-constexpr int kHeadMultiple = 8;
-
-std::string describe(Tensor x) {
-  return fmt::format("[{}, {}]", x.rows() == Rows::outputs ? "outputs" : "tokens", x.cols());
-}
-
-std::string describe(const Weight& weight) {
-  return fmt::format("{} [{}, {}]", in_quotes(weight.name), weight.rows, weight.cols);
-}
-
-void check_width(std::string_view op, std::int64_t cols) {
-  if (cols > 0 && cols % kWidthMultiple == 0 && cols <= std::numeric_limits<int>::max()) return;
-  fail(ErrorKind::unsupported, "{}: a width of {} is not supported. Use a model whose widths are multiples of {}.", op,
-       cols, kWidthMultiple);
-}
-
-void check_rows(std::string_view op, const Weight& weight) {
-  if (weight.rows > 0 && weight.rows <= std::numeric_limits<int>::max()) return;
-  fail(ErrorKind::invalid_argument, "{}: {} must have between 1 and 2^31 - 1 rows.", op, describe(weight));
-}
-
-void check_vector(std::string_view op, Tensor x, const Weight& vector) {
-  if (vector.rows == 1 && vector.cols == x.cols()) return;
-  fail(ErrorKind::invalid_argument, "{}: {} does not fit {}. It must be [1, {}].", op, describe(vector), describe(x),
-       x.cols());
-}
-
-void check_per_token(std::string_view op, Tensor x) {
-  if (x.rows() == Rows::tokens) return;
-  fail(ErrorKind::invalid_argument, "{}: {} must have a row per token. Call it before select_outputs.", op,
-       describe(x));
-}
-
-void check_same_shape(std::string_view op, Tensor left, Tensor right) {
-  if (left.rows() == right.rows() && left.cols() == right.cols()) return;
-  fail(ErrorKind::invalid_argument, "{}: {} and {} must have the same shape.", op, describe(left), describe(right));
-}
-
-void check_same_graph(std::string_view op, Tensor left, Tensor right) {
-  if (left.graph != right.graph) fail(ErrorKind::invalid_argument, "{}: the tensors must belong to one graph.", op);
-}
+using namespace shapes;
 
 template <typename Kind>
 void check_first(std::string_view op, const Graph& graph) {
-  if (std::ranges::none_of(graph.plan().ops, [](const Op& other) { return std::holds_alternative<Kind>(other); })) {
-    return;
-  }
-  fail(ErrorKind::invalid_argument, "{}: a graph can have only one.", op);
+  if (graph.plan().find<Kind>() != nullptr) fail(ErrorKind::invalid_argument, "{}: a graph can have only one.", op);
 }
 
-// A new value with the shape of `x`, which `op` is about to read.
-Tensor shaped_like(std::string_view op, Tensor x) {
-  check_width(op, x.cols());
-  return x.graph->add_value({.rows = x.rows(), .cols = x.cols()});
+// Records a function of each number of `x` alone, which takes any width.
+template <typename Kind>
+Tensor pointwise(Tensor x, Kind op) {
+  const Tensor out = x.graph->add_value({.rows = x.rows(), .cols = x.cols()});
+  op.in = x.id;
+  op.out = out.id;
+  out.graph->add_op(std::move(op));
+  return out;
 }
 
 Tensor embed(std::string_view op, Graph& graph, const Weight& table, op::Embed::By by) {
@@ -76,44 +35,11 @@ Tensor embed(std::string_view op, Graph& graph, const Weight& table, op::Embed::
 
 Tensor binary(std::string_view op, op::Binary::Kind kind, Tensor left, Tensor right) {
   check_same_graph(op, left, right);
-  check_same_shape(op, left, right);
+  const bool scales_rows = kind == op::Binary::Kind::multiply && right.cols() == 1 && left.rows() == right.rows();
+  if (!scales_rows) check_same_shape(op, left, right);
   const Tensor out = shaped_like(op, left);
   out.graph->add_op(op::Binary{.kind = kind, .left = left.id, .right = right.id, .out = out.id});
   return out;
-}
-
-Tensor activate(std::string_view op, Activation activation, Tensor x) {
-  const Tensor out = shaped_like(op, x);
-  out.graph->add_op(op::Activate{.in = x.id, .activation = activation, .out = out.id});
-  return out;
-}
-
-Tensor write_cache(Tensor x, int index) {
-  const Tensor cache = x.graph->add_value({.rows = Rows::cache, .cols = x.cols(), .cache_index = index});
-  x.graph->add_op(op::CacheWrite{.in = x.id, .out = cache.id});
-  return cache;
-}
-
-void check_attention(std::string_view op, Tensor queries, Tensor keys, const AttentionOptions& options) {
-  if (options.head_dim <= 0 || options.head_dim % kHeadMultiple != 0) {
-    fail(ErrorKind::unsupported, "{}: a head_dim of {} is not supported. Use a model where it is a multiple of {}.", op,
-         options.head_dim, kHeadMultiple);
-  }
-  if (keys.cols() % options.head_dim != 0 || queries.cols() % keys.cols() != 0) {
-    fail(ErrorKind::invalid_argument,
-         "{}: queries {} and keys {} must be whole heads of {}, with as many query heads for each key head.", op,
-         describe(queries), describe(keys), options.head_dim);
-  }
-  if (options.layer < 0 || options.window < 0) {
-    fail(ErrorKind::invalid_argument, "{}: layer {} and window {} must not be negative.", op, options.layer,
-         options.window);
-  }
-  // With one writer per cache, ops may be reordered by their values alone.
-  const auto taken = [&](const Value& value) { return value.cache_index == 2 * options.layer; };
-  if (std::ranges::any_of(queries.graph->plan().values, taken)) {
-    fail(ErrorKind::invalid_argument, "{}: the cache of layer {} is taken. Give each call its own layer.", op,
-         options.layer);
-  }
 }
 
 }  // namespace
@@ -156,8 +82,13 @@ Tensor embed_positions(Graph& graph, const Weight& table) {
 }
 
 Tensor normalize(Tensor x, const Norm& norm) {
-  check_vector("normalize", x, norm.scale);
-  if (norm.shift) check_vector("normalize", x, *norm.shift);
+  const int width = norm.head_dim == 0 ? x.cols() : norm.head_dim;
+  check_width("normalize", width);
+  if (x.cols() % width != 0) {
+    fail(ErrorKind::invalid_argument, "normalize: {} must be whole heads of {}.", describe(x), width);
+  }
+  check_vector("normalize", norm.scale, width);
+  check_vector("normalize", norm.shift, width);
   const Tensor out = shaped_like("normalize", x);
   out.graph->add_op(op::Normalize{.in = x.id, .norm = norm, .out = out.id});
   return out;
@@ -176,10 +107,8 @@ Tensor linear(Tensor x, const Weight& weight) {
 }
 
 Tensor operator+(Tensor x, const Weight& bias) {
-  check_vector("add bias", x, bias);
-  const Tensor out = shaped_like("add bias", x);
-  out.graph->add_op(op::AddBias{.in = x.id, .bias = bias, .out = out.id});
-  return out;
+  check_vector("add bias", bias, x.cols());
+  return pointwise(x, op::AddBias{.bias = bias});
 }
 
 Tensor operator+(Tensor left, Tensor right) {
@@ -190,47 +119,35 @@ Tensor operator*(Tensor left, Tensor right) {
   return binary("multiply", op::Binary::Kind::multiply, left, right);
 }
 
+Tensor operator*(Tensor x, float factor) {
+  return factor == 1 ? x : pointwise(x, op::Scale{.factor = factor});
+}
+
 Tensor silu(Tensor x) {
-  return activate("silu", Activation::silu, x);
+  return pointwise(x, op::Activate{.activation = Activation::silu});
 }
 
 Tensor gelu(Tensor x) {
-  return activate("gelu", Activation::gelu, x);
+  return pointwise(x, op::Activate{.activation = Activation::gelu});
 }
 
-Tensor rope(Tensor x, const Rope& rope) {
-  check_per_token("rope", x);
-  check_rows("rope", rope.table);
-  check_width("rope", rope.table.cols);
-  check_width("rope", rope.head_dim);
-  if (rope.table.type->coding != Coding::f32 || rope.table.cols > rope.head_dim || x.cols() % rope.head_dim != 0) {
-    fail(ErrorKind::invalid_argument, "rope: {} must be whole heads of {}, and {} an F32 table no wider than a head.",
-         describe(x), rope.head_dim, describe(rope.table));
-  }
-  const Tensor out = shaped_like("rope", x);
-  out.graph->add_op(op::Rotate{.in = x.id, .rope = rope, .out = out.id});
-  return out;
+Tensor sigmoid(Tensor x) {
+  return pointwise(x, op::Activate{.activation = Activation::sigmoid});
 }
 
-Tensor causal_attention(Tensor queries, Tensor keys, Tensor values, const AttentionOptions& options) {
-  constexpr std::string_view kOp = "causal_attention";
-  for (const Tensor x : {queries, keys, values}) {
-    check_same_graph(kOp, queries, x);
-    check_per_token(kOp, x);
-  }
-  check_same_shape(kOp, keys, values);
-  check_attention(kOp, queries, keys, options);
+Tensor soft_cap(Tensor x, float cap) {
+  if (cap < 0) fail(ErrorKind::invalid_argument, "soft_cap: the cap {} must not be negative.", cap);
+  return cap == 0 ? x : pointwise(x, op::SoftCap{.cap = cap});
+}
 
-  const Tensor key_cache = write_cache(keys, 2 * options.layer);
-  const Tensor value_cache = write_cache(values, 2 * options.layer + 1);
-  const Tensor out = shaped_like(kOp, queries);
-  out.graph->add_op(op::Attention{.queries = queries.id,
-                                  .keys = key_cache.id,
-                                  .values = value_cache.id,
-                                  .head_dim = options.head_dim,
-                                  .scale = options.scale,
-                                  .window = options.window,
-                                  .out = out.id});
+Tensor columns(Tensor x, int first, int count) {
+  check_width("columns", count);
+  if (first < 0 || first % kWidthMultiple != 0 || first > x.cols() - count) {
+    fail(ErrorKind::invalid_argument, "columns: {} has no {} columns from column {}, which must be a multiple of {}.",
+         describe(x), count, first, kWidthMultiple);
+  }
+  const Tensor out = x.graph->add_value({.rows = x.rows(), .cols = count});
+  out.graph->add_op(op::Columns{.in = x.id, .first = first, .out = out.id});
   return out;
 }
 

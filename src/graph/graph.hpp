@@ -1,6 +1,7 @@
 // Lazy tensors. Calling an op checks its shapes and records it; nothing is computed until a back end runs the plan.
 //
-// Widths are multiples of kWidthMultiple, except that of a linear() that is only kept or sampled: a vocabulary.
+// Widths are multiples of kWidthMultiple, except for a linear() with its bias, activation, scale or soft cap: a
+// vocabulary, scores of experts, or a number per head or per row.
 #pragma once
 
 #include "graph/plan.hpp"
@@ -46,9 +47,13 @@ Tensor normalize(Tensor x, const Norm& norm);
 Tensor linear(Tensor x, const Weight& weight);  // x . weight', with weight [out, in]
 Tensor operator+(Tensor x, const Weight& bias);
 Tensor operator+(Tensor left, Tensor right);
-Tensor operator*(Tensor left, Tensor right);
+Tensor operator*(Tensor left, Tensor right);  // `right` may have one column, which then scales whole rows
+Tensor operator*(Tensor x, float factor);     // a factor of 1 records nothing
 Tensor silu(Tensor x);
 Tensor gelu(Tensor x);  // the tanh form
+Tensor sigmoid(Tensor x);
+Tensor soft_cap(Tensor x, float cap);  // cap * tanh(x / cap); a cap of 0 records nothing
+Tensor columns(Tensor x, int first, int count);
 Tensor rope(Tensor x, const Rope& rope);
 
 struct AttentionOptions {
@@ -56,10 +61,33 @@ struct AttentionOptions {
   int head_dim = 0;  // a multiple of 8
   float scale = 0;
   int window = 0;  // 0 is none
+  float cap = 0;   // 0 is none
+  std::optional<Weight> sinks;
 };
 
 // Stores this step's keys and values in the layer's cache, then attends over it.
 Tensor causal_attention(Tensor queries, Tensor keys, Tensor values, const AttentionOptions& options);
+
+// Attends over the cache that an earlier causal_attention() of this graph filled, for `options.layer` and the same
+// window.
+Tensor shared_attention(Tensor queries, const AttentionOptions& options);
+
+// `scores` is [tokens, experts].
+Tensor mix_experts(Tensor x, Tensor scores, Mixture mixture);
+
+// Recurrences, which plan.hpp defines. `layer` names the state: a convolution's is 2 * layer, and the others' the next.
+Tensor convolve_silu(Tensor x, const Weight& taps, const std::optional<Weight>& bias, int layer);
+Tensor delta_rule(Tensor qkv, Tensor decay, Tensor strength, const DeltaNet& net, int layer);
+
+struct ScanInputs {
+  Tensor interval;
+  Tensor write;
+  Tensor read;
+  Weight rates;
+  Weight skip;
+};
+
+Tensor selective_scan(Tensor x, const ScanInputs& inputs, int layer);
 
 // The rows that Step::outputs names. In a one-token graph that is `x` itself.
 Tensor select_outputs(Tensor x);

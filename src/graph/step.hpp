@@ -1,6 +1,8 @@
 // What varies from one run of a program to the next.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -11,6 +13,26 @@ namespace scoria {
 
 // The KV cache is handed out in pages of this many positions.
 inline constexpr int kPageTokens = 64;
+
+// Layers that attend over a window draw on a pool of pages of their own, which need not grow with the context.
+enum class Pool : std::uint8_t { whole, window };
+
+inline constexpr std::array kPools{Pool::whole, Pool::window};
+
+template <typename T>
+struct PerPool {
+  T whole{};
+  T window{};
+
+  T& operator[](Pool pool) { return pool == Pool::whole ? whole : window; }
+  const T& operator[](Pool pool) const { return pool == Pool::whole ? whole : window; }
+};
+
+// Up to this many tokens a step reads its weights once, and needs no tiles.
+inline constexpr int kFewTokens = 8;
+
+// Up to this depth, attention for a few tokens is not worth splitting over the context.
+inline constexpr int kShortDepth = 256;
 
 // In place of a token id: "the one that an earlier step sampled for this sequence and position". It lets steps be
 // queued before the host has seen the tokens that they continue from.
@@ -41,9 +63,15 @@ struct Span {
   std::int32_t sequence = 0;  // a slot, below CacheShape::sequences
   std::int32_t first_position = 0;
   std::span<const TokenId> tokens;
-  // pages[p / kPageTokens] holds position p, for all p up to the span's last. An entry for a page that has wholly left
-  // the window of every attention op is never read.
-  std::span<const std::int32_t> pages;
+  // pages[pool][p / kPageTokens] holds position p, for all p up to the span's last. An entry for a page that has wholly
+  // left the window of every attention op is never read. A pool that the plan does not use may have no table.
+  PerPool<std::span<const std::int32_t>> pages;
+  // Slots of recurrent state, below CacheShape::states. The span continues from `state_in`, or from zeros if it starts
+  // at position 0, and leaves its own in `state_out`. They may be the same; no other span of the step may name either.
+  std::int32_t state_in = 0;
+  std::int32_t state_out = 0;
+  // Added to a position to find its row in a RoPE table. LongRoPE keeps the angles for long sequences further down.
+  std::int32_t rope_shift = 0;
 };
 
 // A token whose logits or hidden state are wanted.

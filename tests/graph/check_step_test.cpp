@@ -15,8 +15,10 @@ class CheckStep : public testing::Test {
     Graph graph({.tokens = 5, .outputs = 1, .depth = 256});
     const Tensor x = embed_tokens(graph, zeros(10, 8)) + input(graph, 8);
     const Tensor k = rope(linear(x, zeros(8, 8)), {.table = zeros(200, 8), .head_dim = 8});
-    sample(select_outputs(causal_attention(x, k, x, {.head_dim = 8, .window = window_})));
-    StepChecker(fuse(graph.plan()), {.pages = 4, .sequences = 2}).check(step_, input_);
+    const Tensor v = convolve_silu(x, zeros(8, 4), std::nullopt, 0);
+    sample(select_outputs(causal_attention(x, k, v, {.head_dim = 8, .window = window_})));
+    StepChecker(fuse(graph.plan()), {.pages = {.whole = 9, .window = 4}, .sequences = 2, .states = 3})
+        .check(step_, input_);
   }
 
   template <typename T, typename U>
@@ -31,7 +33,7 @@ class CheckStep : public testing::Test {
   std::vector<TokenId> recent_{7, kPendingToken};
   std::vector<std::int32_t> pages_{-1, -1, 3, 0};
   std::vector<float> input_ = std::vector<float>(32);
-  Step step_{.spans = {{.sequence = 1, .first_position = 190, .tokens = tokens_, .pages = pages_}},
+  Step step_{.spans = {{.sequence = 1, .first_position = 190, .tokens = tokens_, .pages = {pages_, pages_}}},
              .outputs = {{.row = 3, .recent = recent_}}};
 };
 
@@ -49,7 +51,11 @@ TEST_F(CheckStep, RefusesEveryIndexOutOfRange) {
   expect_refused(span.first_position, -1, "positions -1");
   expect_refused(span.first_position, 0x7FFFFFFF, "within the first 200");
   expect_refused(span.first_position, 0, "sampled the token at position 0");
-  expect_refused(span.pages, span.pages.first(3), "has 3 pages");
+  expect_refused(span.pages.window, span.pages.window.first(3), "has 3 pages");
+  expect_refused(span.state_in, 3, "state 3");
+  expect_refused(span.state_out, -1, "state -1");
+  expect_refused(span.rope_shift, 7, "a shift of 7");
+  expect_refused(span.rope_shift, -1, "a shift of -1");
   expect_refused(pages_[3], 4, "page 4");
   expect_refused(tokens_[1], 10, "token 10");
   expect_refused(tokens_[1], kNonFiniteLogits, "token -2");
@@ -69,6 +75,10 @@ TEST_F(CheckStep, RefusesWrongCounts) {
   expect_refused(input_, std::vector<float>(31), "31 numbers");
   step_.spans[0].tokens = span.tokens.first(2);
   expect_refused(step_.spans, std::vector{step_.spans[0], step_.spans[0]}, "two spans");
+  Span other = step_.spans[0];
+  other.sequence = 0;
+  other.state_in = 1;
+  expect_refused(step_.spans, std::vector{step_.spans[0], other}, "two spans name state 0");
 }
 
 }  // namespace

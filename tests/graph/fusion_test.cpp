@@ -12,6 +12,7 @@ std::string describe(const Plan& plan, const op::Product& product) {
   for (const op::Projection& p : product.projections) {
     text += "[" + std::to_string(p.weight.rows);
     if (p.bias) text += " bias";
+    if (p.scale != 1) text += " scale";
     if (p.rope) text += " rope";
     if (p.activation != Activation::none) text += " act";
     if (p.up) text += " up";
@@ -22,10 +23,23 @@ std::string describe(const Plan& plan, const op::Product& product) {
   return text;
 }
 
+std::string folded_into(const Plan& plan, const Op& op) {
+  const auto mark = [](bool has, const char* part) { return has ? std::string("+") + part : ""; };
+  if (const auto* norm = std::get_if<op::Normalize>(&op)) {
+    return mark(norm->rope.has_value(), "rope") + mark(norm->factor.has_value(), "factor") +
+           mark(norm->residual.has_value(), "residual") + mark(plan.value(norm->out).rows == Rows::cache, "cache");
+  }
+  const auto* experts = std::get_if<op::Experts>(&op);
+  return experts == nullptr ? ""
+                            : mark(experts->norm.has_value(), "norm") + mark(experts->residual.has_value(), "residual");
+}
+
 // The fused ops in a line. It also checks that they can run in that order.
 std::string fused(const Graph& graph) {
-  constexpr std::array kNames{"input",  "embed", "norm",  "",          "bias",   "act",
-                              "binary", "rope",  "write", "attention", "select", "sample"};
+  constexpr std::array kNames{"input",    "embed",   "norm",   "",       "bias",  "act",       "scale",
+                              "cap",      "columns", "binary", "rope",   "write", "attention", "experts",
+                              "convolve", "delta",   "scan",   "select", "sample"};
+  static_assert(kNames.size() == std::variant_size_v<Op>);
   const Plan plan = fuse(graph.plan());
   std::vector<bool> written(plan.values.size());
   std::string text;
@@ -34,6 +48,7 @@ std::string fused(const Graph& graph) {
     for (const ValueId id : outputs_of(op)) written[id] = true;
     const auto* product = std::get_if<op::Product>(&op);
     text += (text.empty() ? "" : " ") + (product != nullptr ? describe(plan, *product) : kNames.at(op.index()));
+    text += folded_into(plan, op);
   }
   for (const ValueId id : plan.results) EXPECT_TRUE(written[id]) << "result " << id;
   return text;
@@ -88,6 +103,43 @@ TEST_F(Fusion, Gpt2IsFiveOps) {
             "[32 bias residual]");
 }
 
+TEST_F(Fusion, NormsOfHeadsAndOfBranchesTakeWhatFollowsThem) {
+  const auto per_head = [](Tensor x) { return normalize(x, {.head_dim = 8}); };
+  const Tensor h = normed(x_);
+  const std::array qkv{project(h, 32), project(h, 16), project(h, 16)};
+  const Tensor q = rotated(per_head(qkv[0]));
+  const Tensor k = rotated(per_head(qkv[1]));
+  const Tensor mixed = causal_attention(q, k, per_head(qkv[2]), {.head_dim = 8});
+  graph_.keep(x_ + normed(project(per_head(mixed) * x_, 32)));
+  EXPECT_EQ(fused(graph_),
+            "input norm:[32][16][16] norm+rope norm+rope+cache norm+cache attention norm+factor [32] norm+residual");
+}
+
+TEST_F(Fusion, ANormKeepsARopeOfOtherHeadsAndAFactorOfOneColumnOut) {
+  const Tensor x = rotated(normalize(x_, {.head_dim = 16}));
+  const Tensor gate = sigmoid(project(x, 1));
+  graph_.keep(normed(x) * gate);
+  EXPECT_EQ(fused(graph_), "input norm rope [1 act] norm binary");
+}
+
+TEST_F(Fusion, AScaleComesAfterTheBiasAndNeverBeforeIt) {
+  const Tensor x = x_ + affine(x_, 32) * 0.5F;
+  graph_.keep(project(x, 32) * 2 + zeros(1, 32));
+  EXPECT_EQ(fused(graph_), "input [32 bias scale residual] [32 scale] bias");
+}
+
+TEST_F(Fusion, ExpertsShareTheirRoutersNormAndTakeTheResidual) {
+  const Expert expert{.gate = zeros(8, 32), .up = zeros(8, 32), .down = zeros(32, 8)};
+  const Tensor h = normed(x_);
+  graph_.keep(x_ + mix_experts(h, project(h, 3), {.experts = {expert, expert, expert}, .chosen = 2}));
+  EXPECT_EQ(fused(graph_), "input norm:[3] experts+norm+residual");
+}
+
+TEST_F(Fusion, KeepsARecurrenceWhoseOutputIsUnused) {
+  project(convolve_silu(project(x_, 16), zeros(16, 4), std::nullopt, 0), 32);
+  EXPECT_EQ(fused(graph_), "input [16] convolve");
+}
+
 TEST_F(Fusion, KeepsResultsAndValuesWithSeveralReaders) {
   const Tensor h = normed(x_);
   const Tensor kept = project(h, 8);
@@ -124,7 +176,7 @@ TEST_F(Fusion, AProductWaitsForItsResidual) {
 TEST_F(Fusion, MergesAtMostThreeInTheirOrderAndNoVocabulary) {
   const Tensor h = normed(x_);
   for (const int rows : {12, 4, 51, 8, 16}) graph_.keep(project(h, rows));
-  EXPECT_EQ(fused(graph_), "input norm [12][4][8] [51] [16]");
+  EXPECT_EQ(fused(graph_), "input norm:[12][4][8] norm:[51] norm:[16]");
 }
 
 TEST_F(Fusion, DropsUnusedOpsButNoCacheWrite) {
