@@ -18,4 +18,4 @@ dependencies:
   - mypy=1.20
   - pip
   - pip:
-      - gguf==0.17.* # conda-forge's build has malformed entry points, for which py-rattler refuses it
+      - gguf==0.19.* # conda-forge's build has malformed entry points, for which py-rattler refuses it

@@ -1,5 +1,7 @@
 #include "quant/weight.hpp"
 
+#include <fmt/ranges.h>
+
 #include <utility>
 
 #include "base/display.hpp"
@@ -10,6 +12,14 @@ namespace {
 
 bool lies_within(std::int64_t first, std::int64_t count, std::int64_t size) {
   return first >= 0 && count >= 0 && first <= size && count <= size - first;
+}
+
+std::vector<std::string_view> writable_types() {
+  std::vector<std::string_view> names;
+  for (const WeightType& type : weight_types()) {
+    if (type.encode != nullptr) names.push_back(type.name);
+  }
+  return names;
 }
 
 }  // namespace
@@ -48,6 +58,10 @@ Weight Weight::slice_cols(std::int64_t first, std::int64_t count) const {
 
 Weight make_weight(std::string name, const WeightType& type, std::int64_t rows, std::int64_t cols,
                    std::span<const float> values) {
+  if (type.encode == nullptr) {
+    fail(ErrorKind::unsupported, "{} cannot be made in {}, which scoria reads but does not write. Use one of {}.",
+         in_quotes(name), type.name, fmt::join(writable_types(), ", "));
+  }
   std::size_t count = 0;
   if (rows < 0 || cols < 0 || __builtin_mul_overflow(rows, cols, &count) || count != values.size()) {
     fail(ErrorKind::invalid_argument, "{} is [{}, {}], but was given {} values.", in_quotes(name), rows, cols,

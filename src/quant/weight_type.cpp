@@ -9,9 +9,12 @@
 #include "base/bytes.hpp"
 #include "base/display.hpp"
 #include "base/error.hpp"
-#include "quant/block_layouts.hpp"
-#include "quant/codings.hpp"
+#include "quant/block_codec.hpp"
+#include "quant/encoders.hpp"
+#include "quant/grid_quants.hpp"
 #include "quant/half.hpp"
+#include "quant/k_quants.hpp"
+#include "quant/legacy_quants.hpp"
 
 namespace scoria {
 namespace {
@@ -21,7 +24,7 @@ constexpr float same(float value) {
 }
 
 template <typename Stored, float (*kWiden)(Stored), Stored (*kNarrow)(float)>
-constexpr WeightType floats(std::string_view name, std::uint32_t gguf_id, Coding coding) {
+constexpr WeightType floats(std::string_view name, std::uint32_t gguf_id) {
   const auto decode = [](const std::byte* bytes, std::span<float> weights) {
     for (std::size_t i = 0; i < weights.size(); ++i)
       weights[i] = kWiden(load_bytes<Stored>(bytes + i * sizeof(Stored)));
@@ -29,35 +32,43 @@ constexpr WeightType floats(std::string_view name, std::uint32_t gguf_id, Coding
   const auto encode = [](std::span<const float> weights, std::byte* bytes) {
     for (std::size_t i = 0; i < weights.size(); ++i) store_bytes(kNarrow(weights[i]), bytes + i * sizeof(Stored));
   };
-  return {name, gguf_id, 1, sizeof(Stored), coding, 8 * sizeof(Stored), nullptr, decode, encode};
+  return {name, gguf_id, 1, sizeof(Stored), 8 * sizeof(Stored), nullptr, decode, encode};
 }
 
-template <int kWeights, int kBytes, Coding kCoding, int kBits, auto kUnpack, auto kPack>
-constexpr WeightType blocks(std::string_view name, std::uint32_t gguf_id) {
-  const auto decode = [](const std::byte* bytes, std::span<float> weights) {
-    UnpackedBlock block{};
-    for (std::size_t first = 0; first < weights.size(); first += kWeights, bytes += kBytes) {
-      kUnpack(bytes, block);
-      dequantize_block(kCoding, kBits, block, weights.subspan(first, kWeights));
-    }
-  };
-  const auto encode = [](std::span<const float> weights, std::byte* bytes) {
-    for (std::size_t first = 0; first < weights.size(); first += kWeights, bytes += kBytes) {
-      kPack(quantize_block(kCoding, kBits, weights.subspan(first, kWeights)), bytes);
-    }
-  };
-  return {name, gguf_id, kWeights, kBytes, kCoding, kBits, kUnpack, decode, encode};
+template <typename Block>
+constexpr WeightType quantized(std::string_view name, std::uint32_t gguf_id,
+                               decltype(WeightType::encode) encode = nullptr) {
+  constexpr int kWeights = Block::kGroups * kGroupWeights;
+  constexpr int kBytes = sizeof(typename Block::Stored);
+  constexpr int kBits = Block::kCodeBits > 0 ? Block::kCodeBits : 8 * kBytes / kWeights;
+  return {name, gguf_id, kWeights, kBytes, kBits, &blocks::Packer<Block>::kPacking, blocks::decode<Block>, encode};
 }
 
 constexpr std::array kTypes{
-    floats<float, same, same>("F32", 0, Coding::f32),
-    floats<std::uint16_t, half_to_float, float_to_half>("F16", 1, Coding::f16),
-    floats<std::uint16_t, bf16_to_float, float_to_bf16>("BF16", 30, Coding::bf16),
-    blocks<32, 34, Coding::scale, 8, layout::unpack_q8_0, layout::pack_q8_0>("Q8_0", 8),
-    blocks<32, 18, Coding::scale, 4, layout::unpack_q4_0, layout::pack_q4_0>("Q4_0", 2),
-    blocks<256, 144, Coding::scale_min, 4, layout::unpack_q4_k, layout::pack_q4_k>("Q4_K", 12),
-    blocks<256, 176, Coding::scale_min, 5, layout::unpack_q5_k, layout::pack_q5_k>("Q5_K", 13),
-    blocks<256, 210, Coding::scale_16, 6, layout::unpack_q6_k, layout::pack_q6_k>("Q6_K", 14),
+    floats<float, same, same>("F32", 0),
+    floats<std::uint16_t, half_to_float, float_to_half>("F16", 1),
+    floats<std::uint16_t, bf16_to_float, float_to_bf16>("BF16", 30),
+    quantized<blocks::Q8_0>("Q8_0", 8, blocks::encode_q8_0),
+    quantized<blocks::Q5_1>("Q5_1", 7),
+    quantized<blocks::Q5_0>("Q5_0", 6),
+    quantized<blocks::Q4_1>("Q4_1", 3),
+    quantized<blocks::Q4_0>("Q4_0", 2, blocks::encode_q4_0),
+    quantized<blocks::Q8_K>("Q8_K", 15),
+    quantized<blocks::Q6_K>("Q6_K", 14, blocks::encode_q6_k),
+    quantized<blocks::Q5_K>("Q5_K", 13, blocks::encode_q5_k),
+    quantized<blocks::Q4_K>("Q4_K", 12, blocks::encode_q4_k),
+    quantized<blocks::Q3_K>("Q3_K", 11),
+    quantized<blocks::Q2_K>("Q2_K", 10),
+    quantized<blocks::MXFP4>("MXFP4", 39),
+    quantized<blocks::IQ4_NL>("IQ4_NL", 20),
+    quantized<blocks::IQ4_XS>("IQ4_XS", 23),
+    quantized<blocks::IQ3_S>("IQ3_S", 21),
+    quantized<blocks::IQ3_XXS>("IQ3_XXS", 18),
+    quantized<blocks::IQ2_S>("IQ2_S", 22),
+    quantized<blocks::IQ2_XS>("IQ2_XS", 17),
+    quantized<blocks::IQ2_XXS>("IQ2_XXS", 16),
+    quantized<blocks::IQ1_M>("IQ1_M", 29),
+    quantized<blocks::IQ1_S>("IQ1_S", 19),
 };
 
 }  // namespace

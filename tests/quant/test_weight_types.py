@@ -11,6 +11,9 @@ import pytest
 CODE_BITS = {"Q8_0": 8, "Q4_0": 4, "Q4_K": 4, "Q5_K": 5, "Q6_K": 6}
 ERROR_BOUNDS = {name: 1.2 * 4.2 / (2**bits - 1) / 12**0.5 for name, bits in CODE_BITS.items()}
 
+READ_ONLY = ["Q4_1", "Q5_0", "Q5_1", "Q2_K", "Q3_K", "Q8_K", "MXFP4", "IQ4_NL", "IQ4_XS"]
+READ_ONLY += ["IQ3_S", "IQ3_XXS", "IQ2_XXS", "IQ2_XS", "IQ2_S", "IQ1_S", "IQ1_M"]
+
 
 @pytest.fixture
 def codec(build_dir):
@@ -22,8 +25,16 @@ def codec(build_dir):
     return run
 
 
+def decode_q8_k(data):
+    """The gguf package has no decoder for this type, so this is its definition."""
+    blocks = data.view([("scale", "<f4"), ("values", "i1", 256), ("sums", "<i2", 16)])
+    return (blocks["scale"][:, None] * blocks["values"].astype(np.float32)).ravel()
+
+
 def reference_decode(name, data):
-    with np.errstate(invalid="ignore"):  # random scales include infinities
+    with np.errstate(invalid="ignore", over="ignore"):  # random scales include infinities
+        if name == "Q8_K":
+            return decode_q8_k(data)
         return gguf.dequantize(data.view(np.uint8), gguf.GGMLQuantizationType[name])
 
 
@@ -33,11 +44,19 @@ def assert_same_bits(got, want):
     np.testing.assert_array_equal(got[numbers].view(np.uint32), want[numbers].view(np.uint32))
 
 
-@pytest.mark.parametrize("name", ["F32", *CODE_BITS])
+@pytest.mark.parametrize("name", ["F32", *CODE_BITS, *READ_ONLY])
 def test_random_blocks_decode_to_the_same_bits(codec, name):
+    # That many blocks use each entry of the largest grid about 30 times, and each of MXFP4's exponents about 8 times.
     _, block_bytes = gguf.GGML_QUANT_SIZES[gguf.GGMLQuantizationType[name]]
     blocks = np.random.default_rng(0).integers(0, 256, 2000 * block_bytes, dtype=np.uint8)
     assert_same_bits(codec("decode", name, blocks), reference_decode(name, blocks))
+
+
+def test_the_table_has_the_ids_and_sizes_of_gguf_and_every_type_is_tested(build_dir):
+    listing = subprocess.run([build_dir / "tests" / "weight_codec", "list"], capture_output=True, text=True, check=True)
+    got = {name: tuple(map(int, numbers)) for name, *numbers in map(str.split, listing.stdout.splitlines())}
+    types = [gguf.GGMLQuantizationType[name] for name in ["F32", "F16", "BF16", *CODE_BITS, *READ_ONLY]]
+    assert got == {kind.name: (kind.value, *gguf.GGML_QUANT_SIZES[kind]) for kind in types}
 
 
 @pytest.mark.parametrize("name", ["F16", "BF16"])

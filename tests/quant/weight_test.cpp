@@ -6,7 +6,7 @@
 #include <cmath>
 #include <random>
 
-#include "quant/half.hpp"
+#include "quant/packing.hpp"
 #include "support/fails_with.hpp"
 
 namespace scoria::test {
@@ -21,39 +21,44 @@ std::vector<float> uniform_values(int count, float low, float high) {
   return values;
 }
 
-// The formulas beside Coding, from which back ends decode.
-double documented_weight(const WeightType& type, const UnpackedBlock& block, int column) {
-  const int code = block.codes.at(column);
-  const int zero = 1 << (type.bits - 1);
-  const unsigned scale = block.scales.at(column / kGroupWeights);
-  const double d = half_to_float(block.super & 0xFFFF);
-  const double e = half_to_float(block.super >> 16);
-  if (type.coding == Coding::scale) return double{half_to_float(scale)} * (code - zero);
-  if (type.coding == Coding::scale_min) return d * (scale & 0xFF) * code - e * (scale >> 8);
-  return d * static_cast<std::int8_t>(column % kGroupWeights < 16 ? scale : scale >> 8) * (code - zero);
+// Under 64, so that every scale is finite.
+std::vector<std::byte> random_bytes(std::size_t count) {
+  std::mt19937 random(1);
+  std::vector<std::byte> bytes(count);
+  std::ranges::generate(bytes, [&] { return static_cast<std::byte>(random() % 64); });
+  return bytes;
 }
 
-TEST(WeightType, UnpacksAsCodingSaysAtAnyAlignment) {
+TEST(WeightType, DecodesAtAnyAlignment) {
+  for (const WeightType& type : weight_types()) {
+    const std::vector<std::byte> shifted = random_bytes(1 + type.bytes(kCols));
+    const std::vector<std::byte> aligned(shifted.begin() + 1, shifted.end());
+    std::vector<float> got(kCols);
+    std::vector<float> want(kCols);
+    type.decode(&shifted[1], got);
+    type.decode(aligned.data(), want);
+    EXPECT_EQ(got, want) << type.name;
+  }
+}
+
+TEST(WeightType, PacksIntoAtMostFivePercentMoreThanTheFile) {
   for (const WeightType& type : weight_types()) {
     if (!type.quantized()) continue;
-    SCOPED_TRACE(type.name);
-    std::vector<std::byte> bytes(1 + type.block_bytes);
-    type.encode(uniform_values(type.block_weights, -1, 1), &bytes[1]);
-    std::vector<float> decoded(type.block_weights);
-    type.decode(&bytes[1], decoded);
-    UnpackedBlock block{};
-    block.codes.fill(0xFF);
-    type.unpack(&bytes[1], block);
-    for (int i = 0; i < type.block_weights; ++i) {
-      ASSERT_EQ(static_cast<float>(documented_weight(type, block, i)), decoded[i]) << i;
-    }
+    const std::size_t packed = kSuperGroups * type.packing->group_bytes + type.packing->super_bytes;
+    EXPECT_LE(packed, type.bytes(kCols) * 105 / 100) << type.name;
   }
+}
+
+TEST(WeightType, WithoutAnEncoderIsRefusedByName) {
+  const std::vector<float> values(kCols);
+  EXPECT_TRUE(fails_with(ErrorKind::unsupported, {"IQ2_S", "Q4_K"},
+                         [&] { make_weight("w", weight_type("IQ2_S"), 1, kCols, values); }));
 }
 
 TEST(WeightType, EncodesLopsidedValuesWithinAStep) {
   const std::pair<float, float> ranges[] = {{0, 0}, {1, 1}, {-3, -3}, {2, 3}, {-3, -2}, {-0.01F, 5}, {-1, 1}};
   for (const WeightType& type : weight_types()) {
-    if (!type.quantized()) continue;
+    if (!type.quantized() || type.encode == nullptr) continue;
     for (const auto& [low, high] : ranges) {
       const std::vector<float> values = uniform_values(kCols, low, high);
       const std::vector<float> decoded = make_weight("w", type, 1, kCols, values).decode();
@@ -65,13 +70,14 @@ TEST(WeightType, EncodesLopsidedValuesWithinAStep) {
 
 TEST(WeightType, IsFoundByNameInAnyCase) {
   EXPECT_EQ(weight_type("q4_k").name, "Q4_K");
-  EXPECT_TRUE(fails_with(ErrorKind::unsupported, {"IQ4_XS", "Q6_K"}, [] { weight_type("IQ4_XS"); }));
+  EXPECT_TRUE(fails_with(ErrorKind::unsupported, {"TQ1_0", "Q6_K"}, [] { weight_type("TQ1_0"); }));
 }
 
 TEST(Weight, SlicesAreViewsThatOutliveTheWhole) {
-  const std::vector<float> values = uniform_values(3 * 2 * kCols, -1, 1);
   for (const WeightType& type : weight_types()) {
-    Weight whole = make_weight("w", type, 3, 2 * kCols, values);
+    auto bytes = std::make_shared<std::vector<std::byte>>(random_bytes(3 * type.bytes(2 * kCols)));
+    Weight whole{"w", &type, 3, 2 * kCols, bytes->data(), bytes};
+    bytes.reset();
     std::vector<float> last_row(2 * kCols);
     whole.decode_row(2, last_row);
     const Weight corner = whole.slice_rows(2, 1).slice_cols(kCols, kCols);

@@ -2,22 +2,26 @@
 // GLSL twin: shaders/include/weights.glsl.
 //
 // A matrix is a run of tiles of 16 rows. Threads that sit side by side take rows that do, so within a tile the row is
-// always the fastest index, and every load is aligned and coalesced. A tile has up to four planes:
+// always the fastest index, and every load is aligned and coalesced. A group of 32 weights is a string of bytes:
+// floats, or what quant/packing.hpp describes. It is cut by the binary digits of its length, and each piece has a
+// plane:
 //
-//   low     [group, vector, row] 16 bytes   floats, 8-bit codes, or the low 4 bits of narrower ones
-//   high    [group, row] 4 or 8 bytes       the rest of 5- and 6-bit codes
-//   scales  [group, row] 2 bytes            as quant/weight_type.hpp gives them
-//   supers  [group / 8, row] 4 bytes        likewise
-//
-// That is 2.8% more than the file for Q4_K, 2.3% for Q5_K, 1.0% for Q6_K and the same for the others.
+//   vectors  [group, vector, row] 16 bytes
+//   pairs    [group, row] 8 bytes
+//   words    [group, row] 4 bytes
+//   shorts   [group, row] 2 bytes
+//   bytes    [group, row] 1 byte
+//   supers   [group / 8, row] 2 or 4 bytes
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
+#include <utility>
 #include <vector>
 
-#include "graph/plan.hpp"
+#include "quant/weight_type.hpp"
 
 namespace scoria::vulkan {
 
@@ -30,31 +34,18 @@ struct TileLayout {
 
   const WeightType* type;
   std::int64_t cols;
-  std::size_t groups;
-  // In 32-bit words.
-  std::size_t high_at;
-  std::size_t scales_at;
-  std::size_t supers_at;
-  std::size_t words;
+  std::size_t groups;  // in a row
+  std::size_t words;   // in a tile
 };
 
-// The rows that a projection takes in a stacked matrix: whole quads, twice as many if it is gated.
-std::int64_t stacked_rows(const op::Projection& projection);
-
-// Where a stacked row comes from. Rows are ordered so that each quad holds all that its epilogue combines: two gates
-// and their two ups, or two RoPE pairs.
-struct SourceRow {
-  const Weight* weight = nullptr;  // null for padding
-  std::int64_t row = 0;
-};
-
-SourceRow source_of(const op::Projection& projection, std::int64_t stacked_row);
-
-// Stacks projections of one type and width, and writes one tile of them.
-void repack_tile(const TileLayout& layout, std::span<const op::Projection> parts, std::int64_t tile,
+// `rows` point at rows as files hold them. A null one is padding, and reads as zeros.
+void repack_tile(const TileLayout& layout, std::span<const std::byte* const, kTileRows> rows,
                  std::span<std::uint32_t> out);
 
-// Their biases in the same order, with zeros for those that have none.
-std::vector<float> stacked_bias(std::span<const op::Projection> parts);
+// All the specialization constants of weights.glsl.
+std::vector<std::pair<std::string_view, std::uint32_t>> constants_of(const TileLayout& layout);
+
+// What kernels read as `Grid`; empty for a type that has none. It lives as long as the program.
+std::span<const std::uint32_t> grid_of(const WeightType& type);
 
 }  // namespace scoria::vulkan

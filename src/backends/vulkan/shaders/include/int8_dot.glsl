@@ -11,9 +11,9 @@ struct Int8Group {
 
 Int8Group int8_weights_of(Group g) {
   // Narrower codes are valid signed bytes as they are, and their zero point joins the offset.
-  const uint flip = BITS == 8 ? 0x80808080 : 0;
+  const uint flip = ZERO == 128 ? 0x80808080 : 0;
   Scaling scaling = scaling_of(g);
-  vec2 offset = CODING == SCALE_MIN ? vec2(-scaling.minimum) : scaling.scale * -float(ZERO);
+  vec2 offset = HAS_MINIMUM ? -scaling.minimum : scaling.scale * -float(ZERO);
   return Int8Group(uvec4(codes_of(g, 0), codes_of(g, 1), codes_of(g, 2), codes_of(g, 3)) ^ flip,
                    uvec4(codes_of(g, 4), codes_of(g, 5), codes_of(g, 6), codes_of(g, 7)) ^ flip,
                    vec4(scaling.scale.x, offset.x, scaling.scale.y, offset.y));
@@ -28,5 +28,5 @@ float dot16(uvec4 a, uvec4 b) {
 float add_product(float sum, Int8Group w, Int8Group x) {
   sum = fma(dot16(w.first, x.first), w.factors.x * x.factors.x, sum);
   sum = fma(dot16(w.second, x.second), w.factors.z * x.factors.z, sum);
-  return BITS == 8 ? sum : fma(w.factors.y, x.factors.y, fma(w.factors.w, x.factors.w, sum));
+  return ZERO == 128 ? sum : fma(w.factors.y, x.factors.y, fma(w.factors.w, x.factors.w, sum));
 }
