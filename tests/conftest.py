@@ -1,6 +1,7 @@
 """Fixtures shared by the Python tests, which drive the built programs."""
 
 import functools
+import json
 import os
 import subprocess
 from collections.abc import Callable, Mapping
@@ -58,22 +59,33 @@ def hub_model() -> Callable[[str], Path]:
     import httpx
     import huggingface_hub
 
+    def download(repo: str, name: str) -> Path:
+        return Path(huggingface_hub.hf_hub_download(repo, name))
+
+    def download_weights(repo: str) -> None:
+        try:
+            download(repo, "model.safetensors")
+        except huggingface_hub.errors.EntryNotFoundError:
+            index = json.loads(download(repo, "model.safetensors.index.json").read_text())
+            for shard in set(index["weight_map"].values()):
+                download(repo, shard)
+
     @functools.cache
     def snapshot(repo: str) -> Path:
         # Asking by name also works through mirrors that serve files but no listing.
-        names = ["config.json", "model.safetensors"]
         optional = ["generation_config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"]
         optional += ["vocab.json", "merges.txt", "chat_template.jinja"]
         try:
-            paths = [Path(huggingface_hub.hf_hub_download(repo, name)) for name in names]
+            folder = download(repo, "config.json").parent
+            download_weights(repo)
         except (OSError, httpx.HTTPError) as error:
             pytest.skip(f"{repo} cannot be downloaded: {str(error).splitlines()[0]}")
         for name in optional:
             try:
-                huggingface_hub.hf_hub_download(repo, name)
+                download(repo, name)
             except huggingface_hub.errors.EntryNotFoundError:
                 continue
-        return paths[0].parent
+        return folder
 
     return snapshot
 

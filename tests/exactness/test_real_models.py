@@ -1,6 +1,7 @@
 """Published weights. `exact` is held against transformers in f32, and `fast` against `exact`."""
 
 import functools
+import json
 import subprocess
 from pathlib import Path
 
@@ -9,13 +10,15 @@ import pytest
 from tokenizers import Tokenizer
 
 from support import reference_models as reference
-from support.gguf_converter import convert, load_gpt2_weights
+from support.gguf_converter import convert, load_quantized_weights
 from support.logits import EXACT_BOUND, FAST_BOUND, mean_kl, relative_error
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 GPT2 = "openai-community/gpt2"
+REPOS = [SMOLLM2, GPT2, "Qwen/Qwen2.5-0.5B", "Qwen/Qwen3-0.6B", "Qwen/Qwen3.5-0.8B"]
 
-PASSAGE = Path(__file__).with_name("passage.txt").read_text(encoding="utf-8").strip()
+PASSAGE_FILE = Path(__file__).with_name("passage.txt")
+PASSAGE = PASSAGE_FILE.read_text(encoding="utf-8").strip()
 PROMPTS = [
     "<|im_start|>user\nWhy is the sky blue?<|im_end|>\n<|im_start|>assistant\n",
     "<|im_start|>user\nWrite a short story about a robot that learns to paint.<|im_end|>\n<|im_start|>assistant\n",
@@ -37,7 +40,7 @@ def encode(folder: Path, text: str) -> list[int]:
 
 @pytest.fixture(scope="module")
 def load():
-    return functools.cache(reference.load)
+    return functools.lru_cache(maxsize=2)(reference.load)
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +59,7 @@ def test_smollm2_in_brief(cpu, hub_model, load):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("repo", [SMOLLM2, GPT2])
+@pytest.mark.parametrize("repo", REPOS)
 def test_exact_logits(exact, repo, hub_model, load):
     folder = hub_model(repo)
     errors = []
@@ -71,17 +74,35 @@ def test_exact_logits(exact, repo, hub_model, load):
 
 
 @pytest.fixture(scope="module")
-def continuations(hub_model, load) -> tuple[list[list[int]], list[list[int]]]:
-    folder = hub_model(SMOLLM2)
-    prompts = [encode(folder, text) for text in PROMPTS]
-    return prompts, [reference.greedy(load(folder), prompt, GREEDY_TOKENS) for prompt in prompts]
+def continuations(load):
+    return functools.cache(
+        lambda folder: [reference.greedy(load(folder), encode(folder, text), GREEDY_TOKENS) for text in PROMPTS]
+    )
 
 
 @pytest.mark.slow
-def test_greedy_tokens(exact, hub_model, continuations):
-    prompts, want = continuations
-    assert exact.greedy(hub_model(SMOLLM2), prompts, GREEDY_TOKENS) == want
-    print(f"\n{exact}, {SMOLLM2}: the same {GREEDY_TOKENS} tokens for {len(prompts)} prompts")
+@pytest.mark.parametrize("repo", REPOS)
+def test_greedy_tokens(exact, repo, hub_model, continuations):
+    folder = hub_model(repo)
+    assert exact.greedy(folder, [encode(folder, text) for text in PROMPTS], GREEDY_TOKENS) == continuations(folder)
+    print(f"\n{exact}, {repo}: the same {GREEDY_TOKENS} tokens for {len(PROMPTS)} prompts")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("repo", REPOS)
+def test_perplexity(exact, repo, scoria, hub_model, load):
+    """None of these tokenizers starts a text with a token of its own, so a window is a plain piece of the text."""
+    folder, context = hub_model(repo), 128
+    tokens = encode(folder, PASSAGE_FILE.read_text(encoding="utf-8"))
+    windows = [tokens[first : first + context] for first in range(0, len(tokens) - 1, context)]
+    want = reference.perplexity(load(folder), windows)
+
+    flags = ["--backend", exact.backend, "--precision", "exact", "--context", context, "--json"]
+    got = json.loads(scoria("perplexity", folder, PASSAGE_FILE, *flags).stdout)
+    error = abs(got["perplexity"] / want - 1)
+    print(f"\n{exact}, {repo}: perplexity {want:.4f} over {got['tokens']} tokens, relative error {error:.1e}")
+    assert (got["windows"], got["tokens"]) == (len(windows), sum(len(window) - 1 for window in windows))
+    assert error < EXACT_BOUND
 
 
 def divergences(fast, model: Path, prompt: tuple[int, ...], want) -> tuple[float, float]:
@@ -140,7 +161,7 @@ def peer_divergences(gpt2_prompt, hub_model, llama_cpp, exact_logits):
 def test_exact_on_quantized_gpt2(exact, quantized_gpt2, gpt2_prompt, hub_model):
     """The reference has the weights as the gguf package decodes them."""
     model = reference.load(hub_model(GPT2))
-    load_gpt2_weights(model, quantized_gpt2)
+    load_quantized_weights(model, quantized_gpt2)
     error = relative_error(exact.prefill(quantized_gpt2, gpt2_prompt), reference.logits(model, gpt2_prompt))
     print(f"\n{exact}, GPT-2 {quantized_gpt2.stem}: relative error {error:.1e}")
     assert error < EXACT_BOUND
@@ -165,3 +186,43 @@ def test_fast_on_quantized_gpt2(fast, quantized_gpt2, gpt2_prompt, exact_logits,
     )
     assert prefill < FAST_BOUND
     assert decode < FAST_BOUND
+
+
+# In SmolLM2 only ffn_down has rows of whole blocks of 256, so each of these types goes to one layer's ffn_down.
+MIXED_TYPES = {"Q4_1", "Q5_1", "Q2_K", "Q3_K", "Q5_K", "MXFP4", "IQ4_NL", "IQ4_XS", "IQ3_S", "IQ3_XXS"}
+MIXED_TYPES |= {"IQ2_XXS", "IQ2_XS", "IQ2_S", "IQ1_S", "IQ1_M"}
+
+
+@pytest.fixture(scope="module")
+def smollm2_gguf(hub_model, load, tmp_path_factory) -> Path:
+    folder = hub_model(SMOLLM2)
+    return convert(load(folder), tmp_path_factory.mktemp("smollm2") / "F32.gguf", tokenizer=folder / "tokenizer.json")
+
+
+@pytest.fixture(scope="module", params=["Q4_K_M", "mixed"])
+def quantized_smollm2(request, smollm2_gguf, llama_cpp) -> Path:
+    path, flags, types = smollm2_gguf.with_name(f"{request.param}.gguf"), [], {"Q4_K", "Q5_0", "Q6_K", "Q8_0"}
+    if request.param == "mixed":
+        importance, types = path.with_name("importance.gguf"), MIXED_TYPES
+        measure = ["--model", smollm2_gguf, "--file", PASSAGE_FILE, "--ctx-size", "128", "--device", "none"]
+        subprocess.run([llama_cpp / "llama-imatrix", *measure, "--output", importance], check=True, capture_output=True)
+        flags = ["--imatrix", importance]
+        for layer, kind in enumerate(sorted(types), start=12):
+            flags += ["--tensor-type", rf"blk\.{layer}\.ffn_down={kind}"]
+    subprocess.run(
+        [llama_cpp / "llama-quantize", *flags, smollm2_gguf, path, "Q4_K_M"], check=True, capture_output=True
+    )
+    assert types <= {tensor.tensor_type.name for tensor in gguf.GGUFReader(path).tensors}
+    return path
+
+
+@pytest.mark.slow
+def test_exact_on_quantized_smollm2(exact, quantized_smollm2, hub_model):
+    model, prompt = reference.load(hub_model(SMOLLM2)), encode(hub_model(SMOLLM2), PROMPTS[-1])
+    load_quantized_weights(model, quantized_smollm2)
+    want, prefix = reference.logits(model, prompt), len(prompt) - 16
+    prefill = relative_error(exact.prefill(quantized_smollm2, prompt), want)
+    decode = relative_error(exact.decode(quantized_smollm2, prompt, prefix), want[prefix:])
+    print(f"\n{exact}, SmolLM2 {quantized_smollm2.stem}: {prefill:.1e} in prefill, {decode:.1e} in decoding")
+    assert prefill < EXACT_BOUND
+    assert decode < EXACT_BOUND

@@ -1,61 +1,27 @@
-"""Tiny random models of each family, from each kind of file, against transformers in f32."""
-
-from pathlib import Path
+"""Every row of the table of tiny random models, from each kind of file, against transformers in f32."""
 
 import pytest
 import torch
 
 from support import reference_models as reference
-from support.gguf_converter import Type, convert
+from support.gguf_converter import Type, convert, load_quantized_weights
 from support.logits import EXACT_BOUND, FAST_BOUND, mean_kl, relative_error
+from support.model_table import VARIANTS, whole_blocks
 
 PROMPT = reference.random_prompt(75)  # longer than a page and than the window
 
-LLAMA3_ROPE = {
-    "rope_type": "llama3",
-    "rope_theta": 500000.0,
-    "factor": 8.0,
-    "low_freq_factor": 1.0,
-    "high_freq_factor": 4.0,
-    "original_max_position_embeddings": 128,
-}
-LINEAR_ROPE = {"rope_type": "linear", "rope_theta": 10000.0, "factor": 8.0}
+FILES = [(variant, "safetensors") for variant in VARIANTS]
+FILES += [(variant, "gguf") for variant, row in VARIANTS.items() if not row.lost_in_gguf]
 
-VARIANTS = {
-    "llama": {"model_type": "llama"},
-    "llama3-grouped-tied": {
-        "model_type": "llama",
-        "num_key_value_heads": 1,
-        "rope_parameters": LLAMA3_ROPE,
-        "tie_word_embeddings": True,
-    },
-    "llama-biased-wide-heads": {
-        "model_type": "llama",
-        "num_attention_heads": 4,
-        "num_key_value_heads": 2,
-        "head_dim": 40,
-        "attention_bias": True,
-        "mlp_bias": True,
-    },
-    "mistral-window-linear-rope": {"model_type": "mistral", "sliding_window": 21, "rope_parameters": LINEAR_ROPE},
-    "gpt2": {"model_type": "gpt2"},
-    "gpt2-untied": {"model_type": "gpt2", "n_inner": 100, "tie_word_embeddings": False},
-}
-FAMILIES = ["llama3-grouped-tied", "gpt2"]
+GEMMA4 = "gemma4-per-layer-inputs-shared-kv"
+# Between them, these have every kind of layer and of stored tensor.
+KINDS = ["llama3-grouped-tied", "gpt2", "qwen3.5-moe", GEMMA4, "gemma4-moe", "phi3", "gpt-oss", "mamba"]
 
 
-def save(model, folder: Path, kind: str) -> Path:
-    if kind == "gguf":
-        return convert(model, folder / "model.gguf")
-    model.save_pretrained(folder)
-    return folder
-
-
-@pytest.mark.parametrize("kind", ["safetensors", "gguf"])
-@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize(("variant", "kind"), FILES)
 def test_exact_logits(exact, variant, kind, tmp_path):
-    model = reference.tiny_model(**VARIANTS[variant])
-    path = save(model, tmp_path, kind)
+    model = reference.tiny_model(variant)
+    path = reference.save(model, tmp_path, kind)
     want = reference.logits(model, PROMPT)
     errors = {
         "one chunk": relative_error(exact.prefill(path, PROMPT), want),
@@ -66,35 +32,54 @@ def test_exact_logits(exact, variant, kind, tmp_path):
     assert all(error < EXACT_BOUND for error in errors.values()), errors
 
 
-@pytest.mark.parametrize("variant", FAMILIES)
+@pytest.mark.parametrize("variant", ["gpt2", "qwen3.5-moe", "gemma4-keys-as-values"])
 def test_vulkan_in_brief(vulkan, variant, tmp_path):
-    model = reference.tiny_model(**VARIANTS[variant])
-    got = vulkan.decode(save(model, tmp_path, "safetensors"), PROMPT, prefix=70)
+    model = reference.tiny_model(variant)
+    got = vulkan.decode(reference.save(model, tmp_path), PROMPT, prefix=70)
     error = relative_error(got, reference.logits(model, PROMPT)[70:])
     print(f"{vulkan}, {variant}: relative error {error:.1e}")
     assert error < EXACT_BOUND
 
 
-@pytest.mark.parametrize("variant", FAMILIES)
+def untied(variant: str):
+    """A random model whose head is its embedding tends to repeat one token, whatever is wrong with it."""
+    return reference.tiny_model(variant, tie_word_embeddings=False)
+
+
+@pytest.mark.parametrize("variant", KINDS)
 def test_greedy_tokens(exact, variant, tmp_path):
-    model = reference.tiny_model(**VARIANTS[variant])
-    prompts = [PROMPT[:1], PROMPT[:50]]
-    want = [reference.greedy(model, prompt, 30) for prompt in prompts]
-    assert exact.greedy(save(model, tmp_path, "safetensors"), prompts, 30) == want
+    """The second prompt finds what the first left in the cache and in the recurrent state."""
+    model = untied(variant)
+    prompts = [PROMPT[:50], PROMPT[-1:]]
+    want = [reference.greedy_without_cache(model, prompt, 25) for prompt in prompts]
+    assert len(set(want[0])) > 2
+    assert exact.greedy(reference.save(model, tmp_path), prompts, 25) == want
 
 
-def test_a_window_long_after_its_pages_were_first_used(exact, tmp_path):
-    model = reference.tiny_model(**VARIANTS["mistral-window-linear-rope"])
-    path = save(model, tmp_path, "safetensors")
+@pytest.mark.parametrize("variant", ["mistral-window", GEMMA4, "gpt-oss", "qwen3.5"])
+def test_long_after_a_windows_pages_were_first_used(exact, variant, tmp_path):
+    """Also two whole chunks into a recurrent state."""
+    model = untied(variant)
+    path = reference.save(model, tmp_path)
     prompt = reference.random_prompt(900)
     assert relative_error(exact.decode(path, prompt, prefix=890), reference.logits(model, prompt)[890:]) < EXACT_BOUND
     assert exact.greedy(path, [prompt], 70) == [reference.greedy(model, prompt, 70)]
 
 
+@pytest.mark.parametrize("kind", ["safetensors", "gguf"])
+def test_greedy_tokens_as_longrope_changes_its_angles(exact, kind, tmp_path):
+    model = reference.tiny_model("phi3-longrope-long")
+    limit = model.config.original_max_position_embeddings
+    prompts = [PROMPT[:length] for length in (limit - 8, limit - 1, limit, limit + 1, 3)]
+    want = [reference.greedy_without_cache(model, prompt, 16) for prompt in prompts]
+    assert reference.greedy(model, prompts[0], 16) != want[0], "keys that keep their old angles must not pass"
+    assert exact.greedy(reference.save(model, tmp_path, kind), prompts, 16) == want
+
+
 @pytest.mark.parametrize(("dtype", "gguf_type"), [(torch.bfloat16, Type.BF16), (torch.float16, Type.F16)], ids=str)
-@pytest.mark.parametrize("variant", FAMILIES)
+@pytest.mark.parametrize("variant", KINDS)
 def test_half_precision_files_and_shards(exact, variant, dtype, gguf_type, tmp_path):
-    reference.tiny_model(**VARIANTS[variant]).to(dtype).save_pretrained(tmp_path / "shards", max_shard_size="50KB")
+    reference.tiny_model(variant).to(dtype).save_pretrained(tmp_path / "shards", max_shard_size="50KB")
     assert len(list((tmp_path / "shards").glob("*.safetensors"))) > 2
     model = reference.load(tmp_path / "shards")
     want = reference.logits(model, PROMPT)
@@ -102,10 +87,25 @@ def test_half_precision_files_and_shards(exact, variant, dtype, gguf_type, tmp_p
         assert relative_error(exact.prefill(path, PROMPT), want) < EXACT_BOUND, path
 
 
-@pytest.mark.parametrize("variant", [FAMILIES[0], pytest.param(FAMILIES[1], marks=pytest.mark.slow)])
+@pytest.mark.parametrize("variant", KINDS)
+def test_exact_on_quantized_weights(exact, variant, tmp_path):
+    model = reference.tiny_model(variant, **whole_blocks(variant))
+    path = convert(model, tmp_path / "model.gguf", Type.Q4_0, expert_type=Type.Q5_1)
+    load_quantized_weights(model, path)
+    want = reference.logits(model, PROMPT)
+    assert relative_error(exact.prefill(path, PROMPT), want) < EXACT_BOUND
+    assert relative_error(exact.decode(path, PROMPT, prefix=70), want[70:]) < EXACT_BOUND
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        "llama3-grouped-tied",
+        *(pytest.param(variant, marks=pytest.mark.slow) for variant in ("gpt2", "qwen3.5", "qwen3-moe", GEMMA4)),
+    ],
+)
 def test_fast_stays_close_on_quantized_weights(cpu, fast, variant, tmp_path):
-    sizes = {"n_embd": 96} if variant == "gpt2" else {"hidden_size": 96, "intermediate_size": 160}  # whole blocks
-    path = convert(reference.tiny_model(**VARIANTS[variant] | sizes), tmp_path / "model.gguf", Type.Q4_0)
+    path = convert(reference.tiny_model(variant, **whole_blocks(variant)), tmp_path / "model.gguf", Type.Q4_0)
     want = cpu.prefill(path, PROMPT)
     prefill, decode = mean_kl(fast.prefill(path, PROMPT), want), mean_kl(fast.decode(path, PROMPT), want)
     print(f"{fast}, {variant}: mean KL {prefill:.1e} in prefill, {decode:.1e} in decoding")

@@ -16,6 +16,10 @@ TIMEOUT_S = 7200  # only so that a hang fails the test
 Prompt = Sequence[int]
 
 
+class Refusal(Exception):
+    """scoria gave up with this message."""
+
+
 @dataclass(frozen=True)
 class Engine:
     build_dir: Path
@@ -51,6 +55,8 @@ class Engine:
 
     def _numbers(self, model: Path, prompts: Sequence[Prompt], dtype: type, **flags: object) -> np.ndarray:
         result = self._run(model, prompts, **flags)
+        if result.returncode == 1:
+            raise Refusal(result.stderr)
         assert result.returncode == 0, f"exit {result.returncode}: {result.stderr}"
         return np.fromfile(self.folder / "out", dtype)
 

@@ -1,5 +1,6 @@
 """transformers as the reference, and tiny random models for it."""
 
+import copy
 import random
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,36 +9,64 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
-from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedModel
+from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedConfig, PreTrainedModel
+
+from support.gguf_converter import convert
+from support.model_table import VARIANTS, VOCABULARY
 
 transformers.logging.disable_progress_bar()
 
-# No size is a multiple of a tile, and the norms' epsilon is large enough to be missed.
-VOCABULARY = 203
-_COMMON = {"vocab_size": VOCABULARY, "bos_token_id": 1, "eos_token_id": 2}
-_LLAMA = _COMMON | {
-    "hidden_size": 72,
-    "intermediate_size": 100,
-    "num_hidden_layers": 2,
-    "num_attention_heads": 3,
-    "num_key_value_heads": 3,
-    "max_position_embeddings": 2048,
-    "rms_norm_eps": 0.01,
+PLAIN_F32 = {"dtype": torch.float32, "attn_implementation": "eager", "experts_implementation": "eager"}
+
+# The mean and the spread of the tensors whose names end so, where the usual ones would hide something.
+_DISTRIBUTIONS = {
+    "conv1d.weight": (0, 0.5),
+    "A_log": (-1.5, 1),  # from a memory of one token to one of dozens
+    "dt_bias": (0, 1),
+    "dt_proj.bias": (-1, 1),
+    "dt_proj.weight": (0, 0.3),
+    "sinks": (1, 1),
+    "mlp.gate.weight": (0, 0.25),  # routers, which then prefer some of the chosen experts to others
+    "router.proj.weight": (0, 2),
 }
-_GPT2 = _COMMON | {"n_embd": 72, "n_layer": 2, "n_head": 3, "n_positions": 200, "layer_norm_epsilon": 0.01}
+# Its experts clamp their inputs at 7.
+_GPT_OSS_DISTRIBUTIONS = {"experts.gate_up_proj": (0, 0.5), "experts.down_proj": (0, 0.015), "down_proj_bias": (0, 0.3)}
 
 
-def tiny_model(model_type: str, **settings: Any) -> PreTrainedModel:
+def tiny_model(variant: str, **changes: Any) -> PreTrainedModel:
+    """A row of the table."""
+    row = VARIANTS[variant]
+    return random_model(AutoConfig.for_model(row.model_type, **copy.deepcopy(row.settings | changes)))
+
+
+def random_model(config: PreTrainedConfig) -> PreTrainedModel:
     """Every weight matters: transformers would start biases at 0, norms at 1 and attention nearly flat."""
-    config = AutoConfig.for_model(model_type, **(_GPT2 if model_type == "gpt2" else _LLAMA) | settings)
-    model = AutoModelForCausalLM.from_config(config, dtype=torch.float32, attn_implementation="eager").eval()
+    model = AutoModelForCausalLM.from_config(config, **PLAIN_F32).eval()
     generator = torch.Generator().manual_seed(0)
-    for name, parameter in model.named_parameters():
-        if parameter.ndim == 2:
-            parameter.data.normal_(0, config.hidden_size**-0.5, generator=generator)
-        else:
-            parameter.data.normal_(0 if name.endswith(".bias") else 1, 0.3, generator=generator)
+    for name, tensor in model.state_dict().items():
+        tensor.normal_(*_distribution(config, name, tensor), generator=generator)
     return model
+
+
+def _distribution(config: PreTrainedConfig, name: str, initial: torch.Tensor) -> tuple[float, float]:
+    special = _DISTRIBUTIONS | (_GPT_OSS_DISTRIBUTIONS if config.model_type == "gpt_oss" else {})
+    for ending, distribution in special.items():
+        if name.endswith(ending):
+            return distribution
+    if config.model_type.startswith("gemma4") and name.endswith("q_norm.weight"):  # all that scales its scores
+        return len(initial) ** -0.5, 0.3 * len(initial) ** -0.5
+    if name.endswith("bias"):
+        return 0, 0.3
+    if initial.ndim > 1:
+        return 0, config.hidden_size**-0.5
+    return float(initial.mean()), 0.3  # a scale, which some families store minus 1
+
+
+def save(model: PreTrainedModel, folder: Path, kind: str = "safetensors") -> Path:
+    if kind == "gguf":
+        return convert(model, folder / "model.gguf")
+    model.save_pretrained(folder)
+    return folder
 
 
 def random_prompt(length: int) -> list[int]:
@@ -45,7 +74,7 @@ def random_prompt(length: int) -> list[int]:
 
 
 def load(folder: Path) -> PreTrainedModel:
-    return AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32, attn_implementation="eager")
+    return AutoModelForCausalLM.from_pretrained(folder, **PLAIN_F32)
 
 
 @torch.inference_mode()
@@ -63,3 +92,20 @@ def greedy(model: PreTrainedModel, prompt: Sequence[int], count: int) -> list[in
         cache = output.past_key_values
         tokens.append(int(output.logits[0, -1].argmax()))
     return tokens
+
+
+def greedy_without_cache(model: PreTrainedModel, prompt: Sequence[int], count: int) -> list[int]:
+    """Runs the whole sequence for each token, which suits every kind of state, and angles that change with length."""
+    tokens = list(prompt)
+    for _ in range(count):
+        tokens.append(int(logits(model, tokens)[-1].argmax()))
+    return tokens[len(prompt) :]
+
+
+def perplexity(model: PreTrainedModel, windows: Sequence[Sequence[int]]) -> float:
+    """Of every token but the first of its window."""
+    losses = []
+    for window in windows:
+        predictions = torch.from_numpy(logits(model, window)[:-1]).double()
+        losses.append(torch.nn.functional.cross_entropy(predictions, torch.tensor(window[1:]), reduction="none"))
+    return float(torch.cat(losses).mean().exp())
