@@ -19,7 +19,7 @@ import tempfile
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import gguf
 import numpy as np
@@ -84,56 +84,9 @@ def read_weights(path: Path, shape: synth_gguf.Shape, mix: str, prompt: np.ndarr
                 if shape.tied:
                     weights["output.weight"] = dequantize(blocks, tensor.kind, pool)
                 blocks = blocks[prompt]
-            weights[tensor.name] = dequantize(blocks, tensor.kind, pool)
+            rows = dequantize(blocks, tensor.kind, pool)
+            weights[tensor.name] = rows.reshape(-1, *reversed(tensor.dims[:-1])) if len(tensor.dims) > 2 else rows
     return weights
-
-
-def build_reference(shape: synth_gguf.Shape, weights: dict[str, np.ndarray], device: str) -> Any:
-    import torch
-    import transformers
-
-    metadata = synth_gguf.model_metadata(shape)
-    config = transformers.AutoConfig.for_model(
-        "llama",
-        vocab_size=shape.vocab,
-        hidden_size=shape.width,
-        intermediate_size=shape.ffn,
-        num_hidden_layers=shape.layers,
-        num_attention_heads=shape.heads,
-        num_key_value_heads=shape.kv_heads,
-        head_dim=shape.head_dim,
-        rms_norm_eps=metadata["llama.attention.layer_norm_rms_epsilon"],
-        rope_theta=metadata["llama.rope.freq_base"],
-        attn_implementation="eager",
-    )
-    with torch.device("meta"):
-        model: Any = transformers.LlamaForCausalLM(config)  # type: ignore[no-untyped-call]
-    model.model.embed_tokens = None
-    model.model.rotary_emb = type(model.model.rotary_emb)(config).to(device)
-
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, shape.layers)
-    state = {}
-    for name, parameter in model.named_parameters():
-        values = torch.from_numpy(weights[str(names.get_name(name, try_suffixes=[".weight"]))]).to(device)
-        if name.endswith(("q_proj.weight", "k_proj.weight")):  # GGUF has RoPE's pairs side by side
-            values = values.reshape(-1, shape.head_dim // 2, 2, shape.width).transpose(1, 2)
-        state[name] = values.reshape(parameter.shape)
-    model.load_state_dict(state, assign=True)
-    return model.eval().requires_grad_(False)
-
-
-def reference_log_probs(shape: synth_gguf.Shape, weights: dict[str, np.ndarray]) -> list[torch.Tensor]:
-    """Those of the whole model, and of the model without its last layer."""
-    import torch
-
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    model = build_reference(shape, weights, device)
-    embedded = torch.from_numpy(weights["token_embd.weight"]).to(device)[None]
-    results = []
-    for layers in (shape.layers, shape.layers - 1):
-        model.model.layers = model.model.layers[:layers]
-        results.append(model(inputs_embeds=embedded, use_cache=False).logits[0].double().log_softmax(-1))
-    return results
 
 
 def mean_kl(run: Run, log_probs: torch.Tensor) -> float:
@@ -144,8 +97,14 @@ def mean_kl(run: Run, log_probs: torch.Tensor) -> float:
     return float((want.exp() * (want - got.double().log_softmax(-1))).sum(-1).mean())
 
 
+def cut_down(shape: synth_gguf.Shape, layers: int | None, tokens: int) -> synth_gguf.Shape:
+    """By default it keeps every kind of layer. Its window is one that the prompt leaves behind."""
+    first_global_layer = 6 if shape.window else 4  # Gemma 3's sixth, and Qwen3.5's fourth
+    return replace(shape, layers=layers or first_global_layer, window=min(shape.window, tokens // 2))
+
+
 def check(args: argparse.Namespace, folder: Path) -> bool:
-    shape = replace(synth_gguf.SHAPES[args.shape], layers=args.layers)
+    shape = cut_down(synth_gguf.SHAPES[args.shape], args.layers, args.tokens)
     model, prompts = folder / "model.gguf", folder / "prompts"
     synth_gguf.write_model(str(model), args.shape, shape, args.mix)
     prompt = np.random.default_rng(0).integers(shape.vocab, size=args.tokens)
@@ -158,10 +117,10 @@ def check(args: argparse.Namespace, folder: Path) -> bool:
     with ThreadPoolExecutor(args.jobs) as scoria, ThreadPoolExecutor(1) as reader:
         devices = [scoria.submit(run_scoria, args, model, prompts, run) for run in runs]
         weights = reader.submit(read_weights, model, shape, args.mix, prompt)
-        import transformers.models.llama.modeling_llama  # noqa: F401  (the slow import, while the others work)
+        import synth_reference  # the slow import, while the others work
 
-        whole, cut = reference_log_probs(shape, weights.result())
-        print(f"{args.shape} {args.mix}, {args.layers} layers: mean KL from transformers on {whole.device}")
+        whole, cut = synth_reference.log_probs(shape, weights.result())
+        print(f"{args.shape} {args.mix}, {shape.layers} layers: mean KL from transformers on {whole.device}")
         for run, device in zip(runs, devices):
             verdicts += report(run, device, whole, cut)
     return bool(verdicts) and all(verdicts)
@@ -187,10 +146,10 @@ def report(run: Run, device: Future[str | None], whole: torch.Tensor, cut: torch
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("shape", choices=[name for name, shape in synth_gguf.SHAPES.items() if shape.arch == "llama"])
+    parser.add_argument("shape", choices=synth_gguf.SHAPES)
     parser.add_argument("mix", choices=synth_gguf.FILE_TYPES)
     parser.add_argument("--logits", type=Path, required=True, help="the test program scoria_logits")
-    parser.add_argument("--layers", type=int, default=4)
+    parser.add_argument("--layers", type=int, help="by default 4, or as many as it takes to have one of each kind")
     parser.add_argument("--tokens", type=int, default=300)
     parser.add_argument("--backend", choices=["vulkan", "cpu"], default="vulkan")
     parser.add_argument("--device", type=int, help="a number from `scoria devices`")
@@ -199,7 +158,7 @@ def main() -> None:
     args = parser.parse_args()
     if not args.logits.is_file():
         parser.error(f"{args.logits} does not exist: `./dev test` builds it")
-    if args.layers < 1 or args.jobs < 1 or args.tokens < DECODED_SHARE:
+    if (args.layers is not None and args.layers < 1) or args.jobs < 1 or args.tokens < DECODED_SHARE:
         parser.error(f"--layers and --jobs must be at least 1, and --tokens at least {DECODED_SHARE}")
     args.logits = args.logits.resolve()
     with tempfile.TemporaryDirectory() as folder:
