@@ -31,7 +31,7 @@ void scale_group(const Code* __restrict codes, const Scaling& scaling, float* __
 }
 
 template <typename Block>
-void decode(const std::byte* bytes, std::span<float> weights) {
+[[gnu::flatten]] void decode(const std::byte* bytes, std::span<float> weights) {
   Block block;
   for (std::size_t first = 0; first < weights.size(); first += Block::kGroups * kGroup) {
     load_block(bytes, block);
@@ -49,18 +49,20 @@ void decode(const std::byte* bytes, std::span<float> weights) {
 
 // Writes bits kFirst to kEnd of a group's codes, as packing.hpp lays them out.
 template <unsigned kFirst, unsigned kEnd>
-void pack_codes(const std::uint8_t* codes, std::byte* out) {
+void pack_codes(const std::uint8_t* __restrict codes, std::byte* __restrict out) {
   constexpr unsigned kBits = std::bit_floor(kEnd - kFirst);
   constexpr std::uint32_t kMask = ((1U << kBits) - 1) * 0x01010101U;
-  std::array<std::uint32_t, kGroup / 4> quads;
-  std::memcpy(quads.data(), codes, sizeof quads);
-  std::array<std::uint32_t, kBits> words{};
-  for (std::size_t first = 0; first < quads.size(); first += kBits) {
-    for (std::size_t i = 0; i < kBits; ++i) words[i] |= (quads[first + i] >> kFirst & kMask) << first;
+#pragma GCC unroll 1  // as above
+  for (std::size_t i = 0; i < kBits; ++i) {
+    std::uint32_t word = 0;
+    for (std::size_t first = 0; first < kGroup / 4; first += kBits) {
+      std::uint32_t quad = 0;
+      std::memcpy(&quad, codes + 4 * (first + i), sizeof quad);
+      word |= (quad >> kFirst & kMask) << first;
+    }
+    store_bytes(in_quad_order(word), out + 4 * i);
   }
-  for (std::uint32_t& word : words) word = in_quad_order(word);
-  store_bytes(words, out);
-  if constexpr (kFirst + kBits < kEnd) pack_codes<kFirst + kBits, kEnd>(codes, out + sizeof words);
+  if constexpr (kFirst + kBits < kEnd) pack_codes<kFirst + kBits, kEnd>(codes, out + 4 * kBits);
 }
 
 template <typename T>
@@ -75,7 +77,7 @@ struct Packer {
   static_assert(kGroupBytes <= kMaxGroupBytes && kSuperGroups % Block::kGroups == 0);
   static_assert(kSuperBytes == 0 || (Block::kGroups == kSuperGroups && (kSuperBytes == 2 || kSuperBytes == 4)));
 
-  static void pack(const std::byte* bytes, std::size_t groups, PackedGroups& out) {
+  [[gnu::flatten]] static void pack(const std::byte* bytes, std::size_t groups, PackedGroups& out) {
     Block block;
     for (std::size_t first = 0; first < groups; first += Block::kGroups, bytes += sizeof(typename Block::Stored)) {
       load_block(bytes, block);

@@ -18,7 +18,9 @@ inline constexpr std::size_t kMaxGroupBytes = 40;
 
 // A quad's bytes are kept in the order 0, 2, 1, 3, so that one mask picks two neighbours into the halves of a word.
 constexpr std::uint32_t in_quad_order(std::uint32_t bytes) {
-  return (bytes & 0xFF0000FFU) | (bytes >> 8 & 0xFF00U) | (bytes << 8 & 0xFF0000U);
+  // With masks alone, GCC would make this a byte reversal, which it cannot vectorize.
+  const std::uint32_t difference = (bytes ^ bytes >> 8) & 0xFF00U;
+  return bytes ^ difference ^ difference << 8;
 }
 
 // A code book. Each entry is `width` signed values.

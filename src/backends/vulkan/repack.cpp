@@ -1,6 +1,7 @@
 #include "backends/vulkan/repack.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <map>
 
@@ -43,32 +44,37 @@ void place_floats(const TileLayout& layout, const std::byte* source, TileRow out
   }
 }
 
-// Copies the pieces of kSize bytes from the strings of groups `first` to `first + count`.
-template <std::size_t kSize>
-void place_pieces(const PackedGroups& packed, std::size_t length, std::size_t first, std::size_t count, TileRow out) {
-  const std::size_t offset = kSize == kVectorBytes ? 0 : length - length % (2 * kSize);
-  const std::size_t pieces = (length - offset) / kSize;
-  for (std::size_t piece = 0; piece < pieces; ++piece) {
-    const std::byte* from = &packed.strings[offset + piece * kSize];
-    std::byte* to = out.piece(offset, first * pieces + piece, kSize);
-    for (std::size_t i = 0; i < count; ++i) std::memcpy(to + i * pieces * kTileRows * kSize, from + i * length, kSize);
+// Cuts a group's string of kLength bytes, from kOffset on.
+template <std::size_t kLength, std::size_t kOffset = 0>
+void place_string(const std::byte* string, std::size_t group, TileRow out) {
+  if constexpr (kOffset < kLength) {
+    constexpr std::size_t kSize = std::min(std::bit_floor(kLength - kOffset), kVectorBytes);
+    constexpr std::size_t kPieces = (kLength - kOffset) / kSize;
+    for (std::size_t i = 0; i < kPieces; ++i) {
+      std::memcpy(out.piece(kOffset, group * kPieces + i, kSize), string + kOffset + i * kSize, kSize);
+    }
+    place_string<kLength, kOffset + kPieces * kSize>(string, group, out);
   }
-  if constexpr (kSize > 1) place_pieces<kSize / 2>(packed, length, first, count, out);
 }
 
+template <std::size_t kLength>
 void place_blocks(const TileLayout& layout, const std::byte* source, TileRow out) {
   const Packing& packing = *layout.type->packing;
   const std::size_t stride = layout.type->bytes(kSuperGroups * kGroupWeights);
   PackedGroups packed;
-  for (std::size_t first = 0; first < layout.groups; first += kSuperGroups) {
-    const std::size_t count = std::min(kSuperGroups, layout.groups - first);
+  for (std::size_t first = 0; first < out.groups; first += kSuperGroups) {
+    const std::size_t count = std::min(kSuperGroups, out.groups - first);
     packing.pack(source + first / kSuperGroups * stride, count, packed);
-    place_pieces<kVectorBytes>(packed, packing.group_bytes, first, count, out);
-    std::byte* const super = out.piece(packing.group_bytes, first / kSuperGroups, packing.super_bytes);
-    if (packing.super_bytes == 2) std::memcpy(super, &packed.super, 2);
-    if (packing.super_bytes == 4) std::memcpy(super, &packed.super, 4);
+    for (std::size_t i = 0; i < count; ++i) place_string<kLength>(&packed.strings[i * kLength], first + i, out);
+    if (packing.super_bytes == 2) std::memcpy(out.piece(kLength, first / kSuperGroups, 2), &packed.super, 2);
+    if (packing.super_bytes == 4) std::memcpy(out.piece(kLength, first / kSuperGroups, 4), &packed.super, 4);
   }
 }
+
+// By the length of a string. Knowing it makes each copy a single instruction.
+constexpr auto kPlaceBlocks = []<std::size_t... kLengths>(std::index_sequence<kLengths...>) {
+  return std::array{&place_blocks<kLengths>...};
+}(std::make_index_sequence<kMaxGroupBytes + 1>());
 
 // A word for each quad of an entry. An entry of two values is padded to a quad.
 std::vector<std::uint32_t> words_of(const Grid& grid) {
@@ -95,7 +101,7 @@ void repack_tile(const TileLayout& layout, std::span<const std::byte* const, kTi
                  std::span<std::uint32_t> out) {
   const bool padded = layout.cols % kGroupWeights != 0 || std::ranges::find(rows, nullptr) != rows.end();
   if (padded) std::ranges::fill(out, 0);
-  const auto place = layout.type->quantized() ? place_blocks : place_floats;
+  const auto place = layout.type->quantized() ? kPlaceBlocks.at(group_bytes(*layout.type)) : place_floats;
   for (std::size_t row = 0; row < kTileRows; ++row) {
     if (rows[row] != nullptr) place(layout, rows[row], {std::as_writable_bytes(out).data(), layout.groups, row});
   }
