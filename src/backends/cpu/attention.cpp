@@ -3,18 +3,21 @@
 
 #include <algorithm>
 #include <cmath>
-#include <vector>
+#include <optional>
 
 #include "backends/cpu/dot.hpp"
+#include "backends/cpu/parallel.hpp"
+#include "backends/cpu/row_ops.hpp"
+#include "backends/cpu/scratch.hpp"
 
 namespace scoria::cpu {
 namespace {
 
-// Turns scores into weights that are not yet normalized, and returns their sum.
-double exponentiate(std::span<float> scores, float scale) {
-  for (float& score : scores) score *= scale;
-  const float top = std::ranges::max(scores);
-  double sum = 0;
+// Turns scores into weights that are not yet normalized, and returns their sum, the sink's included.
+double exponentiate(std::span<float> scores, std::optional<float> sink) {
+  float top = std::ranges::max(scores);
+  if (sink) top = std::max(top, *sink);
+  double sum = sink ? std::exp(*sink - top) : 0;
   for (float& score : scores) {
     score = std::exp(score - top);
     sum += score;
@@ -29,14 +32,17 @@ SCORIA_VECTORIZED void attend_head(const op::Attention& op, const AttentionOpera
   const std::int32_t first = place.first_seen(op.window);
   const std::int32_t count = place.position - first + 1;
   const auto cell = [&](Matrix cache, std::int32_t index) {
-    return &cache.row(place.cache_row(first + index))[kv_col];
+    return &cache.row(place.cache_row(operands.pool, first + index))[kv_col];
   };
 
-  thread_local std::vector<float> weights;
-  weights.resize(static_cast<std::size_t>(count));
+  thread_local Scratch scratch;
+  const std::optional<float> sink = op.sinks ? std::optional(scratch.decode(*op.sinks, 0, 1).data[head]) : std::nullopt;
+  const std::span<float> weights = scratch.row(operands.depth).first(count);
   const float* query = &operands.queries.row(token)[head * dims];
   for (std::int32_t i = 0; i < count; ++i) dot_tile<1, 1>(query, cell(operands.keys, i), dims, &weights[i], 0);
-  const auto total = static_cast<float>(exponentiate(weights, op.scale));
+  scale(weights, op.scale);
+  if (op.cap != 0) soft_cap(weights, op.cap);
+  const auto total = static_cast<float>(exponentiate(weights, sink));
 
   const std::span<float> out = operands.out.row(token).subspan(head * dims, dims);
   std::ranges::fill(out, 0.0F);
@@ -53,7 +59,7 @@ SCORIA_VECTORIZED void attend_head(const op::Attention& op, const AttentionOpera
 void attend(ThreadPool& pool, const op::Attention& op, const AttentionOperands& operands,
             std::span<const TokenPlace> places) {
   const std::int64_t tokens = operands.queries.rows;
-  pool.for_each(operands.queries.cols / op.head_dim * tokens, [&](std::int64_t task) {
+  parallel_for(pool, operands.queries.cols / op.head_dim * tokens, [&](std::int64_t task) {
     attend_head(op, operands, places[task % tokens], task % tokens, task / tokens);
   });
 }

@@ -14,6 +14,8 @@ struct AttentionOperands {
   Matrix keys;     // [cache rows, kv_heads * head_dim]
   Matrix values;
   Matrix out;  // as queries
+  Pool pool;   // of the keys and values
+  int depth;   // every position is below this
 };
 
 void attend(ThreadPool& pool, const op::Attention& op, const AttentionOperands& operands,

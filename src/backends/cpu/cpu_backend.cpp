@@ -100,9 +100,11 @@ class CpuBackend final : public Backend {
   }
 
   MemoryUse memory_use() const override {
-    MemoryUse use{.working = device_.arena.bytes() + sizeof(float) * (device_.normed.size() + device_.staged.size())};
+    MemoryUse use{.working =
+                      device_.arena.bytes() + device_.normed.bytes() + device_.staged.bytes() + device_.mixer.bytes()};
     for (const auto& [address, bytes] : weight_bytes_) use.weights += bytes;
     for (const auto& [index, cache] : device_.caches) use.cache += cache.bytes();
+    for (const auto& [index, state] : device_.states) use.cache += state.bytes();
     return use;
   }
 
@@ -114,9 +116,11 @@ class CpuBackend final : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> make_backend(const Options& options) {
-  if (options.cache.pages < 0 || options.cache.sequences < 1) {
-    fail(ErrorKind::invalid_argument, "No cache has {} pages for {} sequences. Give it at least one sequence.",
-         options.cache.pages, options.cache.sequences);
+  const CacheShape& cache = options.cache;
+  if (std::min({cache.pages.whole, cache.pages.window, cache.states}) < 0 || cache.sequences < 1) {
+    fail(ErrorKind::invalid_argument,
+         "No cache has {} + {} pages and {} states for {} sequences. Give it at least one sequence.", cache.pages.whole,
+         cache.pages.window, cache.states, cache.sequences);
   }
   return std::make_unique<CpuBackend>(options);
 }

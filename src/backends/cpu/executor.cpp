@@ -5,6 +5,8 @@
 
 #include "backends/cpu/attention.hpp"
 #include "backends/cpu/matmul.hpp"
+#include "backends/cpu/parallel.hpp"
+#include "backends/cpu/recurrences.hpp"
 #include "backends/cpu/row_ops.hpp"
 #include "backends/cpu/sampler.hpp"
 #include "graph/memory_plan.hpp"
@@ -30,25 +32,32 @@ std::vector<Lifetime> lifetimes_of(const Plan& plan) {
   return lifetimes;
 }
 
-void make_cache(Device& device, const Value& value) {
-  const std::size_t bytes = sizeof(float) * device.cache_rows() * value.cols;
-  if (device.caches.try_emplace(value.cache_index, bytes, "the KV cache").first->second.bytes() != bytes) {
-    fail(ErrorKind::invalid_argument, "Cache {} is not {} wide in an earlier plan. Give each model its own back end.",
-         value.cache_index, value.cols);
+// The first plan to name a cache or a state makes it.
+void make_once(std::map<int, Buffer>& buffers, int index, std::int64_t floats, std::string_view purpose) {
+  const std::size_t bytes = sizeof(float) * floats;
+  if (buffers.try_emplace(index, bytes, purpose).first->second.bytes() != bytes) {
+    fail(ErrorKind::invalid_argument,
+         "Part {} of {} has another size in an earlier plan. Give each model its own back end.", index, purpose);
   }
 }
 
-Matrix scratch(std::vector<float>& memory, std::int64_t rows, std::int64_t cols) {
-  memory.resize(std::max(memory.size(), static_cast<std::size_t>(rows * cols)));
-  return {.data = memory.data(), .rows = rows, .cols = cols};
+void make_caches_and_states(Device& device, const Plan& plan) {
+  for (const Value& value : plan.values) {
+    if (value.rows != Rows::cache) continue;
+    make_once(device.caches, value.cache_index, device.cache_rows(value.pool) * value.cols, "the KV cache");
+  }
+  const auto make_state = [&](const auto& op) {
+    if constexpr (requires { op.state; }) {
+      make_once(device.states, op.state, device.cache_shape.states * state_size(op), "the recurrent state");
+    }
+  };
+  for (const Op& op : plan.ops) std::visit(make_state, op);
 }
 
 }  // namespace
 
 Executor::Executor(Device& device, Plan plan) : device_(&device), plan_(std::move(plan)) {
-  for (const Value& value : plan_.values) {
-    if (value.rows == Rows::cache) make_cache(device, value);
-  }
+  make_caches_and_states(device, plan_);
   const MemoryPlan memory = plan_memory(lifetimes_of(plan_), kCacheLine);
   for (const std::size_t offset : memory.offsets) offsets_.push_back(offset / sizeof(float));
   arena_bytes_ = memory.bytes;
@@ -57,11 +66,26 @@ Executor::Executor(Device& device, Plan plan) : device_(&device), plan_(std::mov
 Matrix Executor::matrix(ValueId id) const {
   const Value& value = plan_.value(id);
   if (value.rows == Rows::cache) {
-    return {.data = device_->caches.at(value.cache_index).data(), .rows = device_->cache_rows(), .cols = value.cols};
+    return {.data = device_->caches.at(value.cache_index).data(),
+            .rows = device_->cache_rows(value.pool),
+            .cols = value.cols};
   }
   return {.data = device_->arena.data() + offsets_[id],
           .rows = value.rows == Rows::outputs ? std::ssize(outputs_) : std::ssize(places_),
           .cols = value.cols};
+}
+
+Matrix Executor::states(int index) const {
+  const Buffer& buffer = device_->states.at(index);
+  const std::int64_t slots = device_->cache_shape.states;
+  return {
+      .data = buffer.data(), .rows = slots, .cols = static_cast<std::int64_t>(buffer.bytes() / sizeof(float)) / slots};
+}
+
+std::span<float> Executor::destination(ValueId id, std::int64_t index) const {
+  const Value& value = plan_.value(id);
+  return matrix(id).row(value.rows == Rows::cache ? places_[index].cache_row(value.pool, places_[index].position)
+                                                  : index);
 }
 
 void Executor::begin(const Step& step, std::span<const float> input) {
@@ -70,9 +94,10 @@ void Executor::begin(const Step& step, std::span<const float> input) {
   for (const Span& span : step.spans) {
     std::int32_t position = span.first_position;
     for (const TokenId token : span.tokens) {
-      places_.push_back({.token = token, .sequence = span.sequence, .position = position++, .pages = span.pages});
+      places_.push_back({.token = token, .position = position++, .span = &span});
     }
   }
+  spans_ = step.spans;
   outputs_ = step.outputs;
   input_ = input;
 }
@@ -82,11 +107,23 @@ void Executor::run(const Op& op) {
 }
 
 template <typename Change>
-void Executor::map_rows(Matrix in, Matrix out, const Change& change) {
-  device_->pool.for_each(in.rows, [&](std::int64_t index) {
-    std::ranges::copy(in.row(index), out.row(index).begin());
-    change(out.row(index), index);
+void Executor::map_rows(Matrix in, ValueId out, const Change& change) {
+  parallel_for(device_->pool, in.rows, [&](std::int64_t index) {
+    const std::span<float> row = destination(out, index);
+    std::ranges::copy(in.row(index), row.begin());
+    change(row, index);
   });
+}
+
+Matrix Executor::operand(ValueId in, const std::optional<Norm>& norm) {
+  const Matrix x = matrix(in);
+  if (!norm) return x;
+  const Matrix normed = device_->normed.matrix(x.rows, x.cols);
+  parallel_for(device_->pool, x.rows, [&](std::int64_t index) {
+    std::ranges::copy(x.row(index), normed.row(index).begin());
+    normalize_row(normed.row(index), *norm);
+  });
+  return normed;
 }
 
 TokenId Executor::resolve(TokenId token, std::int32_t sequence, std::int32_t position) const {
@@ -102,75 +139,116 @@ void Executor::execute(const op::Embed& op) {
   for (std::int64_t index = 0; index < out.rows; ++index) {
     const TokenPlace& place = places_[index];
     const std::int64_t row =
-        op.by == op::Embed::By::token ? resolve(place.token, place.sequence, place.position) : place.position;
+        op.by == op::Embed::By::token ? resolve(place.token, place.span->sequence, place.position) : place.position;
     // No check of the step can see a pending token, and a head may have more rows than the embedding.
     op.table.decode_row(row < op.table.rows ? row : 0, out.row(index));
   }
 }
 
 void Executor::execute(const op::Normalize& op) {
-  map_rows(matrix(op.in), matrix(op.out), [&](auto row, auto) { normalize_row(row, op.norm); });
+  map_rows(matrix(op.in), op.out, [&](std::span<float> row, std::int64_t index) {
+    normalize_row(row, op.norm);
+    if (op.rope) rotate(row, *op.rope, places_[index].rope_row());
+    if (op.factor) multiply(row, matrix(*op.factor).row(index));
+    if (op.residual) add(row, matrix(*op.residual).row(index));
+  });
 }
 
 void Executor::execute(const op::Product& op) {
-  Matrix x = matrix(op.in);
-  if (op.norm) {
-    const Matrix normed = scratch(device_->normed, x.rows, x.cols);
-    map_rows(x, normed, [&](auto row, auto) { normalize_row(row, *op.norm); });
-    x = normed;
-  }
+  const Matrix x = operand(op.in, op.norm);
   for (const op::Projection& projection : op.projections) project(x, projection);
 }
 
 void Executor::project(Matrix x, const op::Projection& projection) {
   const bool cached = plan_.value(projection.out).rows == Rows::cache;
-  const Matrix staged = cached || projection.up ? scratch(device_->staged, x.rows, projection.weight.rows) : Matrix{};
+  const Matrix staged = cached || projection.up ? device_->staged.matrix(x.rows, projection.weight.rows) : Matrix{};
   const Matrix out = cached ? staged : matrix(projection.out);
   matmul(device_->pool, x, projection.weight, out);
   if (projection.up) matmul(device_->pool, x, *projection.up, staged);
-  device_->pool.for_each(out.rows, [&](std::int64_t index) {
+  parallel_for(device_->pool, out.rows, [&](std::int64_t index) {
     const std::span<float> row = out.row(index);
     if (projection.bias) add_bias(row, *projection.bias);
-    if (projection.rope) rotate(row, *projection.rope, places_[index].position);
+    if (projection.scale != 1) scale(row, projection.scale);
+    if (projection.rope) rotate(row, *projection.rope, places_[index].rope_row());
     activate(row, projection.activation);
-    if (projection.up) combine(row, op::Binary::Kind::multiply, staged.row(index));
-    if (projection.residual) combine(row, op::Binary::Kind::add, matrix(*projection.residual).row(index));
+    if (projection.up) multiply(row, staged.row(index));
+    if (projection.residual) add(row, matrix(*projection.residual).row(index));
+    if (cached) std::ranges::copy(row, destination(projection.out, index).begin());
   });
-  if (cached) write_cache(out, matrix(projection.out));
 }
 
 void Executor::execute(const op::AddBias& op) {
-  map_rows(matrix(op.in), matrix(op.out), [&](auto row, auto) { add_bias(row, op.bias); });
+  map_rows(matrix(op.in), op.out, [&](auto row, auto) { add_bias(row, op.bias); });
 }
 
 void Executor::execute(const op::Activate& op) {
-  map_rows(matrix(op.in), matrix(op.out), [&](auto row, auto) { activate(row, op.activation); });
+  map_rows(matrix(op.in), op.out, [&](auto row, auto) { activate(row, op.activation); });
+}
+
+void Executor::execute(const op::Scale& op) {
+  map_rows(matrix(op.in), op.out, [&](auto row, auto) { scale(row, op.factor); });
+}
+
+void Executor::execute(const op::SoftCap& op) {
+  map_rows(matrix(op.in), op.out, [&](auto row, auto) { soft_cap(row, op.cap); });
+}
+
+void Executor::execute(const op::Columns& op) {
+  const Matrix in = matrix(op.in);
+  const Matrix out = matrix(op.out);
+  for (std::int64_t index = 0; index < out.rows; ++index) {
+    std::ranges::copy(in.row(index).subspan(op.first, out.cols), out.row(index).begin());
+  }
 }
 
 void Executor::execute(const op::Binary& op) {
   const Matrix right = matrix(op.right);
-  map_rows(matrix(op.left), matrix(op.out), [&](auto row, auto index) { combine(row, op.kind, right.row(index)); });
+  const auto combine = op.kind == op::Binary::Kind::add ? add : multiply;
+  map_rows(matrix(op.left), op.out, [&](auto row, auto index) { combine(row, right.row(index)); });
 }
 
 void Executor::execute(const op::Rotate& op) {
-  map_rows(matrix(op.in), matrix(op.out), [&](auto row, auto index) { rotate(row, op.rope, places_[index].position); });
-}
-
-void Executor::write_cache(Matrix rows, Matrix cache) const {
-  for (std::int64_t index = 0; index < rows.rows; ++index) {
-    const TokenPlace& place = places_[index];
-    std::ranges::copy(rows.row(index), cache.row(place.cache_row(place.position)).begin());
-  }
+  map_rows(matrix(op.in), op.out, [&](auto row, auto index) { rotate(row, op.rope, places_[index].rope_row()); });
 }
 
 void Executor::execute(const op::CacheWrite& op) {
-  write_cache(matrix(op.in), matrix(op.out));
+  map_rows(matrix(op.in), op.out, [](auto, auto) {});
 }
 
 void Executor::execute(const op::Attention& op) {
   attend(device_->pool, op,
-         {.queries = matrix(op.queries), .keys = matrix(op.keys), .values = matrix(op.values), .out = matrix(op.out)},
+         {.queries = matrix(op.queries),
+          .keys = matrix(op.keys),
+          .values = matrix(op.values),
+          .out = matrix(op.out),
+          .pool = plan_.value(op.keys).pool,
+          .depth = plan_.shape.depth},
          places_);
+}
+
+void Executor::execute(const op::Experts& op) {
+  const Matrix out = matrix(op.out);
+  device_->mixer.mix(device_->pool, *op.mixture, operand(op.in, op.norm), matrix(op.scores), out);
+  if (op.residual) add(out.all(), matrix(*op.residual).all());
+}
+
+void Executor::execute(const op::Convolve& op) {
+  convolve(device_->pool, op, {.spans = spans_, .states = states(op.state)}, matrix(op.in), matrix(op.out));
+}
+
+void Executor::execute(const op::DeltaRule& op) {
+  apply_delta_rule(
+      device_->pool, op.net, {.spans = spans_, .states = states(op.state)},
+      {.qkv = matrix(op.qkv), .decay = matrix(op.decay), .strength = matrix(op.strength), .out = matrix(op.out)});
+}
+
+void Executor::execute(const op::SelectiveScan& op) {
+  scan(device_->pool, op, {.spans = spans_, .states = states(op.state)},
+       {.in = matrix(op.in),
+        .interval = matrix(op.interval),
+        .write = matrix(op.write),
+        .read = matrix(op.read),
+        .out = matrix(op.out)});
 }
 
 void Executor::execute(const op::SelectOutputs& op) {
@@ -185,14 +263,15 @@ void Executor::execute(const op::Sample& op) {
   const Matrix logits = matrix(op.logits);
   std::vector<TokenId>& tokens = device_->tokens_of(device_->latest);
   tokens.resize(outputs_.size());
-  device_->pool.for_each(std::ssize(outputs_), [&](std::int64_t index) {
+  parallel_for(device_->pool, std::ssize(outputs_), [&](std::int64_t index) {
     const Output& output = outputs_[index];
     const TokenPlace& place = places_[output.row];
     thread_local std::vector<TokenId> recent;
+    recent.reserve(kMaxPenaltyLength);
     recent.clear();
     std::int32_t position = place.position - static_cast<std::int32_t>(output.recent.size());
     for (const TokenId token : output.recent) {
-      const TokenId known = resolve(token, place.sequence, ++position);
+      const TokenId known = resolve(token, place.span->sequence, ++position);
       if (known < logits.cols) recent.push_back(known);
     }
     tokens[index] = draw_token(logits.row(index), output.sampler, recent, place.position + 1);
@@ -200,7 +279,8 @@ void Executor::execute(const op::Sample& op) {
   // Only now, since a new token takes the slot of one that `recent` may have named.
   for (std::size_t index = 0; index < tokens.size(); ++index) {
     const TokenPlace& place = places_[outputs_[index].row];
-    device_->drawn_for(place.sequence, place.position + 1) = tokens[index] == kNonFiniteLogits ? 0 : tokens[index];
+    device_->drawn_for(place.span->sequence, place.position + 1) =
+        tokens[index] == kNonFiniteLogits ? 0 : tokens[index];
   }
 }
 

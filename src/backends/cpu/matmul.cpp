@@ -2,9 +2,11 @@
 #include "backends/cpu/matmul.hpp"
 
 #include <algorithm>
-#include <vector>
+#include <array>
 
 #include "backends/cpu/dot.hpp"
+#include "backends/cpu/parallel.hpp"
+#include "backends/cpu/scratch.hpp"
 #include "base/math.hpp"
 
 namespace scoria::cpu {
@@ -33,16 +35,20 @@ SCORIA_VECTORIZED void multiply_block(Matrix x, Matrix block, Matrix out, std::i
 
 }  // namespace
 
-void matmul(ThreadPool& pool, Matrix x, const Weight& weight, Matrix out) {
-  if (x.rows == 0) return;
-  pool.for_each(ceil_div(weight.rows, kBlockRows), [&](std::int64_t task) {
-    thread_local std::vector<float> decoded;
-    decoded.resize(std::max(decoded.size(), static_cast<std::size_t>(kBlockRows * weight.cols)));
-    const std::int64_t first = task * kBlockRows;
-    const Matrix block{.data = decoded.data(), .rows = std::min(kBlockRows, weight.rows - first), .cols = weight.cols};
-    weight.type->decode(weight.row(first), block.all());
-    multiply_block(x, block, out, first);
+void matmul(ThreadPool& pool, std::span<const Multiplication> batch) {
+  if (batch.empty()) return;
+  const std::int64_t rows = batch.front().weight->rows;
+  const std::int64_t blocks = ceil_div(rows, kBlockRows);
+  parallel_for(pool, std::ssize(batch) * blocks, [&](std::int64_t task) {
+    thread_local Scratch scratch;
+    const auto& [x, weight, out] = batch[task / blocks];
+    const std::int64_t first = task % blocks * kBlockRows;
+    multiply_block(x, scratch.decode(*weight, first, std::min(kBlockRows, rows - first)), out, first);
   });
+}
+
+void matmul(ThreadPool& pool, Matrix x, const Weight& weight, Matrix out) {
+  if (x.rows > 0) matmul(pool, std::array{Multiplication{.x = x, .weight = &weight, .out = out}});
 }
 
 }  // namespace scoria::cpu

@@ -13,6 +13,7 @@ struct Matrix {
   std::int64_t cols = 0;
 
   std::span<float> row(std::int64_t index) const { return {data + index * cols, static_cast<std::size_t>(cols)}; }
+  Matrix slice(std::int64_t first_row, std::int64_t count) const { return {data + first_row * cols, count, cols}; }
   std::span<float> all() const { return {data, static_cast<std::size_t>(rows * cols)}; }
 };
 

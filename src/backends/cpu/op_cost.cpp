@@ -2,17 +2,41 @@
 
 #include <fmt/format.h>
 
+#include <set>
+#include <string>
+#include <utility>
+
+#include "backends/cpu/recurrences.hpp"
 #include "base/overloaded.hpp"
 
 namespace scoria::cpu {
 namespace {
 
-using Weights = std::vector<Weight>;
+// Gathers the weights in any part of an op.
+struct WeightList {
+  std::vector<Weight> weights;
 
-void add_norm(Weights& weights, const Norm& norm) {
-  weights.push_back(norm.scale);
-  if (norm.shift) weights.push_back(*norm.shift);
-}
+  template <typename... Parts>
+  void add(const Parts&... parts) {
+    (add_part(parts), ...);
+  }
+
+  template <typename Part>
+  void add_part(const std::optional<Part>& part) {
+    if (part) add_part(*part);
+  }
+  template <typename Part>
+  void add_part(const std::vector<Part>& parts) {
+    for (const Part& part : parts) add_part(part);
+  }
+  void add_part(const Weight& weight) { weights.push_back(weight); }
+  void add_part(const Norm& norm) { add(norm.scale, norm.shift); }
+  void add_part(const Rope& rope) { add(rope.table); }
+  void add_part(const op::Projection& part) { add(part.weight, part.bias, part.rope, part.up); }
+  void add_part(const Expert& part) {
+    add(part.gate, part.up, part.down, part.gate_bias, part.up_bias, part.down_bias);
+  }
+};
 
 KernelTime product_cost(const op::Product& product, const Executor& executor) {
   const auto tokens = static_cast<std::uint64_t>(executor.matrix(product.in).rows);
@@ -38,49 +62,88 @@ KernelTime attention_cost(const op::Attention& attention, const Executor& execut
           .flops = 4 * seen * query_cols};
 }
 
+KernelTime experts_cost(const op::Experts& experts, const Executor& executor) {
+  const Mixture& mixture = *experts.mixture;
+  const Expert& expert = mixture.experts.front();
+  const Matrix scores = executor.matrix(experts.scores);
+  std::set<std::int32_t> used;
+  for (std::int64_t token = 0; token < scores.rows; ++token) {
+    const Route route = route_token(mixture, scores.row(token));
+    used.insert(route.experts.begin(), route.experts.begin() + mixture.chosen);
+  }
+  return {
+      .name = fmt::format("experts {} {}/{}x{}x{}", expert.gate.type->name, mixture.chosen, mixture.experts.size(),
+                          expert.gate.rows, expert.gate.cols),
+      .bytes = used.size() * (expert.gate.bytes() + expert.up.bytes() + expert.down.bytes()),
+      .flops = static_cast<std::uint64_t>(scores.rows * mixture.chosen * 3 * 2 * expert.gate.rows * expert.gate.cols)};
+}
+
+// Each span reads its state once, and each token does `flops` for every number in it.
+template <typename Recurrence>
+KernelTime recurrence_cost(std::string name, const Recurrence& op, std::uint64_t flops, const Executor& executor) {
+  const auto size = static_cast<std::uint64_t>(state_size(op));
+  return {.name = std::move(name),
+          .bytes = sizeof(float) * size * executor.spans().size(),
+          .flops = flops * size * executor.places().size()};
+}
+
 }  // namespace
 
 std::vector<Weight> weights_of(const Op& op) {
-  Weights weights;
+  WeightList list;
   std::visit(Overloaded{
-                 [&](const op::Embed& embed) { weights.push_back(embed.table); },
-                 [&](const op::Normalize& normalize) { add_norm(weights, normalize.norm); },
-                 [&](const op::AddBias& add) { weights.push_back(add.bias); },
-                 [&](const op::Rotate& rotate) { weights.push_back(rotate.rope.table); },
-                 [&](const op::Product& product) {
-                   if (product.norm) add_norm(weights, *product.norm);
-                   for (const op::Projection& projection : product.projections) {
-                     weights.push_back(projection.weight);
-                     if (projection.bias) weights.push_back(*projection.bias);
-                     if (projection.rope) weights.push_back(projection.rope->table);
-                     if (projection.up) weights.push_back(*projection.up);
-                   }
-                 },
+                 [&](const op::Embed& embed) { list.add(embed.table); },
+                 [&](const op::Normalize& normalize) { list.add(normalize.norm, normalize.rope); },
+                 [&](const op::Product& product) { list.add(product.norm, product.projections); },
+                 [&](const op::AddBias& add) { list.add(add.bias); },
+                 [&](const op::Rotate& rotate) { list.add(rotate.rope); },
+                 [&](const op::Attention& attention) { list.add(attention.sinks); },
+                 [&](const op::Experts& mix) { list.add(mix.norm, mix.mixture->experts, mix.mixture->expert_scales); },
+                 [&](const op::Convolve& convolution) { list.add(convolution.taps, convolution.bias); },
+                 [&](const op::DeltaRule& rule) { list.add(rule.net.decay_rate, rule.net.decay_bias); },
+                 [&](const op::SelectiveScan& selective) { list.add(selective.rates, selective.skip); },
                  [](const auto&) {},
              },
              op);
-  return weights;
+  return std::move(list.weights);
 }
 
 KernelTime cost_of(const Op& op, const Executor& executor) {
-  return std::visit(Overloaded{
-                        [&](const op::Product& product) { return product_cost(product, executor); },
-                        [&](const op::Attention& attention) { return attention_cost(attention, executor); },
-                        [&](const op::Embed& embed) {
-                          return KernelTime{.name = fmt::format("embed {}", embed.table.type->name),
-                                            .bytes = embed.table.row_bytes() * executor.places().size()};
-                        },
-                        [](const op::Input&) { return KernelTime{.name = "input"}; },
-                        [](const op::Normalize&) { return KernelTime{.name = "normalize"}; },
-                        [](const op::AddBias&) { return KernelTime{.name = "add_bias"}; },
-                        [](const op::Activate&) { return KernelTime{.name = "activate"}; },
-                        [](const op::Binary&) { return KernelTime{.name = "binary"}; },
-                        [](const op::Rotate&) { return KernelTime{.name = "rope"}; },
-                        [](const op::CacheWrite&) { return KernelTime{.name = "cache_write"}; },
-                        [](const op::SelectOutputs&) { return KernelTime{.name = "select_outputs"}; },
-                        [](const op::Sample&) { return KernelTime{.name = "sample"}; },
-                    },
-                    op);
+  return std::visit(
+      Overloaded{
+          [&](const op::Product& product) { return product_cost(product, executor); },
+          [&](const op::Attention& attention) { return attention_cost(attention, executor); },
+          [&](const op::Experts& experts) { return experts_cost(experts, executor); },
+          [&](const op::Convolve& conv) {
+            return recurrence_cost(fmt::format("convolve {}x{}", conv.taps.rows, conv.taps.cols), conv, 2, executor);
+          },
+          [&](const op::DeltaRule& rule) {
+            const DeltaNet& net = rule.net;
+            return recurrence_cost(fmt::format("delta_rule {}x{}x{}", net.value_heads, net.key_dim, net.value_dim),
+                                   rule, 7, executor);
+          },
+          [&](const op::SelectiveScan& selective) {
+            const Weight& rates = selective.rates;
+            return recurrence_cost(fmt::format("selective_scan {}x{}", rates.rows, rates.cols), selective, 7, executor);
+          },
+          [&](const op::Embed& embed) {
+            return KernelTime{.name = fmt::format("embed {}", embed.table.type->name),
+                              .bytes = embed.table.row_bytes() * executor.places().size()};
+          },
+          [](const op::Input&) { return KernelTime{.name = "input"}; },
+          [](const op::Normalize&) { return KernelTime{.name = "normalize"}; },
+          [](const op::AddBias&) { return KernelTime{.name = "add_bias"}; },
+          [](const op::Activate&) { return KernelTime{.name = "activate"}; },
+          [](const op::Scale&) { return KernelTime{.name = "scale"}; },
+          [](const op::SoftCap&) { return KernelTime{.name = "soft_cap"}; },
+          [](const op::Columns&) { return KernelTime{.name = "columns"}; },
+          [](const op::Binary&) { return KernelTime{.name = "binary"}; },
+          [](const op::Rotate&) { return KernelTime{.name = "rope"}; },
+          [](const op::CacheWrite&) { return KernelTime{.name = "cache_write"}; },
+          [](const op::SelectOutputs&) { return KernelTime{.name = "select_outputs"}; },
+          [](const op::Sample&) { return KernelTime{.name = "sample"}; },
+      },
+      op);
 }
 
 }  // namespace scoria::cpu

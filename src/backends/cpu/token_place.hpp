@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 
 #include "graph/step.hpp"
 
@@ -10,14 +9,15 @@ namespace scoria::cpu {
 // One token of a step, and where it lies.
 struct TokenPlace {
   TokenId token;  // may be kPendingToken
-  std::int32_t sequence;
   std::int32_t position;
-  std::span<const std::int32_t> pages;
+  const Span* span;
 
   // The row of a cache that holds a position of this token's sequence.
-  std::int64_t cache_row(std::int32_t at) const {
-    return std::int64_t{pages[static_cast<std::size_t>(at / kPageTokens)]} * kPageTokens + at % kPageTokens;
+  std::int64_t cache_row(Pool pool, std::int32_t at) const {
+    return std::int64_t{span->pages[pool][static_cast<std::size_t>(at / kPageTokens)]} * kPageTokens + at % kPageTokens;
   }
+
+  std::int32_t rope_row() const { return position + span->rope_shift; }
 
   // The earliest position that this token attends to.
   std::int32_t first_seen(int window) const { return window > 0 && position >= window ? position - window + 1 : 0; }

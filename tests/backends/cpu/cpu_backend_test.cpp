@@ -31,6 +31,7 @@ class SmallModel : public testing::Test {
  protected:
   static constexpr int kLength = 70;
   static constexpr int kLogits = 51;
+  static constexpr CacheShape kCache{.pages = {.whole = 2}};
 
   Plan plan(int tokens) const {
     Graph graph({.tokens = tokens, .outputs = tokens, .depth = kLength});
@@ -45,7 +46,7 @@ class SmallModel : public testing::Test {
   }
 
   std::vector<float> logits(int chunk, int threads, bool fused) const {
-    const auto backend = make_backend({.cache = {.pages = 2}, .threads = threads});
+    const auto backend = make_backend({.cache = kCache, .threads = threads});
     const Plan steps = fused ? fuse(plan(chunk)) : plan(chunk);
     const auto program = backend->compile(steps);
     std::vector<TokenId> tokens(kLength);
@@ -53,8 +54,9 @@ class SmallModel : public testing::Test {
     std::vector<float> all;
     for (int first = 0; first < kLength; first += chunk) {
       const int count = std::min(chunk, kLength - first);
-      Step step{
-          .spans = {{.first_position = first, .tokens = std::span(tokens).subspan(first, count), .pages = pages_}}};
+      Step step{.spans = {{.first_position = first,
+                           .tokens = std::span(tokens).subspan(first, count),
+                           .pages = {.whole = pages_}}}};
       for (int row = 0; row < count; ++row) step.outputs.push_back({.row = row});
       program->submit(step, {});
       const std::vector<float> rows = program->read(steps.results[0]);
@@ -76,7 +78,7 @@ class SmallModel : public testing::Test {
   Rope rope_ = data_.rope(Rope::Pairing::halves, 16, 16);
   std::vector<std::int32_t> pages_{1, 0};
   std::vector<TokenId> one_token_{3};
-  Step first_step_{.spans = {{.tokens = one_token_, .pages = pages_}}, .outputs = {{}}};
+  Step first_step_{.spans = {{.tokens = one_token_, .pages = {.whole = pages_}}}, .outputs = {{}}};
 };
 
 TEST_F(SmallModel, GivesTheSameBitsForAnyChunksThreadsAndFusion) {
@@ -94,25 +96,25 @@ TEST_F(SmallModel, TouchesOnlyTheCacheThatItUses) {
     return usage.ru_maxrss;
   };
   const auto before = peak_kilobytes();
-  const auto backend = make_backend({.cache = {.pages = 1 << 17}, .threads = 1});
+  const auto backend = make_backend({.cache = {.pages = {.whole = 1 << 17}}, .threads = 1});
   backend->compile(fuse(plan(1)))->submit(first_step_, {});
   EXPECT_EQ(backend->memory_use().cache, std::uint64_t{1} << 30);
   EXPECT_LT(peak_kilobytes() - before, 300'000);
 }
 
 TEST_F(SmallModel, CountsSharedWeightsOnce) {
-  const auto backend = make_backend({.cache = {.pages = 2}});
+  const auto backend = make_backend({.cache = kCache});
   const auto decode = backend->compile(fuse(plan(1)));
   const auto prefill = backend->compile(plan(8));
   std::size_t bytes = 0;
-  for (const Weight& weight : {table_, q_, k_, v_, out_, gate_, up_, down_, norm_.scale, rope_.table}) {
+  for (const Weight& weight : {table_, q_, k_, v_, out_, gate_, up_, down_, *norm_.scale, rope_.table}) {
     bytes += weight.bytes();
   }
   EXPECT_EQ(backend->memory_use().weights, bytes);
 }
 
 TEST_F(SmallModel, ProfilesEachKernel) {
-  const auto backend = make_backend({.cache = {.pages = 2}});
+  const auto backend = make_backend({.cache = kCache});
   const std::vector<KernelTime> kernels = backend->compile(fuse(plan(1)))->profile(first_step_, {});
   ASSERT_EQ(kernels.size(), 7);
   EXPECT_EQ(kernels[4].name, "matmul F32 64x44 gated");
@@ -122,7 +124,7 @@ TEST_F(SmallModel, ProfilesEachKernel) {
 }
 
 TEST_F(SmallModel, RefusesWhatItNoLongerHolds) {
-  const auto backend = make_backend({.cache = {.pages = 2}});
+  const auto backend = make_backend({.cache = kCache});
   const Plan steps = plan(1);
   const auto first = backend->compile(steps);
   const auto second = backend->compile(steps);
