@@ -1,51 +1,53 @@
-// How each architecture appears in files. A new one is a row in architecture.cpp.
+// How a family of models appears in files. Each family describes itself; the readers here know none.
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
-#include "formats/model_config.hpp"
+#include "quant/weight.hpp"
 
 namespace scoria {
 
-// A layer's norm or projection, or one of the model's own. Its tensors add ".weight" and ".bias" to these names.
-struct Module {
-  enum class Bias : std::uint8_t {
-    never,
-    always,
-    if_set,  // in safetensors if `bias_setting` is true; in GGUF if the tensor is there
-  };
+class TensorPool;
 
+inline constexpr std::string_view kAlways = "always";
+
+// A norm or a projection, whose tensors add ".weight" and ".bias" to these names; or a single tensor, by its whole
+// names. A layer's are named from the layer on, and "#" stands for the number of an expert.
+struct Module {
   std::string_view gguf;
   std::string_view transformers;
-  Bias bias = Bias::never;
-  std::string_view bias_setting;
-  bool conv1d = false;  // safetensors hold it as [in, out]
+  // kAlways, or the key of config.json that says whether it has a bias. In GGUF the tensor's presence says so.
+  std::string_view bias;
+  // Brings the weight from transformers' form into GGUF's, if they differ. See conversions.hpp.
+  Weight (*load)(TensorPool& pool, const std::string& name) = nullptr;
 };
 
-struct TensorNames {
-  std::span<const Module> model;  // all but the head, which every architecture names alike
-  std::string_view layers;        // transformers' name for the list of layers
-  std::span<const Module> layer;
+// A model_type of config.json.
+struct Variant {
+  std::string_view model_type;
+  std::string_view gguf;  // the architecture that llama.cpp's converter gives it
+  // A JSON object of the keys that transformers reads, with its defaults. Other keys have no effect there, so they have
+  // none here. It may leave out those of kUsualSettings in transformers_config.cpp.
+  std::string_view settings;
 };
 
 struct Architecture {
-  std::string_view model_type;  // in config.json
-  std::string_view family;      // in GGUF. A GGUF file is read by the first row that has its family.
-  TensorNames tensors;
-  std::optional<RopeConfig::Pairing> gguf_pairing;  // nothing if there is no RoPE
+  std::span<const Variant> variants;
+  // A JSON object that lists, for each key of config.json that scoria implements only in part, the values that it
+  // takes.
+  std::string_view accepted = R"({"hidden_act": ["silu", "swish"]})";
+  std::string_view quant_method;  // the one quantization_config that `modules` can load
 
-  // A JSON object of the keys that transformers reads from config.json, with its defaults. Other keys have no effect
-  // there, so they have none here.
-  std::string_view settings;
-  // A JSON object that lists, for each key that scoria implements only in part, the values that it takes.
-  std::string_view accepted;
+  // A JSON object of the GGUF keys, less their prefix, that only some families read, with their values when absent.
+  std::string_view gguf_settings = "{}";
+  bool gguf_permutes_heads = false;  // so that RoPE pairs each dimension with its neighbour
+
+  // Those that differ from kUsualModules in weight_store.cpp. Rows with one GGUF name are alternatives.
+  std::span<const Module> modules;
+  std::string_view layers = "layers";        // transformers' name for the list of layers
+  std::span<const std::string_view> unused;  // how the names of tensors begin that text does not need
 };
-
-// These throw if there is no such row. `origin` is the quoted path of the file that names it.
-const Architecture& architecture_of_model_type(std::string_view model_type, std::string_view origin);
-const Architecture& architecture_of_family(std::string_view family, std::string_view origin);
 
 }  // namespace scoria

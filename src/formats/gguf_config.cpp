@@ -1,117 +1,74 @@
 #include "formats/gguf_config.hpp"
 
-#include <algorithm>
-#include <limits>
 #include <string>
+#include <utility>
 
-#include "base/display.hpp"
 #include "base/error.hpp"
-#include "formats/config_rules.hpp"
+#include "base/json.hpp"
+#include "base/overloaded.hpp"
 #include "formats/diagnosis.hpp"
-#include "formats/settings.hpp"
+#include "formats/limits.hpp"
 
 namespace scoria {
 namespace {
 
-// Reads the keys that begin with the architecture's name.
-class ConfigReader {
- public:
-  ConfigReader(const GgufMetadata& metadata, std::string_view family) : metadata_(metadata), family_(family) {}
+constexpr std::size_t kMaxSettings = 1024;
 
-  ModelConfig read_sizes() const {
-    const std::string rms_eps = key("attention.layer_norm_rms_epsilon");
-    const std::string layer_eps = key("attention.layer_norm_epsilon");
-    const bool layer_norm = metadata_.find(rms_eps) == nullptr && metadata_.find(layer_eps) != nullptr;
-    return {
-        .family = std::string(family_),
-        .context_length = required_size(metadata_, key("context_length"), kMaxContextLength),
-        .layers = required_size(metadata_, key("block_count"), kMaxLayers),
-        .width = required_size(metadata_, key("embedding_length"), kMaxWidth),
-        .ffn_width = required_size(metadata_, key("feed_forward_length"), kMaxWidth),
-        .heads = required_size(metadata_, key("attention.head_count"), kMaxHeads),
-        .kv_heads = integer_in(metadata_, key("attention.head_count_kv"), 1, kMaxHeads).value_or(0),
-        .head_dim = integer_in(metadata_, key("attention.key_length"), 1, kMaxHeadDim).value_or(0),
-        .window =
-            integer_in(metadata_, key("attention.sliding_window"), 0, std::numeric_limits<int>::max()).value_or(0),
-        .norm_eps = static_cast<float>(required_number(metadata_, layer_norm ? layer_eps : rms_eps, 0, 1)),
-    };
-  }
+// Keys that change the result, with the values at which they do not. A family takes no other, unless it reads the key.
+constexpr std::string_view kNeutralValues = R"({
+    "attention.causal": [true], "attention.max_alibi_bias": [0], "attention.clamp_kqv": [0], "attention.scale": [0],
+    "attention.sliding_window": [0], "attention.sliding_window_pattern": [], "attention.shared_kv_layers": [0],
+    "attention.temperature_scale": [0], "attn_logit_softcapping": [0], "final_logit_softcapping": [0],
+    "embedding_scale": [0, 1], "residual_scale": [0, 1], "logit_scale": [0, 1], "expert_count": [0],
+    "expert_gating_func": [0, 1], "expert_weights_scale": [0, 1], "expert_group_count": [0, 1],
+    "rope.scaling.yarn_ext_factor": [-1, 1], "rope.scaling.yarn_log_multiplier": [0], "ssm.dt_b_c_rms": [false]})";
 
-  void refuse_unimplemented(const ModelConfig& config) const {
-    for (const char* name : {"expert_count", "attention.max_alibi_bias", "attention.clamp_kqv", "attention.scale"}) {
-      accept_only(name, 0);
+// No setting is a list of strings or of lists, or is longer than the layers, so those are kept only for messages.
+Json to_json(const GgufValue& value) {
+  const auto list = [](const GgufArray& array) {
+    Json entries = Json::array();
+    for (const GgufValue& entry : array.elements(kMaxLayers + 1)) {
+      const bool plain = !std::holds_alternative<GgufArray>(entry) && !std::holds_alternative<std::string_view>(entry);
+      entries.push_back(plain ? to_json(entry) : Json("..."));
     }
-    accept_only("attention.value_length", config.head_dim);
-    accept_only("rope.dimension_count", config.head_dim);
-    accept_only("rope.scaling.attn_factor", 1);
-    const std::string causal = key("attention.causal");
-    if (!metadata_.boolean(causal).value_or(true)) fail_unimplemented(metadata_.origin(), causal, "false");
-  }
-
-  std::vector<double> read_rope(int head_dim) const {
-    const double base = number_in(metadata_, key("rope.freq_base"), 1, kMaxRopeBase).value_or(10000);
-    std::vector<double> frequencies = rope_frequencies(base, head_dim, metadata_.origin());
-    for (const double factor = linear_factor(); double& frequency : frequencies) frequency /= factor;
-    return frequencies;
-  }
-
- private:
-  std::string key(std::string_view name) const { return fmt::format("{}.{}", family_, name); }
-
-  void accept_only(std::string_view name, double accepted) const {
-    const double value = metadata_.number(key(name)).value_or(accepted);
-    if (value != accepted) fail_unimplemented(metadata_.origin(), key(name), describe(*metadata_.find(key(name))));
-  }
-
-  // Early files have a factor and no type. A factor of 0 means none.
-  double linear_factor() const {
-    const std::string type_key = key("rope.scaling.type");
-    const std::string_view type = metadata_.string(type_key).value_or("linear");
-    if (type == "none") return 1;
-    if (type != "linear") fail_unimplemented(metadata_.origin(), type_key, in_quotes(type));
-    for (const char* name : {"rope.scaling.factor", "rope.scale_linear"}) {
-      if (metadata_.number(key(name)).value_or(0) != 0) {
-        return required_number(metadata_, key(name), kMinRopeFactor, kMaxRopeFactor);
-      }
-    }
-    return 1;
-  }
-
-  const GgufMetadata& metadata_;
-  std::string_view family_;
-};
-
-void divide_frequencies(const Weight& weight, std::string_view origin, std::vector<double>& frequencies) {
-  const auto reject = [&] {
-    fail_damaged(origin, fmt::format("{} is not {} positive numbers", in_quotes(weight.name), frequencies.size()));
+    return entries;
   };
-  if (weight.rows != 1 || weight.cols != std::ssize(frequencies)) reject();
-  const std::vector<float> divisors = weight.decode();
-  if (!std::ranges::all_of(divisors, [](float divisor) { return divisor >= kMinRopeFactor; })) reject();
-  for (std::size_t i = 0; i < divisors.size(); ++i) frequencies[i] /= divisors[i];
+  return std::visit(Overloaded{list, [](auto scalar) { return Json(scalar); }}, value);
+}
+
+Json with_prefix(std::string_view prefix, std::string_view object) {
+  const Json plain = Json::parse(object);
+  Json prefixed = Json::object();
+  for (const auto& [key, value] : plain.items()) prefixed[std::string(prefix) + key] = value;
+  return prefixed;
 }
 
 }  // namespace
 
-const Architecture& read_gguf_architecture(const GgufMetadata& metadata) {
+std::string_view read_gguf_architecture(const GgufMetadata& metadata) {
   if (metadata.string("general.type") == "adapter") {
     fail(ErrorKind::unsupported, "{} is a LoRA adapter, not a model. Merge it into its base model first.",
          metadata.origin());
   }
-  const auto family = metadata.string("general.architecture");
-  if (!family) metadata.reject("general.architecture", "the name of an architecture");
-  return architecture_of_family(*family, metadata.origin());
+  const auto name = metadata.string("general.architecture");
+  if (!name) metadata.reject("general.architecture", "the name of an architecture");
+  return *name;
 }
 
-ModelConfig read_gguf_config(const GgufMetadata& metadata, const Architecture& architecture,
-                             const std::optional<Weight>& rope_divisors) {
-  const ConfigReader reader(metadata, architecture.family);
-  ModelConfig config = reader.read_sizes();
-  complete_sizes(config, metadata.origin());
-  reader.refuse_unimplemented(config);
-  if (architecture.gguf_pairing) config.rope = {reader.read_rope(config.head_dim), *architecture.gguf_pairing};
-  if (rope_divisors) divide_frequencies(*rope_divisors, metadata.origin(), config.rope.inverse_frequencies);
-  return config;
+JsonFields read_gguf_settings(const GgufMetadata& metadata, const Architecture& architecture, std::string_view prefix) {
+  Json settings = with_prefix(prefix, architecture.gguf_settings);
+  Json accepted = with_prefix(prefix, kNeutralValues);
+  for (const auto& own : settings.items()) accepted.erase(own.key());
+
+  for (const auto& [key, value] : metadata.entries()) {
+    if (key.starts_with(prefix)) settings[std::string(key)] = to_json(value);
+    if (settings.size() > kMaxSettings) {
+      fail_damaged(metadata.origin(), fmt::format("it has more than {} settings of its architecture", kMaxSettings));
+    }
+  }
+  const JsonFields fields(std::move(settings), metadata.origin());
+  fields.accept_only(accepted);
+  return fields;
 }
 
 }  // namespace scoria

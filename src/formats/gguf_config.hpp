@@ -1,19 +1,16 @@
 #pragma once
 
-#include <optional>
+#include <string_view>
 
 #include "formats/architecture.hpp"
 #include "formats/gguf_metadata.hpp"
-#include "formats/model_config.hpp"
-#include "quant/weight.hpp"
+#include "formats/json_fields.hpp"
 
 namespace scoria {
 
-const Architecture& read_gguf_architecture(const GgufMetadata& metadata);
+std::string_view read_gguf_architecture(const GgufMetadata& metadata);
 
-// All but vocab_size, which GGUF gives only as the shape of the embedding. `rope_divisors` is the tensor
-// "rope_freqs.weight", all that the converter keeps of Llama 3's RoPE scaling.
-ModelConfig read_gguf_config(const GgufMetadata& metadata, const Architecture& architecture,
-                             const std::optional<Weight>& rope_divisors);
+// The keys that begin with `prefix` ("llama."), by their full names, over the defaults of Architecture::gguf_settings.
+JsonFields read_gguf_settings(const GgufMetadata& metadata, const Architecture& architecture, std::string_view prefix);
 
 }  // namespace scoria

@@ -1,5 +1,6 @@
 #include "formats/json_fields.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <utility>
@@ -7,6 +8,7 @@
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "formats/diagnosis.hpp"
 
 namespace scoria {
 namespace {
@@ -109,6 +111,22 @@ std::vector<std::int64_t> JsonFields::integers(std::string_view key) const {
     numbers.push_back(*number);
   }
   return numbers;
+}
+
+std::vector<double> JsonFields::numbers(std::string_view key) const {
+  const Json* value = find(key);
+  if (value == nullptr) return {};
+  if (!value->is_array() || !std::ranges::all_of(*value, &Json::is_number)) reject(key, "a list of numbers");
+  return value->get<std::vector<double>>();
+}
+
+void JsonFields::accept_only(const Json& accepted) const {
+  for (const auto& [key, values] : accepted.items()) {
+    const Json* value = find(key);
+    if (value != nullptr && std::find(values.begin(), values.end(), *value) == values.end()) {
+      fail_unimplemented(origin_, key, describe(*value));
+    }
+  }
 }
 
 void JsonFields::reject(std::string_view key, std::string_view expected) const {

@@ -36,6 +36,10 @@ class JsonFields {
   std::optional<std::string_view> string(std::string_view key) const;
   std::optional<JsonFields> object(std::string_view key) const;
   std::vector<std::int64_t> integers(std::string_view key) const;  // one, or a list
+  std::vector<double> numbers(std::string_view key) const;         // a list
+
+  // `accepted` lists, for some keys, the values that scoria implements. Throws for any other.
+  void accept_only(const Json& accepted) const;
 
   // Throws: the key should hold `expected` ("a list of strings"), and is absent or holds something else.
   [[noreturn]] void reject(std::string_view key, std::string_view expected) const;

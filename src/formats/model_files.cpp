@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <set>
 #include <system_error>
 
+#include "base/ascii.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/text_file.hpp"
@@ -32,8 +32,7 @@ bool is_present(const fs::path& path) {
 }
 
 bool has_extension(const fs::path& path, std::string_view extension) {
-  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-  return std::ranges::equal(path.extension().string(), extension, {}, lower);
+  return ascii_lowercase(path.extension().string()) == extension;
 }
 
 // Sorted. Hidden files are left out: macOS puts a "._NAME" beside each file that it copies to another file system.

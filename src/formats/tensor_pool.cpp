@@ -53,20 +53,33 @@ TensorPool::TensorPool(const ModelFiles& files) : origin_(files.origin()) {
   if (tensors_.empty()) fail(ErrorKind::bad_file, "{} holds no weights. Give the whole model.", origin_);
 }
 
-std::optional<Weight> TensorPool::take_if_present(std::string_view name) {
-  const auto found = tensors_.find(name);
-  if (found == tensors_.end()) return std::nullopt;
-  return to_weight(tensors_.extract(found).mapped());
+bool TensorPool::has_any(std::string_view start) const {
+  const auto first = tensors_.lower_bound(start);
+  return first != tensors_.end() && first->first.starts_with(start);
 }
 
-Weight TensorPool::take(std::string_view name) {
-  auto weight = take_if_present(name);
-  if (!weight) {
+const StoredTensor& TensorPool::peek(std::string_view name) const {
+  const auto found = tensors_.find(name);
+  if (found == tensors_.end()) {
     fail(ErrorKind::bad_file,
          "{} lacks the tensor {}, which its configuration calls for. Download or convert it again.", origin_,
          in_quotes(name));
   }
-  return *std::move(weight);
+  return found->second;
+}
+
+StoredTensor TensorPool::take_stored(std::string_view name) {
+  StoredTensor tensor = peek(name);
+  tensors_.erase(tensors_.find(name));
+  return tensor;
+}
+
+Weight TensorPool::take(std::string_view name) {
+  return to_weight(take_stored(name));
+}
+
+void TensorPool::discard(std::string_view start) {
+  while (has_any(start)) tensors_.erase(tensors_.lower_bound(start));
 }
 
 void TensorPool::check_all_taken() const {

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -17,9 +16,17 @@ class TensorPool {
  public:
   explicit TensorPool(const ModelFiles& files);
 
-  // These throw for a type that scoria cannot decode. The weight has the tensor's full name.
-  std::optional<Weight> take_if_present(std::string_view name);
+  // Whether the name of a tensor that is still here begins with `start`.
+  bool has_any(std::string_view start) const;
+
+  // These throw if the tensor is missing, and take() also for a type that scoria cannot decode. The result has the
+  // tensor's full name.
+  const StoredTensor& peek(std::string_view name) const;
+  StoredTensor take_stored(std::string_view name);
   Weight take(std::string_view name);
+
+  // Drops every tensor whose name begins with `start`.
+  void discard(std::string_view start);
 
   // Throws if a tensor that could change the result was not taken.
   void check_all_taken() const;

@@ -1,18 +1,16 @@
-// config.json, as transformers 4 and 5 write it.
+// config.json, as transformers 4 and 5 write it. Of a multimodal model, only the text part is read.
 #pragma once
+
+#include <string>
 
 #include "formats/architecture.hpp"
 #include "formats/json_fields.hpp"
-#include "formats/model_config.hpp"
 
 namespace scoria {
 
-struct TransformersConfig {
-  const Architecture* architecture = nullptr;
-  JsonFields settings;  // Architecture::settings, with the file's values in place of the defaults
-  ModelConfig model;
-};
+std::string read_model_type(const JsonFields& file);
 
-TransformersConfig read_transformers_config(const JsonFields& file);
+// Variant::settings, with the file's values in place of the defaults.
+JsonFields read_transformers_settings(const JsonFields& file, const Architecture& architecture, const Variant& variant);
 
 }  // namespace scoria

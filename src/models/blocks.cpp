@@ -1,48 +1,67 @@
 #include "models/blocks.hpp"
 
+#include <cmath>
+
 namespace scoria::models {
+namespace {
+
+constexpr Key kRmsEpsilon{"rms_norm_eps", "attention.layer_norm_rms_epsilon", "layer_norm_epsilon"};
+constexpr Key kLogitCap{"final_logit_softcapping", "final_logit_softcapping"};
+
+}  // namespace
 
 Tensor token_embedding(Graph& graph, const Weights& model) {
   return embed_tokens(graph, model.matrix("token_embd", model.config().vocab_size, model.config().width));
 }
 
+Tensor scaled_embedding(Graph& graph, const Weights& model) {
+  return token_embedding(graph, model) * static_cast<float>(std::sqrt(model.config().width));
+}
+
 Tensor project(Tensor x, const Weights& w, std::string_view module, int size) {
-  const Tensor product = linear(x, w.matrix(module, size, x.cols()));
-  const std::optional<Weight> bias = w.optional_bias(module, size);
-  return bias ? product + *bias : product;
+  return w.linear(module, size, x.cols())(x);
 }
 
-Tensor rms_norm(Tensor x, const Weights& w, std::string_view module) {
-  return normalize(x, {.kind = Norm::Kind::rms, .eps = w.config().norm_eps, .scale = w.scale(module, x.cols())});
+Norm plain_rms(const Weights& w, int head_dim) {
+  return {.kind = Norm::Kind::rms, .eps = w.settings().epsilon(kRmsEpsilon), .head_dim = head_dim};
 }
 
-Tensor layer_norm(Tensor x, const Weights& w, std::string_view module) {
-  return normalize(x, {.kind = Norm::Kind::layer,
-                       .eps = w.config().norm_eps,
-                       .scale = w.scale(module, x.cols()),
-                       .shift = w.bias(module, x.cols())});
+Tensor rms_norm(Tensor x, const Weights& w, std::string_view module, int head_dim) {
+  Norm norm = plain_rms(w, head_dim);
+  norm.scale = w.vector(module, head_dim > 0 ? head_dim : x.cols());
+  return normalize(x, norm);
 }
 
-Tensor attend(Tensor queries, Tensor keys, Tensor values, const Layer& w) {
-  const ModelConfig& c = w.config();
-  const Tensor mixed =
-      causal_attention(queries, keys, values,
-                       {.layer = w.index, .head_dim = c.head_dim, .scale = c.attention_scale, .window = c.window});
-  return project(mixed, w, "attn_output", c.width);
+int ffn_width(const Layer& w) {
+  const auto width = w.settings().layer_size(kFfnWidth, w.index, kMaxWidth);
+  if (!width) w.settings().reject(kFfnWidth, "a size");
+  return *width;
 }
 
-Tensor swiglu_mlp(Tensor x, const Weights& w) {
-  const Tensor gate = silu(project(x, w, "ffn_gate", w.config().ffn_width));
-  const Tensor up = project(x, w, "ffn_up", w.config().ffn_width);
-  return project(gate * up, w, "ffn_down", x.cols());
+Tensor gated_mlp(Tensor x, const Weights& w, Tensor (*activation)(Tensor), int hidden) {
+  const Tensor gate = project(x, w, "ffn_gate", hidden);
+  const Tensor up = project(x, w, "ffn_up", hidden);
+  return project(activation(gate) * up, w, "ffn_down", x.cols());
 }
 
-Tensor gelu_mlp(Tensor x, const Weights& w) {
-  return project(gelu(project(x, w, "ffn_up", w.config().ffn_width)), w, "ffn_down", x.cols());
+Tensor swiglu_mlp(Tensor x, const Layer& w) {
+  return gated_mlp(x, w, silu, ffn_width(w));
+}
+
+float read_cap(const Settings& settings, const Key& key) {
+  return static_cast<float>(settings.number(key, 0, kMaxMultiplier).value_or(0));
 }
 
 Tensor unembed(Tensor x, const Weights& model) {
   return linear(x, model.matrix("output", model.config().vocab_size, x.cols()));
+}
+
+Tensor normed_head(Tensor x, const Weights& model) {
+  return unembed(rms_norm(x, model, "output_norm"), model);
+}
+
+Tensor capped_head(Tensor x, const Weights& model) {
+  return soft_cap(normed_head(x, model), read_cap(model.settings(), kLogitCap));
 }
 
 }  // namespace scoria::models

@@ -1,21 +1,22 @@
 #pragma once
 
-#include <string_view>
+#include <optional>
 
+#include "formats/architecture.hpp"
 #include "graph/graph.hpp"
 #include "models/weights.hpp"
 
 namespace scoria::models {
 
-// An architecture, as three functions over lazy tensors. The engine writes the loop, so it can cut between any layers.
+// An architecture: how its files look, and its arithmetic as functions over lazy tensors. The engine writes the loop,
+// so it can cut between layers.
 struct Family {
-  std::string_view name;                                // as in ModelConfig::family
+  Architecture files;
   Tensor (*embed)(Graph& graph, const Weights& model);  // -> [tokens, width]
   Tensor (*layer)(Tensor x, const Layer& layer);        // [tokens, width] -> [tokens, width]
   Tensor (*head)(Tensor x, const Weights& model);       // [rows, width] -> [rows, vocabulary]
+  // Makes Layer::side_input from the tokens, in a family that has one.
+  std::optional<Tensor> (*side_input)(Graph& graph, const Weights& model) = nullptr;
 };
-
-// Throws for a name that is not in the registry.
-const Family& find_family(std::string_view name);
 
 }  // namespace scoria::models

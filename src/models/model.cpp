@@ -1,50 +1,44 @@
 #include "models/model.hpp"
 
-#include <fmt/format.h>
-
-#include <cmath>
 #include <utility>
-#include <vector>
+
+#include "formats/weight_store.hpp"
+#include "models/family.hpp"
+#include "models/rope_tables.hpp"
 
 namespace scoria {
-namespace {
-
-// Angles reach 1e5 radians, where f32 would keep only two decimals.
-Rope make_rope(const ModelConfig& config, int positions) {
-  const std::vector<double>& frequencies = config.rope.inverse_frequencies;
-  if (frequencies.empty()) return {};
-  std::vector<float> table;
-  table.reserve(2 * frequencies.size() * static_cast<std::size_t>(positions));
-  for (int position = 0; position < positions; ++position) {
-    for (const double frequency : frequencies) {
-      table.push_back(static_cast<float>(std::cos(position * frequency)));
-      table.push_back(static_cast<float>(std::sin(position * frequency)));
-    }
-  }
-  const bool adjacent = config.rope.pairing == RopeConfig::Pairing::adjacent;
-  return {.table = make_weight("rope", weight_type("F32"), positions, 2 * std::ssize(frequencies), table),
-          .head_dim = config.head_dim,
-          .pairing = adjacent ? Rope::Pairing::adjacent : Rope::Pairing::halves};
-}
-
-}  // namespace
 
 Model::Model(Checkpoint checkpoint, int context)
     : checkpoint_(std::move(checkpoint)),
       context_(context),
-      family_(&models::find_family(config().family)),
-      rope_(make_rope(config(), context)) {}
-
-Tensor Model::embed(Graph& graph) const {
-  return family_->embed(graph, models::Weights(checkpoint_));
+      ropes_(std::make_shared<models::RopeTables>(checkpoint_, context)) {
+  // The family's own code says what it needs: one graph of the whole model asks for all of it.
+  Graph graph({.tokens = 1, .outputs = 1, .depth = context});
+  head(layers(embed(graph), 0, config().layers));
+  checkpoint_.weights().check_all_used();
+  cache_needs_ = scoria::cache_needs(graph.plan());
 }
 
-Tensor Model::layer(Tensor x, int index) const {
-  return family_->layer(x, {models::Weights(checkpoint_, fmt::format("blk.{}.", index)), index, rope_});
+int Model::long_rope_after() const {
+  return ropes_->long_after();
+}
+
+Tensor Model::embed(Graph& graph) const {
+  return checkpoint_.family().embed(graph, models::Weights(checkpoint_));
+}
+
+Tensor Model::layers(Tensor x, int first, int end) const {
+  const models::Family& family = checkpoint_.family();
+  const std::optional<Tensor> side_input =
+      family.side_input != nullptr ? family.side_input(*x.graph, models::Weights(checkpoint_)) : std::nullopt;
+  for (int index = first; index < end; ++index) {
+    x = family.layer(x, {models::Weights(checkpoint_, index), index, context_, *ropes_, side_input});
+  }
+  return x;
 }
 
 Tensor Model::head(Tensor x) const {
-  return family_->head(x, models::Weights(checkpoint_));
+  return checkpoint_.family().head(x, models::Weights(checkpoint_));
 }
 
 }  // namespace scoria

@@ -1,29 +1,40 @@
 #pragma once
 
-#include "formats/checkpoint.hpp"
+#include <memory>
+
 #include "graph/graph.hpp"
-#include "models/family.hpp"
+#include "models/checkpoint.hpp"
 
 namespace scoria {
 
-// A checkpoint joined to its family. Every graph that it builds sees each weight at the same address.
+namespace models {
+class RopeTables;
+}
+
+// A checkpoint made ready to run. Every graph that it builds sees each weight at the same address.
 class Model {
  public:
-  // Graphs may use the positions below `context`.
+  // Graphs may use the positions below `context`. Loads and checks every setting and tensor, so no graph fails later.
   Model(Checkpoint checkpoint, int context);
 
   const ModelConfig& config() const { return checkpoint_.config(); }
   int context() const { return context_; }
 
+  CacheNeeds cache_needs() const { return cache_needs_; }
+
+  // Under LongRoPE, a sequence with more positions than this takes other angles at all of them, and its spans have this
+  // as their rope_shift. 0 if no sequence within the context does.
+  int long_rope_after() const;
+
   Tensor embed(Graph& graph) const;
-  Tensor layer(Tensor x, int index) const;
+  Tensor layers(Tensor x, int first, int end) const;
   Tensor head(Tensor x) const;
 
  private:
   Checkpoint checkpoint_;
   int context_;
-  const models::Family* family_;
-  Rope rope_;
+  std::shared_ptr<models::RopeTables> ropes_;
+  CacheNeeds cache_needs_;
 };
 
 }  // namespace scoria

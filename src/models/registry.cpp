@@ -1,20 +1,45 @@
+#include "models/registry.hpp"
+
+#include <fmt/ranges.h>
+
+#include <array>
+#include <set>
+
 #include "base/display.hpp"
 #include "base/error.hpp"
-#include "models/family.hpp"
 
 namespace scoria::models {
 
-extern const Family kLlama;
-extern const Family kGpt2;
+extern const Family kGemma2, kGemma3, kGemma4, kGpt2, kGptOss, kGranite, kLlama, kMamba, kOlmo2, kPhi3, kQwen2, kQwen3,
+    kQwen35, kSmolLm3;
 
-const Family& find_family(std::string_view name) {
-  std::string known;
-  for (const Family* family : {&kLlama, &kGpt2}) {
-    if (family->name == name) return *family;
-    known += fmt::format("{}{}", known.empty() ? "" : ", ", family->name);
+namespace {
+
+constexpr std::array kFamilies{&kGemma2, &kGemma3, &kGemma4, &kGpt2,  &kGptOss, &kGranite, &kLlama,
+                               &kMamba,  &kOlmo2,  &kPhi3,   &kQwen2, &kQwen3,  &kQwen35,  &kSmolLm3};
+
+Registered find(std::string_view Variant::* column, std::string_view name, std::string_view origin) {
+  // A multimodal model may name only its own type, to which its text part adds this.
+  const std::string text_name = fmt::format("{}_text", name);
+  std::set<std::string_view> known;
+  for (const Family* family : kFamilies) {
+    for (const Variant& variant : family->files.variants) {
+      if (variant.*column == name || variant.*column == text_name) return {family, &variant};
+      known.insert(variant.*column);
+    }
   }
-  fail(ErrorKind::unsupported, "The architecture {} is not supported. Use a model of one of these: {}.",
-       in_quotes(name), known);
+  fail(ErrorKind::unsupported, "{} has the architecture {}, which scoria does not run. Use a model of one of: {}.",
+       origin, in_quotes(name), fmt::join(known, ", "));
+}
+
+}  // namespace
+
+Registered find_model_type(std::string_view name, std::string_view origin) {
+  return find(&Variant::model_type, name, origin);
+}
+
+Registered find_gguf_architecture(std::string_view name, std::string_view origin) {
+  return find(&Variant::gguf, name, origin);
 }
 
 }  // namespace scoria::models

@@ -1,23 +1,37 @@
 #include "models/weights.hpp"
 
-#include <fmt/format.h>
+#include "formats/weight_store.hpp"
 
 namespace scoria::models {
 
-Weight Weights::matrix(std::string_view module, int rows, int cols) const {
-  return checkpoint_->matrix(fmt::format("{}{}.weight", prefix_, module), rows, cols);
+Linear Linear::slice(std::int64_t first, std::int64_t count) const {
+  Linear part{weight.slice_rows(first, count)};
+  if (bias) part.bias = bias->slice_cols(first, count);
+  return part;
 }
 
-Weight Weights::scale(std::string_view module, int size) const {
-  return checkpoint_->vector(fmt::format("{}{}.weight", prefix_, module), size);
+Weight Weights::tensor(std::string_view name, std::int64_t rows, std::int64_t cols) const {
+  return checkpoint_->weights().get({layer_, std::string(name)}, rows, cols);
 }
 
-Weight Weights::bias(std::string_view module, int size) const {
-  return checkpoint_->vector(fmt::format("{}{}.bias", prefix_, module), size);
+bool Weights::has(std::string_view module) const {
+  return checkpoint_->weights().has({layer_, std::string(module) + ".weight"});
 }
 
-std::optional<Weight> Weights::optional_bias(std::string_view module, int size) const {
-  return checkpoint_->optional_vector(fmt::format("{}{}.bias", prefix_, module), size);
+Weight Weights::matrix(std::string_view module, std::int64_t rows, std::int64_t cols) const {
+  return tensor(std::string(module) + ".weight", rows, cols);
+}
+
+std::optional<Weight> Weights::bias(std::string_view module, std::int64_t rows, std::int64_t cols) const {
+  return checkpoint_->weights().bias({layer_, std::string(module)}, rows, cols);
+}
+
+Weight Weights::derive(std::string_view name, const std::function<Weight()>& make) const {
+  return checkpoint_->weights().derive({layer_, std::string(name)}, make);
+}
+
+void Weights::ignore(std::string_view module) const {
+  checkpoint_->weights().ignore({layer_, std::string(module)});
 }
 
 }  // namespace scoria::models

@@ -1,37 +1,67 @@
 // A checkpoint as a family sees it.
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <optional>
-#include <string>
 #include <string_view>
-#include <utility>
 
-#include "formats/checkpoint.hpp"
-#include "graph/plan.hpp"
+#include "formats/model_settings.hpp"
+#include "graph/graph.hpp"
+#include "models/checkpoint.hpp"
 
 namespace scoria::models {
 
-// The weights under one prefix, by the names of their modules: "attn_q" has "attn_q.weight" and maybe "attn_q.bias".
+class RopeTables;
+
+struct Linear {
+  Weight weight;  // [out, in]
+  std::optional<Weight> bias;
+
+  Tensor operator()(Tensor x) const { return bias ? linear(x, weight) + *bias : linear(x, weight); }
+
+  // The part that gives `count` of the outputs. It shares the bytes.
+  Linear slice(std::int64_t first, std::int64_t count) const;
+};
+
+// The model's own weights or those of one layer, by GGUF's names. The module "attn_q" has the tensor "attn_q.weight",
+// and maybe "attn_q.bias". A getter throws if the tensor is missing or has another shape.
 class Weights {
  public:
-  explicit Weights(const Checkpoint& checkpoint, std::string prefix = "")
-      : checkpoint_(&checkpoint), prefix_(std::move(prefix)) {}
+  explicit Weights(const Checkpoint& checkpoint, std::optional<int> layer = std::nullopt)
+      : checkpoint_(&checkpoint), layer_(layer) {}
 
   const ModelConfig& config() const { return checkpoint_->config(); }
+  const Settings& settings() const { return checkpoint_->settings(); }
 
-  Weight matrix(std::string_view module, int rows, int cols) const;
-  Weight scale(std::string_view module, int size) const;
-  Weight bias(std::string_view module, int size) const;
-  std::optional<Weight> optional_bias(std::string_view module, int size) const;
+  Weight tensor(std::string_view name, std::int64_t rows, std::int64_t cols) const;
+
+  bool has(std::string_view module) const;
+  Weight matrix(std::string_view module, std::int64_t rows, std::int64_t cols) const;
+  Weight vector(std::string_view module, int size) const { return matrix(module, 1, size); }
+  std::optional<Weight> bias(std::string_view module, std::int64_t rows, std::int64_t cols) const;
+  Linear linear(std::string_view module, int out, int in) const {
+    return {matrix(module, out, in), bias(module, 1, out)};
+  }
+
+  // Calls `make` only once for each name, so that what it computes keeps its address.
+  Weight derive(std::string_view name, const std::function<Weight()>& make) const;
+  // Files may hold the module, though it has no effect.
+  void ignore(std::string_view module) const;
 
  private:
   const Checkpoint* checkpoint_;
-  std::string prefix_;
+  std::optional<int> layer_;
 };
 
 struct Layer : Weights {
-  int index = 0;
-  const Rope& rope;  // without a table if the model has no RoPE
+  int index;
+  int context;  // graphs use the positions below it
+  RopeTables& ropes;
+  std::optional<Tensor> side_input;  // the same for all layers
+
+  // In a stack that has `period` - 1 layers of one kind and then one of another, whether this is of the latter.
+  bool ends_period(int period) const { return (index + 1) % period == 0; }
 };
 
 }  // namespace scoria::models

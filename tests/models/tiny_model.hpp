@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/token.hpp"
-#include "formats/checkpoint.hpp"
+#include "models/checkpoint.hpp"
 #include "support/temporary_folder.hpp"
 
 namespace scoria::test {

@@ -1,0 +1,46 @@
+#include "models/checkpoint.hpp"
+
+#include <fmt/format.h>
+
+#include "formats/diagnosis.hpp"
+#include "formats/gguf_config.hpp"
+#include "formats/transformers_config.hpp"
+#include "formats/weight_store.hpp"
+#include "models/registry.hpp"
+
+namespace scoria {
+namespace {
+
+models::Registered identify(const ModelFiles& files) {
+  if (const GgufMetadata* metadata = files.gguf()) {
+    return models::find_gguf_architecture(read_gguf_architecture(*metadata), metadata->origin());
+  }
+  const JsonFields config = files.read_config();
+  return models::find_model_type(read_model_type(config), config.origin());
+}
+
+// GGUF gives it only as the shape of the embedding.
+int read_vocab_size(const Settings& settings, WeightStore& weights) {
+  if (!settings.from_gguf()) return settings.size({"vocab_size"}, kMaxVocabSize);
+  const std::int64_t rows = weights.get({.name = "token_embd.weight"}).rows;
+  if (rows > kMaxVocabSize) fail_damaged(settings.origin(), fmt::format("it has {} tokens", rows));
+  return static_cast<int>(rows);
+}
+
+}  // namespace
+
+Checkpoint::Checkpoint(const ModelFiles& files) {
+  const auto [family, variant] = identify(files);
+  family_ = family;
+  settings_ = std::make_shared<const Settings>(files, family->files, *variant);
+  weights_ = std::make_shared<WeightStore>(files, family->files, *settings_);
+  config_ = {
+      .family = std::string(variant->gguf),
+      .vocab_size = read_vocab_size(*settings_, *weights_),
+      .context_length = settings_->size(kContextLength, kMaxContextLength),
+      .layers = settings_->layers(),
+      .width = settings_->size(kWidth),
+  };
+}
+
+}  // namespace scoria
