@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "engine/load.hpp"
 #include "engine/sampling.hpp"
+#include "engine/token_pass.hpp"
 
 namespace scoria {
 namespace {
@@ -47,15 +48,9 @@ class Benchmark {
     return samples;
   }
 
-  // Whatever the pages hold costs the same to read, so the step needs no sequence of the scheduler's.
   std::vector<KernelTime> profile(int first_position, int tokens) {
-    const Model& model = generator_.runner().model();
-    std::vector<std::int32_t> pages(static_cast<std::size_t>(pages_for(first_position + tokens)));
-    for (int next = 0; std::int32_t& page : pages) page = next++ % page_quota(model.context(), model.config().window);
-    generator_.reset();
-    std::vector<KernelTime> kernels = generator_.runner().profile(
-        {.spans = {{.first_position = first_position, .tokens = first(tokens), .pages = pages}},
-         .outputs = {{.row = tokens - 1, .sampler = sampling_.settings}}});
+    std::vector<KernelTime> kernels =
+        TokenPass(generator_, first(first_position + tokens)).profile(first_position, tokens, sampling_.settings);
     std::ranges::stable_sort(kernels, std::greater{}, &KernelTime::seconds);
     return kernels;
   }
@@ -69,7 +64,7 @@ class Benchmark {
   }
 
   double time_run(int prompt, int generated) {
-    // A request for one token leaves exactly its prompt in the cache.
+    // A request for one token leaves exactly its prompt in the cache, and in any recurrent state.
     if (options_.depth > 0) {
       generator_.complete(request(options_.depth, 1));
     } else {

@@ -9,12 +9,8 @@
 namespace scoria {
 namespace {
 
-constexpr std::array kTokenBuckets{1, 2, 4, 8, 64, 128, kMaxStepTokens};
+constexpr std::array kTokenBuckets{1, 2, 4, kFewTokens, 64, 128, kMaxStepTokens};
 constexpr std::array kOutputBuckets{0, 1, 8, kMaxStepOutputs};
-
-// Attention for a few tokens is split over the context, which only costs time while the context is short.
-constexpr int kFewTokens = 8;
-constexpr int kShortDepth = 256;
 
 int round_up_to(std::span<const int> buckets, int count, const char* what) {
   const auto bucket = std::ranges::lower_bound(buckets, count);

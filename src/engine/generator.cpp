@@ -7,12 +7,8 @@
 
 namespace scoria {
 
-Generator::Generator(Runner runner, const CacheShape& cache, int step_tokens)
-    : runner_(std::move(runner)),
-      scheduler_({.cache = cache,
-                  .context = runner_.model().context(),
-                  .window = runner_.model().config().window,
-                  .step_tokens = step_tokens}) {}
+Generator::Generator(Runner runner, const CacheLayout& layout, const CacheShape& cache)
+    : runner_(std::move(runner)), scheduler_(std::make_unique<Scheduler>(layout, cache)) {}
 
 RequestId Generator::start(Request request) {
   const Model& model = runner_.model();
@@ -27,19 +23,19 @@ RequestId Generator::start(Request request) {
   if (request.max_tokens < 1) {
     fail(ErrorKind::invalid_argument, "The most tokens for a reply must be 1 or more, not {}.", request.max_tokens);
   }
-  return scheduler_.add(std::move(request));
+  return scheduler_->add(std::move(request));
 }
 
 std::span<const Update> Generator::advance() {
   try {
-    while (scheduler_.steps_in_flight() < runner_.queue_depth()) {
-      const Step* step = scheduler_.plan_step();
+    while (scheduler_->steps_in_flight() < runner_.queue_depth()) {
+      const Step* step = scheduler_->plan_step();
       if (step == nullptr) break;
       ticket_of(submitted_++) = runner_.submit(*step);
     }
-    const auto in_flight = static_cast<std::uint64_t>(scheduler_.steps_in_flight());
+    const auto in_flight = static_cast<std::uint64_t>(scheduler_->steps_in_flight());
     if (in_flight == 0) return {};
-    return scheduler_.complete_step(runner_.wait(ticket_of(submitted_ - in_flight)));
+    return scheduler_->complete_step(runner_.wait(ticket_of(submitted_ - in_flight)));
   } catch (...) {
     reset();  // what the cache holds is no longer known
     throw;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -13,22 +14,23 @@ namespace scoria {
 class Generator {
  public:
   // `cache` is that of the runner's back ends.
-  Generator(Runner runner, const CacheShape& cache, int step_tokens = kMaxStepTokens);
+  Generator(Runner runner, const CacheLayout& layout, const CacheShape& cache);
 
   Runner& runner() { return runner_; }
   const Runner& runner() const { return runner_; }
+  const CacheLayout& layout() const { return scheduler_->layout(); }
 
   // Throws for a prompt that the model cannot take.
   RequestId start(Request request);
-  void cancel(RequestId request) { scheduler_.cancel(request); }
-  bool idle() const { return scheduler_.idle(); }
+  void cancel(RequestId request) { scheduler_->cancel(request); }
+  bool idle() const { return scheduler_->idle(); }
 
   // Queues what it can, and waits for the oldest step. The updates are valid until the next call.
   // If it throws, all requests and cached prefixes have been dropped.
   std::span<const Update> advance();
 
   // Drops all requests and cached prefixes.
-  void reset() { scheduler_.reset(); }
+  void reset() { scheduler_->reset(); }
 
   // Runs one request to its end, with no other running. Throws if its logits are not finite.
   std::vector<TokenId> complete(Request request);
@@ -37,7 +39,7 @@ class Generator {
   Ticket& ticket_of(std::uint64_t step) { return tickets_.at(step % kMaxQueuedSteps); }
 
   Runner runner_;
-  Scheduler scheduler_;
+  std::unique_ptr<Scheduler> scheduler_;  // which cannot move
   std::array<Ticket, kMaxQueuedSteps> tickets_{};
   std::uint64_t submitted_ = 0;
 };

@@ -110,7 +110,7 @@ std::vector<Runner::Stage>& Runner::stages_for(const Step& step) {
 Runner::Stage Runner::build_stage(const Segment& segment, StepShape shape) const {
   Graph graph(shape);
   Tensor x = segment.first_layer == 0 ? model_.embed(graph) : input(graph, model_.config().width);
-  for (int layer = segment.first_layer; layer < segment.end_layer; ++layer) x = model_.layer(x, layer);
+  x = model_.layers(x, segment.first_layer, segment.end_layer);
 
   const bool last = segment.end_layer == model_.config().layers;
   const bool has_head = last && shape.outputs > 0;

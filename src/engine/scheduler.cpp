@@ -14,34 +14,33 @@ std::span<const TokenId> slice(const std::vector<TokenId>& tokens, int begin, in
 
 }  // namespace
 
-int page_quota(int positions, int window, int step_tokens) {
-  if (window == 0 || window >= positions) return pages_for(positions);
-  // Room for two chunks keeps the device busy. The window may also straddle a page's edge.
-  return std::min(pages_for(positions), pages_for(window) + pages_for(2 * step_tokens) + 1);
-}
-
-Scheduler::Scheduler(const SchedulerLimits& limits) : limits_(limits), allocator_(limits.cache.pages) {
-  const auto slots = static_cast<std::size_t>(limits.cache.sequences);
+Scheduler::Scheduler(const CacheLayout& layout, const CacheShape& cache)
+    : layout_(layout),
+      pages_(cache.pages),
+      allocators_{.whole = PageAllocator(cache.pages.whole), .window = PageAllocator(cache.pages.window)} {
+  const auto slots = static_cast<std::size_t>(cache.sequences);
   sequences_.reserve(slots);
-  for (int slot = 0; slot < limits.cache.sequences; ++slot) {
-    sequences_.push_back({.slot = slot, .pages = PageTable(limits.context)});
+  for (int slot = 0; slot < cache.sequences; ++slot) {
+    sequences_.push_back({.cache = SequenceCache(slot, layout_, allocators_)});
   }
   for (std::vector<Share>& shares : shares_) shares.reserve(slots);
 }
 
 RequestId Scheduler::add(Request request) {
-  const auto prompt = static_cast<int>(request.prompt.size());
-  if (prompt < 1 || prompt >= limits_.context || request.max_tokens < 1) {
-    fail(ErrorKind::invalid_argument, "A prompt of {} tokens with a reply of {} cannot run in a context of {}.", prompt,
-         request.max_tokens, limits_.context);
+  Job job{.id = next_id_, .request = std::move(request)};
+  const int max_tokens = job.request.max_tokens;
+  if (job.prompt() < 1 || job.prompt() >= layout_.context || max_tokens < 1) {
+    fail(ErrorKind::invalid_argument, "A prompt of {} tokens with a reply of {} cannot run in a context of {}.",
+         job.prompt(), max_tokens, layout_.context);
   }
-  const int limit = prompt + std::min(request.max_tokens, limits_.context - prompt);
-  const int quota = page_quota(limit - 1, limits_.window, limits_.step_tokens);  // the last token is never fed back
-  if (quota > limits_.cache.pages) {
-    fail(ErrorKind::context_overflow, "The request may reach {} tokens, but the cache holds {}. Ask for fewer.", limit,
-         limits_.cache.pages * kPageTokens);
+  job.limit = job.prompt() + std::min(max_tokens, layout_.context - job.prompt());
+  job.quota = layout_.page_quota(job.positions());
+  for (const Pool pool : kPools) {
+    if (job.quota[pool] <= pages_[pool]) continue;
+    fail(ErrorKind::context_overflow, "The request may reach {} tokens, but the cache holds {}. Ask for fewer.",
+         job.limit, pages_[pool] * kPageTokens);
   }
-  waiting_.push_back({.id = next_id_, .request = std::move(request), .limit = limit, .quota = quota});
+  waiting_.push_back(std::move(job));
   return next_id_++;
 }
 
@@ -70,20 +69,26 @@ void Scheduler::reset() {
 void Scheduler::admit_waiting() {
   for (; !waiting_.empty(); waiting_.pop_front()) {
     Job& job = waiting_.front();
-    int promised = job.quota;
-    for (const Sequence& other : sequences_) promised += other.idle() ? 0 : other.job.quota;
     Sequence* sequence = best_sequence_for(job.request.prompt);
-    if (sequence == nullptr || !sequence->idle() || promised > limits_.cache.pages) return;
+    if (sequence == nullptr || !sequence->idle() || !can_promise(job.quota)) return;
 
-    sequence->tokens.reserve(static_cast<std::size_t>(job.limit));
     sequence->reused = reusable_prefix(*sequence, job.request.prompt);
-    rewind(*sequence, sequence->reused);
+    sequence->tokens.reserve(static_cast<std::size_t>(job.limit));
     sequence->tokens.assign(job.request.prompt.begin(), job.request.prompt.end());
     sequence->known = sequence->length();
     sequence->job = std::move(job);
     sequence->running = true;
+    resume(*sequence, sequence->reused);
     running_.push_back(sequence);
   }
+}
+
+bool Scheduler::can_promise(const PerPool<int>& quota) const {
+  return std::ranges::all_of(kPools, [&](Pool pool) {
+    int promised = quota[pool];
+    for (const Sequence& other : sequences_) promised += other.idle() ? 0 : other.job.quota[pool];
+    return promised <= pages_[pool];
+  });
 }
 
 // The one that holds the most of the prompt, and among equals the one that has gone unused the longest.
@@ -101,23 +106,23 @@ Scheduler::Sequence* Scheduler::best_sequence_for(std::span<const TokenId> promp
   return best;
 }
 
-int Scheduler::reusable_prefix(const Sequence& sequence, std::span<const TokenId> prompt) const {
-  const std::span<const TokenId> cached = slice(sequence.tokens, 0, std::min(sequence.planned, sequence.known));
+int Scheduler::reusable_prefix(const Sequence& sequence, std::span<const TokenId> prompt) {
+  const std::span<const TokenId> known = slice(sequence.tokens, 0, sequence.known);
   // The prompt's last token is always computed, for its logits.
-  const auto differing = std::ranges::mismatch(cached, prompt.first(prompt.size() - 1)).in1;
-  const auto common = static_cast<int>(differing - cached.begin());
-  const int begin = sequence.pages.begin();
-  return common > begin && first_visible(common) >= begin ? common : 0;
+  const auto differing = std::ranges::mismatch(known, prompt.first(prompt.size() - 1)).in1;
+  return sequence.cache.resume_point(static_cast<int>(differing - known.begin()), static_cast<int>(prompt.size()));
 }
 
-int Scheduler::first_visible(int position) const {
-  return limits_.window == 0 ? 0 : std::max(0, position - limits_.window + 1);
+void Scheduler::resume(Sequence& sequence, int position) {
+  const Job& job = sequence.job;
+  sequence.cache.resume(position, {.prompt = job.prompt(), .length = sequence.length(), .positions = job.positions()});
+  sequence.completed = position;
 }
 
 void Scheduler::rewind(Sequence& sequence, int positions) {
   sequence.tokens.resize(static_cast<std::size_t>(positions));
-  sequence.known = sequence.planned = sequence.completed = positions;
-  sequence.pages.truncate(positions, allocator_);
+  sequence.known = sequence.completed = positions;
+  sequence.cache.rewind(positions);
 }
 
 // Planning
@@ -132,8 +137,8 @@ const Step* Scheduler::plan_step() {
   int rows = 0;
   for (const bool decoding : {true, false}) {  // prompts get the room that replies leave
     for (Sequence* sequence : running_) {
-      const bool in_reply = sequence->planned >= std::ssize(sequence->job.request.prompt);
-      if (in_reply == decoding) rows += plan_span(*sequence, rows);
+      const bool one_token_left = sequence->length() - sequence->cache.size() == 1;
+      if (one_token_left == decoding) rows += plan_span(*sequence, rows);
     }
   }
   if (rows == 0) return nullptr;
@@ -148,13 +153,19 @@ int Scheduler::plan_span(Sequence& sequence, int first_row) {
   if (length == sequence.job.limit || length - sequence.known > request.run_ahead) return 0;
   if (step_.outputs.size() == kMaxStepOutputs) return 0;
 
-  const int begin = sequence.planned;
-  const int end = reserve_pages(sequence, std::min(length, begin + limits_.step_tokens - first_row));
-  if (end == begin) return 0;
-  step_.spans.push_back({.sequence = sequence.slot,
-                         .first_position = begin,
-                         .tokens = slice(sequence.tokens, begin, end),
-                         .pages = sequence.pages.entries()});
+  SequenceCache& cache = sequence.cache;
+  if (!cache.has_angles_for(length)) {  // the reply has grown into LongRoPE's other angles
+    if (sequence.steps_in_flight > 0) return 0;
+    resume(sequence, 0);
+  }
+
+  const int begin = cache.size();
+  const int end = cache.span_end(std::min(length, begin + layout_.step_tokens - first_row));
+  if (end == begin || !cache.has_room(end, sequence.completed - 1)) return 0;
+  for (const Pool pool : kPools) {
+    while (free_pages(pool) < cache.pages_lacking(pool, end)) evict_oldest_prefix(pool);
+  }
+  step_.spans.push_back(cache.extend(slice(sequence.tokens, begin, end)));
   const bool samples = end == length;
   if (samples) {
     const int penalized = request.sampling.settings.repeat_penalty == 1 ? 0 : request.sampling.penalty_length;
@@ -163,32 +174,15 @@ int Scheduler::plan_span(Sequence& sequence, int first_row) {
                              .recent = slice(sequence.tokens, std::max(0, end - penalized), end)});
     sequence.tokens.push_back(kPendingToken);  // within its capacity, so the step's views stay valid
   }
-  sequence.planned = end;
   ++sequence.steps_in_flight;
   shares_of(planned_).push_back({.sequence = &sequence, .end = end, .samples = samples});
   return end - begin;
 }
 
-// Returns how far towards `end` the pages reach. Those that have left the window are given back only when others are
-// needed, so that a later prompt can go back as far as possible.
-int Scheduler::reserve_pages(Sequence& sequence, int end) {
-  PageTable& pages = sequence.pages;
-  while (pages.end() < end) {
-    if (pages.held() >= sequence.job.quota) {
-      const bool oldest_in_use = pages.begin() + kPageTokens > first_visible(sequence.completed - 1);
-      if (oldest_in_use) return pages.end();
-      pages.drop_oldest(allocator_);
-    }
-    if (allocator_.available() == 0) evict_oldest_prefix();
-    pages.grow(allocator_);
-  }
-  return end;
-}
-
 // There is one, since admission never promises more pages than the cache has.
-void Scheduler::evict_oldest_prefix() {
-  const auto rank = [](const Sequence& sequence) {
-    return std::pair(!sequence.idle() || sequence.pages.held() == 0, sequence.job.id);
+void Scheduler::evict_oldest_prefix(Pool pool) {
+  const auto rank = [&](const Sequence& sequence) {
+    return std::pair(!sequence.idle() || sequence.cache.held(pool) == 0, sequence.job.id);
   };
   rewind(*std::ranges::min_element(sequences_, {}, rank), 0);
 }
@@ -227,16 +221,23 @@ void Scheduler::accept_token(Sequence& sequence, TokenId token) {
   updates_.push_back(update);
 }
 
+// How far decoding has run ahead depends on the device, and what a later prompt can reuse must not. So this keeps
+// neither the latest token, which only running ahead computes, nor anything that running ahead overwrites.
 void Scheduler::stop(Sequence& sequence) {
+  const Job& job = sequence.job;
+  sequence.may_have_run_ahead = sequence.known > job.prompt() && sequence.known < job.limit;
   sequence.running = false;
-  // Its latest token is cached only if decoding ran ahead. Leaving it out makes reuse the same on every device.
   sequence.known = std::max(0, sequence.known - 1);
   std::erase(running_, &sequence);
 }
 
 // Once no step uses them, gives back the pages that a stopped sequence took to run ahead.
 void Scheduler::settle(Sequence& sequence) {
-  if (sequence.idle()) rewind(sequence, std::min(sequence.planned, sequence.known));
+  if (!sequence.idle()) return;
+  rewind(sequence, std::min(sequence.cache.size(), sequence.known));
+  if (sequence.may_have_run_ahead) {
+    sequence.cache.assume_run_to(std::min(sequence.known + kMaxQueuedSteps - 1, sequence.job.positions()));
+  }
 }
 
 }  // namespace scoria

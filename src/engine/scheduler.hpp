@@ -5,28 +5,20 @@
 #include <span>
 #include <vector>
 
-#include "engine/buckets.hpp"
-#include "engine/page_table.hpp"
 #include "engine/request.hpp"
-#include "graph/backend.hpp"
+#include "engine/sequence_cache.hpp"
 
 namespace scoria {
-
-struct SchedulerLimits {
-  CacheShape cache;
-  int context = 0;
-  int window = 0;  // the widest of any layer; 0 if one has none
-  int step_tokens = kMaxStepTokens;
-};
-
-// The most pages that a sequence of `positions` holds at once.
-int page_quota(int positions, int window, int step_tokens = kMaxStepTokens);
 
 // Decides what each step computes, and owns the cache's pages. It makes no call to a device: its caller runs the steps
 // that it plans, in order, and reports what each has sampled. While decoding it allocates nothing.
 class Scheduler {
  public:
-  explicit Scheduler(const SchedulerLimits& limits);
+  Scheduler(const CacheLayout& layout, const CacheShape& cache);
+  Scheduler(const Scheduler&) = delete;  // its parts point to each other
+  Scheduler& operator=(const Scheduler&) = delete;
+
+  const CacheLayout& layout() const { return layout_; }
 
   // Requests start in the order of their arrival, each once all the pages that it may need can be promised.
   // The prompt must be shorter than the context, and not empty.
@@ -43,7 +35,7 @@ class Scheduler {
 
   int steps_in_flight() const { return static_cast<int>(planned_ - completed_); }
   bool idle() const { return waiting_.empty() && running_.empty() && steps_in_flight() == 0; }
-  int free_pages() const { return allocator_.available(); }
+  int free_pages(Pool pool) const { return allocators_[pool].available(); }
 
   // Drops every request, step and cached prefix.
   void reset();
@@ -52,22 +44,24 @@ class Scheduler {
   struct Job {
     RequestId id = 0;
     Request request;
-    int limit = 0;  // the length at which prompt and reply together end
-    int quota = 0;  // of pages
+    int limit = 0;       // the length at which prompt and reply together end
+    PerPool<int> quota;  // of pages
+
+    int prompt() const { return static_cast<int>(request.prompt.size()); }
+    int positions() const { return limit - 1; }  // the last token is never fed back
   };
 
   // A slot of the cache. With no job and no step in flight it is idle, and keeps its tokens for a later prompt.
   struct Sequence {
-    int slot = 0;
-    PageTable pages;
+    SequenceCache cache;          // as it is once the steps in flight are complete
     std::vector<TokenId> tokens;  // `known` ids, then kPendingToken for those that steps in flight will sample
     int known = 0;
-    int planned = 0;    // positions that are cached once the steps in flight are complete
     int completed = 0;  // positions that are cached now; a stop returns here
     int reused = 0;
     int steps_in_flight = 0;
     bool running = false;
-    Job job;  // the latest
+    bool may_have_run_ahead = false;  // of its stop, on a device with a queue
+    Job job;                          // the latest
 
     bool idle() const { return !running && steps_in_flight == 0; }
     int length() const { return static_cast<int>(tokens.size()); }
@@ -81,23 +75,24 @@ class Scheduler {
   };
 
   void admit_waiting();
+  bool can_promise(const PerPool<int>& quota) const;
   Sequence* best_sequence_for(std::span<const TokenId> prompt);
-  int reusable_prefix(const Sequence& sequence, std::span<const TokenId> prompt) const;
-  int first_visible(int position) const;
-  void rewind(Sequence& sequence, int positions);
+  static int reusable_prefix(const Sequence& sequence, std::span<const TokenId> prompt);
+  static void resume(Sequence& sequence, int position);
+  static void rewind(Sequence& sequence, int positions);
 
   int plan_span(Sequence& sequence, int first_row);
-  int reserve_pages(Sequence& sequence, int end);
-  void evict_oldest_prefix();
+  void evict_oldest_prefix(Pool pool);
 
   void accept_token(Sequence& sequence, TokenId token);
   void stop(Sequence& sequence);
-  void settle(Sequence& sequence);
+  static void settle(Sequence& sequence);
 
   std::vector<Share>& shares_of(std::uint64_t step) { return shares_.at(step % kMaxQueuedSteps); }
 
-  SchedulerLimits limits_;
-  PageAllocator allocator_;
+  CacheLayout layout_;
+  PerPool<int> pages_;  // that the cache has
+  PerPool<PageAllocator> allocators_;
   std::vector<Sequence> sequences_;
   std::deque<Job> waiting_;
   std::vector<Sequence*> running_;  // oldest first

@@ -5,7 +5,6 @@
 
 #include <tuple>
 
-#include "engine/load.hpp"
 #include "engine/scripted_backend.hpp"
 #include "models/tiny_model.hpp"
 
@@ -14,14 +13,16 @@ namespace {
 
 using Steps = std::vector<std::tuple<int, int, int>>;  // first position, tokens, outputs
 
-Steps steps_of(const BenchmarkOptions& options) {
+Steps steps_of(const BenchmarkOptions& options, const CacheNeeds& needs = {.whole = true}) {
   Steps steps;
   Script script{.next = [](std::span<const TokenId>, const Output&) { return TinyModel::kEos; },
                 .on_step =
                     [&](const Step& step) {
                       steps.emplace_back(step.spans.at(0).first_position, step.token_count(), step.outputs.size());
                     }};
-  Generator generator = load_generator(TinyModel().checkpoint(), scripted_device(script), {});
+  constexpr int kContext = 2048;
+  Generator generator =
+      scripted_generator(script, Model(TinyModel().checkpoint(), kContext), {.needs = needs, .context = kContext});
   run_benchmark(generator, options);
   return steps;
 }
@@ -39,6 +40,19 @@ TEST(Benchmark, DecodingTakesAStepATokenAndIgnoresEos) {
 TEST(Benchmark, EachRunStartsAtTheDepth) {
   EXPECT_EQ(steps_of({.prefill = 20, .decode = 0, .depth = 100, .repetitions = 1}),
             (Steps{{0, 100, 1}, {100, 20, 1}, {99, 1, 1}, {100, 20, 1}}));
+}
+
+constexpr CacheNeeds kHybrid{.whole = true, .recurrent = true};
+
+TEST(Benchmark, ARecurrentPrefillPaysForItsSnapshot) {
+  EXPECT_EQ(steps_of({.decode = 0, .repetitions = 1}, kHybrid),
+            (Steps{{0, 504, 0}, {504, 8, 1}, {0, 504, 0}, {504, 8, 1}}));
+}
+
+// The steps at positions 0 and 92 restore the depth.
+TEST(Benchmark, ARecurrentRunStartsAtTheDepthToo) {
+  EXPECT_EQ(steps_of({.prefill = 0, .decode = 2, .depth = 100, .repetitions = 1}, kHybrid),
+            (Steps{{0, 92, 0}, {92, 8, 1}, {100, 1, 1}, {101, 1, 1}, {92, 8, 1}, {100, 1, 1}, {101, 1, 1}}));
 }
 
 }  // namespace

@@ -7,7 +7,9 @@
 
 #include "backends/cpu/cpu_backend.hpp"
 #include "engine/load.hpp"
+#include "engine/prefix_device.hpp"
 #include "engine/scripted_backend.hpp"
+#include "engine/token_pass.hpp"
 #include "models/tiny_model.hpp"
 
 namespace scoria {
@@ -44,15 +46,16 @@ struct Layout {
 
 Generator on_cpu(const TinyModel& tiny, const Layout& layout = {}) {
   Model model(tiny.checkpoint(), kContext);
-  const CacheShape cache{layout.sequences * page_quota(kContext, model.config().window, layout.step_tokens),
-                         layout.sequences};
+  CacheLayout cache_layout = cache_layout_of(model);
+  cache_layout.step_tokens = layout.step_tokens;
+  const CacheShape cache = cache_layout.shape(layout.sequences);
   std::vector<Segment> segments;
   for (const int end : layout.ends) {
     auto backend = cpu::make_backend({.cache = cache, .precision = Precision::exact, .threads = 1});
     segments.push_back(
         {std::make_unique<DeepQueue>(std::move(backend)), segments.empty() ? 0 : segments.back().end_layer, end});
   }
-  return {Runner(std::move(model), std::move(segments), layout.logits), cache, layout.step_tokens};
+  return {Runner(std::move(model), std::move(segments), layout.logits), cache_layout, cache};
 }
 
 Tokens random_tokens(int count, unsigned seed) {
@@ -127,6 +130,60 @@ TEST_P(AnyFamily, SegmentsChangeNothing) {
   const std::vector<float> whole = logits({3});
   ASSERT_EQ(whole.size(), TinyModel::kVocabulary);
   EXPECT_EQ(logits({2, 3}), whole);
+}
+
+TEST_P(AnyFamily, APassGivesTheLogitsThatTheLoopSamplesFrom) {
+  Generator generator = on_cpu(tiny_, {.step_tokens = 100, .logits = Logits::readable});
+  const auto all_logits = [&](int skipped, int chunk) {
+    TokenPass pass(generator, request_.prompt);
+    pass.skip_to(skipped);
+    std::vector<float> all;
+    while (!pass.done()) std::ranges::copy(pass.next_logits(chunk), std::back_inserter(all));
+    return all;
+  };
+  const std::vector<float> one_by_one = all_logits(0, 1);
+  ASSERT_EQ(one_by_one.size(), request_.prompt.size() * TinyModel::kVocabulary);
+  EXPECT_EQ(all_logits(0, 100), one_by_one);
+  EXPECT_TRUE(std::ranges::equal(all_logits(150, 7), std::span(one_by_one).last(80 * TinyModel::kVocabulary)));
+
+  generator.complete({.prompt = request_.prompt, .max_tokens = 1});
+  EXPECT_TRUE(std::ranges::equal(generator.runner().read_logits(), std::span(one_by_one).last(TinyModel::kVocabulary)));
+}
+
+TEST(TokenPass, KeepsPoolsStateAndAnglesRightWhenChunksRunAgain) {
+  constexpr int kLength = 3000;
+  constexpr CacheLayout kLayout{.needs = {.whole = true, .window = 70, .recurrent = true}, .context = kLength};
+  const Tokens tokens = random_tokens(kLength, 1);
+  std::vector<test::Prefix> expected{test::Prefix{}.then(tokens[0])};
+  for (int position = 1; position < kLength; ++position) expected.push_back(expected.back().then(tokens[position]));
+
+  test::PrefixDevice device(kLayout.needs, kLayout.shape(1));
+  std::vector<test::Prefix> outputs;
+  test::Script script{.on_step = [&](const Step& step) {
+    device.run(step);
+    for (const Output& output : step.outputs) outputs.push_back(device.rows[output.row]);
+  }};
+  script.play({});
+  const TinyModel tiny({.context = 2 * kLength});
+  CacheLayout layout = kLayout;
+  for (const int long_rope_after : {kLength, kLength - 1}) {
+    layout.long_rope_after = long_rope_after;
+    Generator generator = test::scripted_generator(script, Model(tiny.checkpoint(), 2 * kLength), layout);
+    outputs.clear();
+    for (TokenPass pass(generator, tokens); !pass.done();) pass.next_logits(kMaxStepTokens);
+    for (test::Prefix& prefix : expected) prefix.rope_shift = long_rope_after == kLength ? 0 : long_rope_after;
+    EXPECT_TRUE(outputs == expected) << long_rope_after;
+  }
+}
+
+TEST(TokenPass, RefusesWhatLiesPastItsEnd) {
+  Generator generator = on_cpu(TinyModel(), {.logits = Logits::readable});
+  const Tokens tokens(kContext + 1);
+  EXPECT_THROW(TokenPass(generator, tokens), Error);
+  TokenPass pass(generator, std::span(tokens).first(3));
+  EXPECT_THROW(pass.profile(2, 2, {}), Error);
+  pass.next_logits();
+  EXPECT_THROW(pass.next_logits(), Error);
 }
 
 TEST(Runner, RefusesSegmentsThatLeaveOutALayer) {

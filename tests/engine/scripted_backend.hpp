@@ -9,17 +9,18 @@
 #include <vector>
 
 #include "engine/devices.hpp"
+#include "engine/generator.hpp"
 #include "graph/check_step.hpp"
 
 namespace scoria::test {
 
 struct Script {
-  // `visible` is what the output's token attends to, itself last, as the cache holds it.
+  // `visible` is the output's sequence up to its own token, as Pool::whole holds it; empty for a model without that
+  // pool.
   using Rule = std::function<TokenId(std::span<const TokenId> visible, const Output& output)>;
 
   Rule next;
   std::function<void(const Step&)> on_step;  // may throw, as a failing device does
-  int window = 0;
   int queue_depth = kMaxQueuedSteps;
   std::vector<StepShape> compiled;
   std::vector<TokenId> prompt;  // what play() saw before its first token
@@ -39,13 +40,14 @@ struct Script {
 class ScriptedCache {
  public:
   ScriptedCache(const Script& script, const CacheShape& shape)
-      : script_(script), cells_(shape.pages, Page{}), sampled_(shape.sequences) {
+      : script_(script), cells_(shape.pages.whole, Page{}), sampled_(shape.sequences) {
     visible_.reserve(cells_.size() * kPageTokens);
   }
 
   void run(const Step& step, std::vector<TokenId>& tokens) {
     if (script_.on_step) script_.on_step(step);
     for (const Span& span : step.spans) {
+      if (cells_.empty()) break;
       int position = span.first_position;
       for (const TokenId token : span.tokens) {
         cell(span, position) = token == kPendingToken ? std::max(0, sampled(span, position)) : token;
@@ -60,7 +62,7 @@ class ScriptedCache {
   using Page = std::array<TokenId, kPageTokens>;
 
   TokenId& cell(const Span& span, int position) {
-    return cells_.at(span.pages[position / kPageTokens]).at(position % kPageTokens);
+    return cells_.at(span.pages.whole[position / kPageTokens]).at(position % kPageTokens);
   }
 
   TokenId& sampled(const Span& span, int position) { return sampled_.at(span.sequence).at(position % kMaxQueuedSteps); }
@@ -71,9 +73,7 @@ class ScriptedCache {
     for (; row >= std::ssize(span->tokens); ++span) row -= static_cast<int>(span->tokens.size());
     const int end = span->first_position + row + 1;
     visible_.clear();
-    for (int position = script_.window > 0 ? std::max(0, end - script_.window) : 0; position < end; ++position) {
-      visible_.push_back(cell(*span, position));
-    }
+    for (int position = 0; position < end && !cells_.empty(); ++position) visible_.push_back(cell(*span, position));
     return sampled(*span, end) = script_.next(visible_, output);
   }
 
@@ -128,6 +128,13 @@ class ScriptedBackend final : public Backend {
 inline Device scripted_device(Script& script) {
   return {.open = [&script](const CacheShape& shape) { return std::make_unique<ScriptedBackend>(script, shape); },
           .reason = "for a test"};
+}
+
+// Since it does no arithmetic, any model can stand in for one that has `layout`.
+inline Generator scripted_generator(Script& script, Model model, const CacheLayout& layout) {
+  std::vector<Segment> segments;
+  segments.push_back({.backend = scripted_device(script).open(layout.shape(1)), .end_layer = model.config().layers});
+  return {Runner(std::move(model), std::move(segments), Logits::readable), layout, layout.shape(1)};
 }
 
 }  // namespace scoria::test

@@ -20,6 +20,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "engine/load.hpp"
+#include "engine/token_pass.hpp"
 
 namespace scoria {
 namespace {
@@ -86,30 +87,6 @@ void write(std::ofstream& out, const std::vector<Number>& numbers) {
   out.write(reinterpret_cast<const char*>(numbers.data()), std::ssize(numbers) * std::streamsize{sizeof(Number)});
 }
 
-// Runs the positions [begin, end) in steps of `chunk`, and writes their logits if there is an `out`.
-void run_positions(Runner& runner, const std::vector<TokenId>& prompt, int begin, int end, int chunk,
-                   std::ofstream* out) {
-  // Backwards, so that a kernel cannot get by without the page table. A window's cache is used as a ring.
-  const int capacity = page_quota(runner.model().context(), runner.model().config().window);
-  std::vector<std::int32_t> pages(static_cast<std::size_t>(pages_for(end)));
-  for (int next = 0; std::int32_t& page : pages) page = capacity - 1 - next++ % capacity;
-
-  for (int first = begin; first < end; first += chunk) {
-    const int count = std::min(chunk, end - first);
-    Step step{.spans = {{.first_position = first,
-                         .tokens = {prompt.begin() + first, prompt.begin() + first + count},
-                         .pages = pages}}};
-    if (out == nullptr) runner.wait(runner.submit(step));
-    // A step has few outputs, so a long chunk runs again for each group of them.
-    for (int row = 0; out != nullptr && row < count;) {
-      step.outputs.clear();
-      for (; row < count && step.outputs.size() < kMaxStepOutputs; ++row) step.outputs.push_back({.row = row});
-      runner.submit(step);
-      write(*out, runner.read_logits());
-    }
-  }
-}
-
 enum class Mode : std::uint8_t { prefill, decode, greedy };
 
 void run(const std::vector<std::string>& arguments) {
@@ -130,17 +107,14 @@ void run(const std::vector<std::string>& arguments) {
   std::puts(generator.runner().description().c_str());
   std::ofstream out(arguments[2], std::ios::binary);
   for (const std::vector<TokenId>& prompt : read_prompts(arguments[1])) {
-    const auto length = static_cast<int>(prompt.size());
-    if (mode == Mode::prefill) {
-      run_positions(generator.runner(), prompt, 0, length, chunk, &out);
-    } else if (mode == Mode::decode) {
-      const int split = std::clamp(prefix, 0, length);
-      run_positions(generator.runner(), prompt, 0, split, chunk, nullptr);
-      run_positions(generator.runner(), prompt, split, length, 1, &out);
-    } else {
+    if (mode == Mode::greedy) {
       generator.reset();
       write(out, generator.complete({.prompt = prompt, .max_tokens = tokens}));
+      continue;
     }
+    TokenPass pass(generator, prompt);
+    if (mode == Mode::decode) pass.skip_to(std::min(prefix, static_cast<int>(prompt.size())), chunk);
+    while (!pass.done()) write(out, pass.next_logits(mode == Mode::decode ? 1 : chunk));
   }
   if (!out.flush()) fail(ErrorKind::io, "Cannot write {}.", arguments[2]);
 }

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "engine/buckets.hpp"
+#include "graph/backend.hpp"
+
+namespace scoria {
+
+// A live one, and a snapshot.
+inline constexpr int kStatesPerSequence = 2;
+
+// What a model's sequences keep on a device, and how much room that takes.
+struct CacheLayout {
+  CacheNeeds needs{.whole = true};
+  int context = 0;
+  int long_rope_after = 0;  // as in Model
+  int step_tokens = kMaxStepTokens;
+
+  // The most pages that a sequence of `positions` holds at once.
+  PerPool<int> page_quota(int positions) const;
+
+  // Room for as many sequences that each fill the context.
+  CacheShape shape(int sequences) const;
+
+  // The earliest position that a token reads in Pool::window.
+  int first_visible(int position) const;
+
+  // For every span of a sequence that has `positions` to compute.
+  int rope_shift(int positions) const;
+};
+
+}  // namespace scoria

@@ -1,0 +1,93 @@
+#include "engine/sequence_cache.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace scoria {
+
+SequenceCache::SequenceCache(int sequence, const CacheLayout& layout, PerPool<PageAllocator>& allocators)
+    : sequence_(sequence),
+      layout_(&layout),
+      allocators_(&allocators),
+      pages_{.whole = PageTable(layout.context), .window = PageTable(layout.context)},
+      live_{.slot = kStatesPerSequence * sequence},
+      snapshot_{.slot = live_.slot + 1} {}
+
+int SequenceCache::resume_point(int common, int length) const {
+  if (!has_angles_for(length)) return 0;
+  int position = std::min(common, size_);
+  if (layout_->needs.recurrent) {
+    const auto usable = [&](const State& state) { return state.positions <= position ? state.positions : 0; };
+    position = std::max(usable(live_), usable(snapshot_));
+  }
+  const int begin = pages_.window.begin();
+  return position > begin && layout_->first_visible(position) >= begin ? position : 0;
+}
+
+void SequenceCache::resume(int position, const Work& work) {
+  rewind(position);
+  quota_ = layout_->page_quota(work.positions);
+  rope_shift_ = layout_->rope_shift(work.length);
+  next_snapshot_ = layout_->needs.recurrent ? choose_snapshot(work.prompt) : 0;
+}
+
+int SequenceCache::choose_snapshot(int prompt) const {
+  const int ideal = std::max(prompt - kSnapshotMargin, size_);
+  if (ideal - snapshot_.positions < kWorthAStep) return 0;
+  const int past_a_chunk = (ideal - size_) % layout_->step_tokens;  // between two chunks it costs nothing
+  return past_a_chunk < kWorthAStep ? ideal - past_a_chunk : ideal;
+}
+
+bool SequenceCache::has_room(int end, int position) const {
+  if (quota_.window == 0) return true;
+  const int first_kept = std::max(pages_.window.begin(), layout_->first_visible(position));
+  return pages_for(end) - first_kept / kPageTokens <= quota_.window;
+}
+
+int SequenceCache::pages_lacking(Pool pool, int end) const {
+  const PageTable& table = pages_[pool];
+  return std::min(pages_for(end) - pages_for(table.begin()), quota_[pool]) - table.held();
+}
+
+Span SequenceCache::extend(std::span<const TokenId> tokens) {
+  Span span{.sequence = sequence_, .first_position = size_, .tokens = tokens, .rope_shift = rope_shift_};
+  size_ += static_cast<int>(tokens.size());
+  for (const Pool pool : kPools) {
+    PageTable& table = pages_[pool];
+    while (quota_[pool] > 0 && table.end() < size_) {
+      // Pages leave the window only when others are needed, so that a later prompt can go back as far as possible.
+      if (table.held() == quota_[pool]) table.drop_oldest((*allocators_)[pool]);
+      table.grow((*allocators_)[pool]);
+    }
+    span.pages[pool] = table.entries();
+  }
+  if (layout_->needs.recurrent) extend_state(span);
+  return span;
+}
+
+void SequenceCache::extend_state(Span& span) {
+  const bool from_live = span.first_position == live_.positions;
+  const bool leaves_snapshot = from_live && next_snapshot_ > 0 && span.first_position == next_snapshot_;
+  span.state_in = from_live ? live_.slot : snapshot_.slot;
+  if (leaves_snapshot) std::swap(live_, snapshot_);
+  span.state_out = live_.slot;
+  live_.positions = size_;
+}
+
+void SequenceCache::assume_run_to(int end) {
+  live_.positions = 0;
+  PageTable& table = pages_.window;
+  while (quota_.window > 0 && pages_for(end) - pages_for(table.begin()) > quota_.window) {
+    table.drop_oldest(allocators_->window);
+  }
+}
+
+void SequenceCache::rewind(int positions) {
+  size_ = positions;
+  for (const Pool pool : kPools) pages_[pool].truncate(positions, (*allocators_)[pool]);
+  for (State* state : {&live_, &snapshot_}) {
+    if (state->positions > positions) state->positions = 0;
+  }
+}
+
+}  // namespace scoria
