@@ -12,7 +12,11 @@ class Folder : public testing::Test {
   Folder() { folder_.write("config.json", llama_config().dump()); }
 
   testing::AssertionResult load_fails(ErrorKind kind, std::initializer_list<std::string_view> phrases) const {
-    return fails_with(kind, phrases, [&] { Checkpoint{ModelFiles(folder_.path())}; });
+    return fails_with(kind, phrases, [&] {
+      const ModelFiles files(folder_.path());
+      files.read_config();
+      files.read_tensors();
+    });
   }
 
   void write_shards() const {
@@ -39,9 +43,9 @@ TEST_F(Folder, ShardsLoadFromAnyOfItsPaths) {
   write_shards();
   folder_.write("consolidated.safetensors", safetensors_bytes({{"other", {{1}}}}));
   for (const char* name : {"", "config.json", "second.safetensors", "model.safetensors.index.json"}) {
-    const Checkpoint checkpoint{ModelFiles(folder_.path() / name)};
-    EXPECT_EQ(checkpoint.matrix("blk.0.attn_k.weight", 4, 8).decode()[0], 500);
-    EXPECT_EQ(checkpoint.vector("output_norm.weight", 8).decode()[0], 200);
+    const ModelFiles files(folder_.path() / name);
+    EXPECT_EQ(first_value(files, "layers.0.self_attn.k_proj.weight"), 500);
+    EXPECT_EQ(first_value(files, "norm.weight"), 200);
   }
 }
 
@@ -50,8 +54,8 @@ TEST_F(Folder, TheFileThatWasNamedIsTheOneLoaded) {
   folder_.write("model.safetensors", safetensors_bytes(tensors));
   tensors["model.norm.weight"].first = -1;
   const auto tuned = folder_.write("Tuned.SafeTensors", safetensors_bytes(tensors));
-  EXPECT_EQ(Checkpoint(ModelFiles(tuned)).vector("output_norm.weight", 8).decode()[0], -1);
-  EXPECT_EQ(Checkpoint(ModelFiles(folder_.path())).vector("output_norm.weight", 8).decode()[0], 200);
+  EXPECT_EQ(first_value(ModelFiles(tuned), "norm.weight"), -1);
+  EXPECT_EQ(first_value(ModelFiles(folder_.path()), "norm.weight"), 200);
 }
 
 TEST_F(Folder, ErrorsNameTheBadShard) {

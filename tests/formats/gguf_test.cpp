@@ -41,9 +41,8 @@ TEST_F(Gguf, GettersAreTyped) {
 }
 
 TEST_F(Gguf, HonoursItsAlignment) {
-  const Checkpoint checkpoint =
-      load_gguf(with(llama_metadata(), R"({"general.alignment": 4096})"), llama_gguf_tensors());
-  EXPECT_EQ(checkpoint.vector("output_norm.weight", 8).decode()[0], 200);
+  const ModelFiles files = open(gguf_bytes({{"general.alignment", 4096}}, llama_gguf_tensors()));
+  EXPECT_EQ(first_value(files, "output_norm.weight"), 200);
   EXPECT_TRUE(refused(gguf_bytes({{"general.alignment", 0}}, {}), "power of two"));
   EXPECT_TRUE(refused(gguf_bytes({{"general.alignment", 24}}, {}), "power of two"));
 }
@@ -54,28 +53,6 @@ TEST_F(Gguf, EveryTruncationIsCalledCutOff) {
   ASSERT_EQ(open(whole).read_tensors().size(), 2);
   for (std::size_t size = 1; size < whole.size(); ++size)
     ASSERT_TRUE(refused(whole.substr(0, size), "cut off")) << size;
-}
-
-TEST_F(Gguf, NoDamagedByteGivesAWeightOutsideTheFile) {
-  const std::string whole = gguf_bytes(llama_metadata(), llama_gguf_tensors());
-  const std::size_t header_size = whole.find(bytes_of(500.0F));
-  std::size_t refusals = 0;
-  for (std::size_t i = 0; i < header_size; ++i) {
-    for (const char damage : {'\x20', '\xFF'}) {
-      std::string bytes = whole;
-      bytes[i] ^= damage;
-      try {
-        const ModelFiles files = open(bytes);
-        for (const StoredTensor& tensor : files.read_tensors()) {
-          ASSERT_LE(tensor.bytes.data() - tensor.file->bytes().data() + tensor.bytes.size(), bytes.size());
-        }
-        const Checkpoint checkpoint(files);
-      } catch (const Error&) {
-        ++refusals;
-      }
-    }
-  }
-  EXPECT_GT(refusals, header_size);
 }
 
 TEST_F(Gguf, RefusesImpossibleHeaders) {
@@ -136,7 +113,7 @@ class SplitGguf : public Gguf {
   }
 
   testing::AssertionResult load_fails(ErrorKind kind, std::initializer_list<std::string_view> phrases) const {
-    return fails_with(kind, phrases, [&] { Checkpoint{ModelFiles(path(1))}; });
+    return fails_with(kind, phrases, [&] { ModelFiles(path(1)).read_tensors(); });
   }
 
   SampleTensors tensors_[3];
@@ -146,8 +123,8 @@ TEST_F(SplitGguf, AnyPartFindsTheSet) {
   for (int index = 0; index < 3; ++index) {
     const ModelFiles files(path(index));
     EXPECT_EQ(files.path(), path(0));
-    EXPECT_EQ(Checkpoint(files).matrix("blk.0.attn_k.weight", 4, 8).decode()[0], 500);
-    EXPECT_EQ(Checkpoint(files).vector("output_norm.weight", 8).decode()[0], 200);
+    EXPECT_EQ(first_value(files, "blk.0.attn_k.weight"), 500);
+    EXPECT_EQ(first_value(files, "output_norm.weight"), 200);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "base/math.hpp"
+#include "formats/tensor_pool.hpp"
 
 namespace scoria::test {
 namespace {
@@ -38,17 +39,17 @@ struct LlamaTensor {
 
 std::vector<LlamaTensor> llama_tensors() {
   return {
-      {"token_embd.weight", "model.embed_tokens.weight", {{5, 8}, 100}},
-      {"output_norm.weight", "model.norm.weight", {{8}, 200}},
-      {"blk.0.attn_norm.weight", "model.layers.0.input_layernorm.weight", {{8}, 300}},
-      {"blk.0.attn_q.weight", "model.layers.0.self_attn.q_proj.weight", {{8, 8}, 400}},
-      {"blk.0.attn_k.weight", "model.layers.0.self_attn.k_proj.weight", {{4, 8}, 500}},
-      {"blk.0.attn_v.weight", "model.layers.0.self_attn.v_proj.weight", {{4, 8}, 600}},
-      {"blk.0.attn_output.weight", "model.layers.0.self_attn.o_proj.weight", {{8, 8}, 700}},
-      {"blk.0.ffn_norm.weight", "model.layers.0.post_attention_layernorm.weight", {{8}, 800}},
-      {"blk.0.ffn_gate.weight", "model.layers.0.mlp.gate_proj.weight", {{12, 8}, 900}},
-      {"blk.0.ffn_up.weight", "model.layers.0.mlp.up_proj.weight", {{12, 8}, 1000}},
-      {"blk.0.ffn_down.weight", "model.layers.0.mlp.down_proj.weight", {{8, 12}, 1100}},
+      {"token_embd.weight", "model.embed_tokens.weight", {{5, 16}, 100}},
+      {"output_norm.weight", "model.norm.weight", {{16}, 200}},
+      {"blk.0.attn_norm.weight", "model.layers.0.input_layernorm.weight", {{16}, 300}},
+      {"blk.0.attn_q.weight", "model.layers.0.self_attn.q_proj.weight", {{16, 16}, 400}},
+      {"blk.0.attn_k.weight", "model.layers.0.self_attn.k_proj.weight", {{8, 16}, 500}},
+      {"blk.0.attn_v.weight", "model.layers.0.self_attn.v_proj.weight", {{8, 16}, 600}},
+      {"blk.0.attn_output.weight", "model.layers.0.self_attn.o_proj.weight", {{16, 16}, 700}},
+      {"blk.0.ffn_norm.weight", "model.layers.0.post_attention_layernorm.weight", {{16}, 800}},
+      {"blk.0.ffn_gate.weight", "model.layers.0.mlp.gate_proj.weight", {{12, 16}, 900}},
+      {"blk.0.ffn_up.weight", "model.layers.0.mlp.up_proj.weight", {{12, 16}, 1000}},
+      {"blk.0.ffn_down.weight", "model.layers.0.mlp.down_proj.weight", {{16, 12}, 1100}},
   };
 }
 
@@ -97,14 +98,14 @@ Json with(Json base, std::string_view changes) {
 }
 
 Json llama_config() {
-  return Json::parse(R"({"model_type": "llama", "vocab_size": 5, "hidden_size": 8, "intermediate_size": 12,
+  return Json::parse(R"({"model_type": "llama", "vocab_size": 5, "hidden_size": 16, "intermediate_size": 12,
                          "num_hidden_layers": 1, "num_attention_heads": 2, "num_key_value_heads": 1,
                          "max_position_embeddings": 64, "rms_norm_eps": 1e-5, "tie_word_embeddings": true})");
 }
 
 Json llama_metadata() {
   return Json::parse(R"({"general.architecture": "llama", "llama.context_length": 64, "llama.block_count": 1,
-                         "llama.embedding_length": 8, "llama.feed_forward_length": 12, "llama.attention.head_count": 2,
+                         "llama.embedding_length": 16, "llama.feed_forward_length": 12, "llama.attention.head_count": 2,
                          "llama.attention.head_count_kv": 1, "llama.attention.layer_norm_rms_epsilon": 1e-5})");
 }
 
@@ -120,16 +121,8 @@ SampleTensors llama_gguf_tensors() {
   return tensors;
 }
 
-Checkpoint load_folder(const Json& config, const SampleTensors& tensors) {
-  const TemporaryFolder folder;
-  folder.write("config.json", config.dump());
-  folder.write("model.safetensors", safetensors_bytes(tensors));
-  return Checkpoint(ModelFiles(folder.path()));
-}
-
-Checkpoint load_gguf(const Json& metadata, const SampleTensors& tensors) {
-  const TemporaryFolder folder;
-  return Checkpoint(ModelFiles(folder.write("model.gguf", gguf_bytes(metadata, tensors))));
+float first_value(const ModelFiles& files, std::string_view name) {
+  return TensorPool(files).take(name).decode().front();
 }
 
 }  // namespace scoria::test

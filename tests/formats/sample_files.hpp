@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/json.hpp"
-#include "formats/checkpoint.hpp"
+#include "formats/model_files.hpp"
 #include "support/temporary_folder.hpp"
 
 namespace scoria::test {
@@ -33,13 +33,13 @@ std::string safetensors_bytes(const SampleTensors& tensors);
 // `base` with the keys of the JSON object `changes` replaced.
 Json with(Json base, std::string_view changes);
 
-// One layer of width 8, with 2 heads, 1 key-value head, an FFN of 12 and 5 tokens. There is no head.
+// One layer of width 16, with 2 heads, 1 key-value head, an FFN of 12 and 5 tokens. There is no head.
 Json llama_config();
 Json llama_metadata();
 SampleTensors llama_safetensors();
 SampleTensors llama_gguf_tensors();
 
-Checkpoint load_folder(const Json& config, const SampleTensors& tensors);
-Checkpoint load_gguf(const Json& metadata, const SampleTensors& tensors);
+// The first value of a tensor, by its name less any "model.".
+float first_value(const ModelFiles& files, std::string_view name);
 
 }  // namespace scoria::test

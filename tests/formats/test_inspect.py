@@ -65,7 +65,7 @@ def test_lists_what_the_gguf_package_wrote(scoria, every_type):
 
 def test_text_marks_unsupported_types_and_escapes_controls(scoria, every_type):
     text = scoria("inspect", every_type).stdout.decode()
-    assert "Q5_0 (unsupported)" in text
+    assert "TQ1_0 (unsupported)" in text
     assert "Q4_K (unsupported)" not in text
     assert r'"é\n\x1b[2J"' in text
 

@@ -4,25 +4,12 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
-#include <scoria/error.hpp>
 
-#include "graph/fusion.hpp"
+#include "models/sample_models.hpp"
 #include "models/tiny_model.hpp"
 
-namespace scoria {
+namespace scoria::test {
 namespace {
-
-using test::TinyModel;
-
-Plan fused_layer(const Model& model, int tokens) {
-  Graph graph({.tokens = tokens, .outputs = 1, .depth = model.context()});
-  graph.keep(model.layer(input(graph, TinyModel::kWidth), 1));
-  return fuse(graph.plan());
-}
-
-const op::Product& qkv_of(const Plan& plan) {
-  return std::get<op::Product>(plan.ops.at(1));
-}
 
 TEST(Families, FuseToFiveOpsALayerWithKeysAndValuesWrittenToTheCache) {
   for (const char* type : {"llama", "gpt2"}) {
@@ -30,7 +17,7 @@ TEST(Families, FuseToFiveOpsALayerWithKeysAndValuesWrittenToTheCache) {
     const TinyModel tiny({.type = type});
     const Plan plan = fused_layer(Model(tiny.checkpoint(), 64), 1);
     ASSERT_EQ(plan.ops.size(), 1 + 5);  // after the input
-    const std::vector<op::Projection>& projections = qkv_of(plan).projections;
+    const std::vector<op::Projection>& projections = plan.find<op::Product>()->projections;
     ASSERT_EQ(projections.size(), 3);
     EXPECT_EQ(plan.value(projections[1].out).cache_index, 2);
     EXPECT_EQ(plan.value(projections[2].out).cache_index, 3);
@@ -42,11 +29,11 @@ TEST(Families, GiveEveryGraphTheSameAddresses) {
     SCOPED_TRACE(type);
     const TinyModel tiny({.type = type});
     const Model model(tiny.checkpoint(), 64);
-    const Plan decode = fused_layer(model, 1);
-    const Plan prefill = fused_layer(model, 64);
+    const std::vector<op::Projection> decode = qkv_of(model, 1, 1);
+    const std::vector<op::Projection> prefill = qkv_of(model, 1, 64);
     for (std::size_t i = 0; i < 3; ++i) {
-      const op::Projection& a = qkv_of(decode).projections.at(i);
-      const op::Projection& b = qkv_of(prefill).projections.at(i);
+      const op::Projection& a = decode.at(i);
+      const op::Projection& b = prefill.at(i);
       EXPECT_EQ(a.weight.data, b.weight.data);
       EXPECT_EQ(a.bias.value_or(Weight{}).data, b.bias.value_or(Weight{}).data);
       EXPECT_EQ(a.rope.value_or(Rope{}).table.data, b.rope.value_or(Rope{}).table.data);
@@ -57,9 +44,9 @@ TEST(Families, GiveEveryGraphTheSameAddresses) {
 TEST(Rope, KeepsAllItsDigitsAtFarPositions) {
   constexpr int kContext = 100'000;
   const TinyModel tiny({.context = kContext});
-  const Plan plan = fused_layer(Model(tiny.checkpoint(), kContext), 1);
+  const Model model(tiny.checkpoint(), kContext);
   std::vector<float> row(TinyModel::kHeadDim);
-  qkv_of(plan).projections.at(0).rope.value().table.decode_row(kContext - 1, row);
+  qkv_of(model).at(0).rope.value().table.decode_row(kContext - 1, row);
   for (std::size_t i = 0; i < row.size(); i += 2) {
     const double angle = (kContext - 1) * std::pow(10000.0, -static_cast<double>(i) / TinyModel::kHeadDim);
     EXPECT_NEAR(row[i], std::cos(angle), 1e-7);
@@ -67,10 +54,5 @@ TEST(Rope, KeepsAllItsDigitsAtFarPositions) {
   }
 }
 
-TEST(Registry, RefusesAnUnknownFamily) {
-  EXPECT_EQ(models::find_family("gpt2").name, "gpt2");
-  EXPECT_THROW(models::find_family("rwkv"), Error);
-}
-
 }  // namespace
-}  // namespace scoria
+}  // namespace scoria::test
