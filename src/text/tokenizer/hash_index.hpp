@@ -8,6 +8,11 @@
 
 namespace scoria {
 
+constexpr std::uint32_t hash_of_pair(std::uint64_t left, std::uint64_t right) {
+  constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+  return static_cast<std::uint32_t>((left * kGoldenRatio + right) * kGoldenRatio >> 32U);
+}
+
 // Finds the entries of an array by their hashes. It is one flat table because filling a std::unordered_map with a
 // vocabulary and its merges would take most of a model's start-up time.
 class HashIndex {
