@@ -39,6 +39,10 @@ class TokenizerDriver:
     def encode_with_bos_eos(self, text: str) -> list[int]:
         return self._ask_ids(["wrap " + _to_hex(text)])[0]
 
+    def seconds_to_encode(self, texts: Iterable[Text]) -> list[float]:
+        """Processor time, without loading."""
+        return [float(seconds) for (seconds,) in self._ask("time " + _to_hex(text) for text in texts)]
+
     def decode(self, id_lists: Iterable[Sequence[int]]) -> list[str]:
         """Joins the streamed pieces, each of which must be valid UTF-8 by itself."""
         answers = self._ask("stream " + " ".join(map(str, ids)) for ids in id_lists)

@@ -4,12 +4,14 @@ import functools
 import io
 import json
 import random
-from collections.abc import Mapping
+import sysconfig
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import gguf
 import sentencepiece
+from sentencepiece import SentencePieceProcessor
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
 CONTROLS = ["<unk>", "<s>", "</s>", "<|im_start|>", "<|im_end|>"]
@@ -44,6 +46,25 @@ def random_texts(seed: int, count: int, extra: tuple[str, ...] = tuple(CONTROLS)
     return ["".join(fragment() for _ in range(rng.randrange(30))) for _ in range(count)]
 
 
+@functools.cache
+def _code_lines() -> list[str]:
+    """Code, with its comments in English: the modules of Python's own library."""
+    paths = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
+    return [line for path in paths for line in path.read_text(encoding="utf-8").splitlines(keepends=True)]
+
+
+def mixed_text(seed: int, size: int, extra: tuple[str, ...] = ()) -> str:
+    """`size` characters: about two thirds are code and English, and the rest are random_texts()."""
+    rng = random.Random(seed)
+    lines = _code_lines()
+    parts, length = [], 0
+    while length < size:
+        first = rng.randrange(len(lines))
+        parts.append("".join(lines[first : first + 10] + random_texts(rng.getrandbits(32), 6, extra)))
+        length += len(parts[-1])
+    return "".join(parts)[:size]
+
+
 def _corpus() -> list[str]:
     return random_texts(seed=0, count=600, extra=()) + [run * size for run in RUNS for size in (3, 8) * 20]
 
@@ -55,13 +76,15 @@ _CASED = [f"{_LEAD}{_UPPER}*{_LOWER}+", f"{_LEAD}{_UPPER}+{_LOWER}*"]
 _SYMBOLS = r" ?[^\s\p{L}\p{N}]+"
 _SPACES = [r"\s*[\r\n]+", r"\s+(?!\S)", r"\s+"]
 _LLAMA3 = [_CONTRACTIONS, _LEAD + r"\p{L}+", r"\p{N}{1,3}", _SYMBOLS + r"[\r\n]*"]
+_QWEN2 = [_CONTRACTIONS, _LEAD + r"\p{L}+", r"\p{N}", _SYMBOLS + r"[\r\n]*"]
 
 # By GGUF's name for them. The other pre-tokenizers use ByteLevel's own pattern.
 _ALTERNATIVES = {
     "llama-bpe": _LLAMA3,
     "dbrx": _LLAMA3,
     "smaug-bpe": _LLAMA3,
-    "qwen2": [_CONTRACTIONS, _LEAD + r"\p{L}+", r"\p{N}", _SYMBOLS + r"[\r\n]*"],
+    "qwen2": _QWEN2,
+    "deepseek-r1-qwen": _QWEN2,
     "qwen35": [_CONTRACTIONS, _LEAD + r"[\p{L}\p{M}]+", r"\p{N}", r" ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*"],
     "gpt-4o": [*(f"{word}{_CONTRACTIONS}?" for word in _CASED), r"\p{N}{1,3}", _SYMBOLS + r"[\r\n/]*"],
     "tekken": [*_CASED, r"\p{N}", _SYMBOLS + r"[\r\n/]*"],
@@ -93,23 +116,21 @@ def byte_level(name: str = "gpt-2") -> Tokenizer:
     if name in ("smollm", "refact"):
         steps.insert(0, pre_tokenizers.Digits(individual_digits=True))
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence(steps)
-    if name in ("mpt", "olmo", "qwen2", "qwen35"):
+    if name in ("mpt", "olmo", "qwen2", "deepseek-r1-qwen", "qwen35"):
         tokenizer.normalizer = normalizers.NFC()
-    tokenizer.model.ignore_merges = name in ("llama-bpe", "gpt-4o", "tekken")
+    tokenizer.model.ignore_merges = name in ("llama-bpe", "smaug-bpe", "gpt-4o", "tekken")
     return tokenizer
 
 
-@functools.cache
-def sentence_piece_model() -> sentencepiece.SentencePieceProcessor:
-    """Trained with Llama 2's settings."""
+def train_sentence_piece(corpus: Iterable[str], size: int, **settings: Any) -> SentencePieceProcessor:
+    """With Llama 2's settings, and any others."""
     model = io.BytesIO()
     sentencepiece.set_random_generator_seed(0)
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=(text.replace("\0", "") for text in _corpus()),
+        sentence_iterator=(text.replace("\0", "") for text in corpus),
         model_writer=model,
         model_type="bpe",
-        vocab_size=1200,
-        control_symbols=CONTROLS[3:],
+        vocab_size=size,
         byte_fallback=True,
         character_coverage=0.98,
         normalization_rule_name="identity",
@@ -117,13 +138,21 @@ def sentence_piece_model() -> sentencepiece.SentencePieceProcessor:
         allow_whitespace_only_pieces=True,
         num_threads=1,
         minloglevel=2,
+        **settings,
     )
-    return sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+    return SentencePieceProcessor(model_proto=model.getvalue())
 
 
-def sentence_piece(prefix: str = "legacy", split: bool = False) -> Tokenizer:
+@functools.cache
+def sentence_piece_model() -> SentencePieceProcessor:
+    return train_sentence_piece(_corpus(), 1200, control_symbols=CONTROLS[3:])
+
+
+def sentence_piece(
+    prefix: str = "legacy", split: bool = False, model: SentencePieceProcessor | None = None
+) -> Tokenizer:
     """`prefix` is "legacy" for the Prepend normalizer, or else Metaspace's prepend_scheme."""
-    model = sentence_piece_model()
+    model = model or sentence_piece_model()
     vocab = {model.id_to_piece(id): id for id in range(len(model))}  # in order of falling score
     halves = ((piece[:cut], piece[cut:]) for piece in vocab if piece not in CONTROLS for cut in range(1, len(piece)))
     merges = [(left, right) for left, right in halves if left in vocab and right in vocab]
@@ -141,7 +170,9 @@ def sentence_piece(prefix: str = "legacy", split: bool = False) -> Tokenizer:
     return tokenizer
 
 
-def gguf_fields(tokenizer: Tokenizer, pre: str | None = None) -> dict[str, Any]:
+def gguf_fields(
+    tokenizer: Tokenizer, pre: str | None = None, model: SentencePieceProcessor | None = None
+) -> dict[str, Any]:
     """The `tokenizer.ggml.*` keys that a converter writes. Without `pre`, those of SentencePiece."""
     tokens = [tokenizer.id_to_token(id) for id in range(tokenizer.get_vocab_size())]
     types = [gguf.TokenType.NORMAL] * len(tokens)
@@ -151,18 +182,20 @@ def gguf_fields(tokenizer: Tokenizer, pre: str | None = None) -> dict[str, Any]:
     if pre:
         merges = [" ".join(pair) for pair in json.loads(tokenizer.to_str())["model"]["merges"]]
         return fields | {"model": "gpt2", "pre": pre, "merges": merges, "token_type": list(map(int, types))}
-    model = sentence_piece_model()
+    model = model or sentence_piece_model()
     types = [int(gguf.TokenType.BYTE if model.is_byte(id) else kind) for id, kind in enumerate(types)]
     return fields | {"model": "llama", "scores": [model.get_score(id) for id in range(len(model))], "token_type": types}
 
 
-def save_gguf(folder: Path, fields: Mapping[str, Any], architecture: str = "llama") -> Path:
+def save_gguf(folder: Path, fields: Mapping[str, Any], architecture: str = "llama", template: str = "") -> Path:
     """A file with no weights. A field that is None is left out."""
     path = folder / "vocabulary.gguf"
     writer = gguf.GGUFWriter(path, architecture)
     for key, value in fields.items():
         if value is not None:
             writer.add_key_value(f"tokenizer.ggml.{key}", value, gguf.GGUFValueType.get_type(value))
+    if template:
+        writer.add_chat_template(template)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.close()

@@ -8,6 +8,7 @@
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "text/tokenizer/gguf_pipelines.hpp"
+#include "text/tokenizer/markup.hpp"
 #include "text/tokenizer/reading.hpp"
 
 namespace scoria {
@@ -24,7 +25,14 @@ constexpr auto kEndOfTurnTexts = std::to_array<std::string_view>({
     "<|return|>",
     "<|call|>",
     "<end_of_turn>",
+    "<eos>",
+    "<turn|>",
+    "<|tool_response>",
 });
+
+std::string_view architecture_of(const GgufMetadata& metadata) {
+  return metadata.string("general.architecture").value_or("");
+}
 
 TokenKind kind_of(std::int64_t token_type, const GgufMetadata& metadata) {
   switch (token_type) {
@@ -39,7 +47,7 @@ TokenKind kind_of(std::int64_t token_type, const GgufMetadata& metadata) {
   }
 }
 
-Vocabulary read_vocabulary(const GgufMetadata& metadata) {
+std::vector<Token> read_tokens(const GgufMetadata& metadata) {
   const auto texts = metadata.strings("tokenizer.ggml.tokens");
   if (!texts || texts->empty() || std::ssize(*texts) > kMaxVocabularySize) {
     metadata.reject("tokenizer.ggml.tokens", fmt::format("a list of 1 to {} strings", kMaxVocabularySize));
@@ -52,7 +60,16 @@ Vocabulary read_vocabulary(const GgufMetadata& metadata) {
   for (std::size_t id = 0; id < texts->size(); ++id) {
     tokens.push_back({std::string((*texts)[id]), types ? kind_of((*types)[id], metadata) : TokenKind::normal});
   }
-  return Vocabulary(std::move(tokens));
+  return tokens;
+}
+
+// The converter writes Gemma's user-defined runs of marks as runs of spaces.
+void restore_space_marks(std::vector<Token>& tokens) {
+  for (auto& [text, kind] : tokens) {
+    if (kind != TokenKind::user_defined || text.find_first_not_of(' ') != std::string::npos) continue;
+    const std::size_t count = std::exchange(text, {}).size();
+    for (std::size_t i = 0; i < count; ++i) text += kSpaceMark;
+  }
 }
 
 std::optional<TokenId> read_id(const GgufMetadata& metadata, std::string_view key, const Vocabulary& vocabulary) {
@@ -64,13 +81,13 @@ std::optional<TokenId> read_id(const GgufMetadata& metadata, std::string_view ke
 
 const GgufPipeline& read_pipeline(const GgufMetadata& metadata) {
   std::optional<std::string_view> name = metadata.string("tokenizer.ggml.pre");
-  if (!name && metadata.string("general.architecture") == "gpt2") name = "gpt-2";
+  if (!name && architecture_of(metadata) == "gpt2") name = "gpt-2";
   if (!name) {
     fail(ErrorKind::bad_file,
          "{} does not say how its tokenizer splits text (tokenizer.ggml.pre). Use a newer conversion of the model.",
          metadata.origin());
   }
-  const GgufPipeline* pipeline = find_gguf_pipeline(*name);
+  const GgufPipeline* pipeline = find_gguf_pipeline(*name, architecture_of(metadata));
   if (pipeline == nullptr) refuse_tokenizer(metadata.origin(), "the pre-tokenizer " + in_quotes(*name));
   return *pipeline;
 }
@@ -84,37 +101,49 @@ void read_bos_and_eos(const GgufMetadata& metadata, bool usually_adds_bos, Token
   if (spec.eos && metadata.boolean("tokenizer.ggml.add_eos_token").value_or(false)) spec.after_text = {*spec.eos};
 }
 
-TokenizerSpec read_byte_level(const GgufMetadata& metadata) {
-  const GgufPipeline& pipeline = read_pipeline(metadata);
-  TokenizerSpec spec{.vocabulary = read_vocabulary(metadata), .alphabet = Alphabet::byte_level};
-  if (pipeline.nfc) spec.normalizer.emplace_back(normalize::Nfc{});
-  if (pipeline.isolates_digits) spec.pre_tokenizer.emplace_back(pretokenize::Split{kDigitPattern});
-  spec.pre_tokenizer.emplace_back(pretokenize::Split{std::string(pipeline.pattern)});
-
+std::vector<Merge> read_merges(const GgufMetadata& metadata, const Vocabulary& vocabulary) {
   const auto lines = metadata.strings("tokenizer.ggml.merges");
   if (!lines) metadata.reject("tokenizer.ggml.merges", "a list of strings");
   std::vector<MergeText> merges;
   merges.reserve(lines->size());
   for (const std::string_view line : *lines) merges.push_back(split_merge(line, metadata.origin()));
-  spec.bpe.merges = resolve_merges(merges, spec.vocabulary, metadata.origin());
+  return resolve_merges(merges, vocabulary, metadata.origin());
+}
+
+TokenizerSpec read_byte_level(const GgufMetadata& metadata) {
+  const GgufPipeline& pipeline = read_pipeline(metadata);
+  TokenizerSpec spec{.vocabulary = Vocabulary(read_tokens(metadata)), .alphabet = Alphabet::byte_level};
+  if (pipeline.nfc) spec.normalizer.emplace_back(normalize::Nfc{});
+  if (pipeline.isolates_digits) spec.pre_tokenizer.emplace_back(pretokenize::Split{kDigitPattern});
+  spec.pre_tokenizer.emplace_back(pretokenize::Split{std::string(pipeline.pattern)});
+
+  spec.bpe.merges = read_merges(metadata, spec.vocabulary);
   spec.bpe.ignore_merges = pipeline.ignore_merges;
 
   read_bos_and_eos(metadata, pipeline.adds_bos, spec);
   return spec;
 }
 
-TokenizerSpec read_sentence_piece(const GgufMetadata& metadata) {
-  TokenizerSpec spec{.vocabulary = read_vocabulary(metadata), .alphabet = Alphabet::sentence_piece};
-  spec.adds_leading_space = metadata.boolean("tokenizer.ggml.add_space_prefix").value_or(true);
-  if (spec.adds_leading_space) spec.normalizer.emplace_back(normalize::Prepend{kSpaceMark});
-  spec.normalizer.emplace_back(normalize::Replace{" ", kSpaceMark});
+// GGUF does not say whether a space is added after a control token. Mixtral's template writes that space itself.
+bool template_adds_spaces(const GgufMetadata& metadata) {
+  return metadata.string("tokenizer.chat_template").value_or("").find("' [INST] '") != std::string_view::npos;
+}
 
-  auto scores = metadata.floats("tokenizer.ggml.scores");
-  if (!scores || scores->size() != spec.vocabulary.size() ||
-      std::ranges::any_of(*scores, [](float score) { return std::isnan(score); })) {
-    metadata.reject("tokenizer.ggml.scores", "a number for each token");
+// All of a tokenizer with SentencePiece's alphabet, but for the order of its merges.
+TokenizerSpec read_pieces(const GgufMetadata& metadata, bool usually_adds_space) {
+  std::vector<Token> tokens = read_tokens(metadata);
+  TokenizerSpec spec{.alphabet = Alphabet::sentence_piece};
+  spec.adds_leading_space = metadata.boolean("tokenizer.ggml.add_space_prefix").value_or(usually_adds_space);
+  if (!spec.adds_leading_space) {
+    restore_space_marks(tokens);
+  } else if (template_adds_spaces(metadata)) {
+    spec.pre_tokenizer.emplace_back(pretokenize::MarkSpaces{kSpaceMark, pretokenize::Prefix::first});
+  } else {
+    spec.normalizer.emplace_back(normalize::Prepend{kSpaceMark});
   }
-  spec.bpe.scores = std::move(*scores);
+  spec.normalizer.emplace_back(normalize::Replace{" ", kSpaceMark});
+  spec.vocabulary = Vocabulary(std::move(tokens));
+
   spec.bpe.unknown = read_id(metadata, "tokenizer.ggml.unknown_token_id", spec.vocabulary);
   if (!spec.bpe.unknown) spec.bpe.unknown = spec.vocabulary.find("<unk>");
   spec.bpe.fuse_unknown = true;
@@ -122,6 +151,46 @@ TokenizerSpec read_sentence_piece(const GgufMetadata& metadata) {
 
   read_bos_and_eos(metadata, true, spec);
   return spec;
+}
+
+TokenizerSpec read_sentence_piece(const GgufMetadata& metadata) {
+  TokenizerSpec spec = read_pieces(metadata, !architecture_of(metadata).starts_with("gemma"));
+  auto scores = metadata.floats("tokenizer.ggml.scores");
+  if (!scores || scores->size() != spec.vocabulary.size() ||
+      std::ranges::any_of(*scores, [](float score) { return std::isnan(score); })) {
+    metadata.reject("tokenizer.ggml.scores", "a number for each token");
+  }
+  spec.bpe.scores = std::move(*scores);
+  return spec;
+}
+
+// Such as <|turn> and <turn|>.
+bool is_gemma4_marker(std::string_view text) {
+  return (text.starts_with("<|") || text.ends_with("|>")) && is_markup(text);
+}
+
+TokenizerSpec read_gemma4(const GgufMetadata& metadata) {
+  TokenizerSpec spec = read_pieces(metadata, false);
+  spec.bpe.merges = read_merges(metadata, spec.vocabulary);
+  if (spec.bos) spec.before_text = {*spec.bos};  // early conversions wrongly say that it adds none
+
+  // The converter marks only the tokens that tokenizer_config.json names, and leaves the others normal.
+  for (TokenId id = 0; spec.vocabulary.contains(id); ++id) {
+    const auto& [text, kind] = spec.vocabulary[id];
+    if (kind == TokenKind::normal && is_gemma4_marker(text)) spec.vocabulary.set_kind(id, TokenKind::control);
+  }
+  return spec;
+}
+
+TokenizerSpec read_model(const GgufMetadata& metadata) {
+  const std::optional<std::string_view> model = metadata.string("tokenizer.ggml.model");
+  if (!model) {
+    fail(ErrorKind::bad_file, "{} holds no tokenizer. Use the GGUF file of a whole model.", metadata.origin());
+  }
+  if (model == "gpt2") return read_byte_level(metadata);
+  if (model == "llama") return read_sentence_piece(metadata);
+  if (model == "gemma4") return read_gemma4(metadata);
+  refuse_tokenizer(metadata.origin(), "the model " + in_quotes(*model));
 }
 
 std::vector<TokenId> read_end_of_turn(const GgufMetadata& metadata, const Vocabulary& vocabulary) {
@@ -150,14 +219,17 @@ void make_markers_control(TokenizerSpec& spec) {
   }
 }
 
-// GGUF has no flags for added tokens. Of the known vocabularies only Phi-3's needs one.
 std::vector<AddedToken> added_tokens(const GgufMetadata& metadata, const TokenizerSpec& spec) {
-  const bool is_phi3 = spec.alphabet == Alphabet::sentence_piece && metadata.string("general.architecture") == "phi3";
+  const std::string_view pre = metadata.string("tokenizer.ggml.pre").value_or("");
+  const std::string_view architecture = architecture_of(metadata);
+  const bool only_marks_spaces = spec.alphabet == Alphabet::sentence_piece && !spec.adds_leading_space;
   std::vector<AddedToken> added;
   for (TokenId id = 0; spec.vocabulary.contains(id); ++id) {
     const auto& [text, kind] = spec.vocabulary[id];
     if (kind != TokenKind::control && kind != TokenKind::user_defined) continue;
-    added.push_back({.id = id, .rstrip = is_phi3 && text != "<unk>" && text != "<s>" && text != "<|endoftext|>"});
+    added.push_back(gguf_added_token(id, text, pre, architecture));
+    // A run of marks also stands for spaces, which have become marks by then.
+    if (only_marks_spaces && text.starts_with(kSpaceMark)) added.push_back({.id = id, .normalized = true});
   }
   return added;
 }
@@ -165,12 +237,7 @@ std::vector<AddedToken> added_tokens(const GgufMetadata& metadata, const Tokeniz
 }  // namespace
 
 TokenizerSpec read_gguf_tokenizer(const GgufMetadata& metadata) {
-  const std::optional<std::string_view> model = metadata.string("tokenizer.ggml.model");
-  if (!model)
-    fail(ErrorKind::bad_file, "{} holds no tokenizer. Use the GGUF file of a whole model.", metadata.origin());
-  if (model != "gpt2" && model != "llama") refuse_tokenizer(metadata.origin(), "the model " + in_quotes(*model));
-
-  TokenizerSpec spec = model == "gpt2" ? read_byte_level(metadata) : read_sentence_piece(metadata);
+  TokenizerSpec spec = read_model(metadata);
   spec.end_of_turn = read_end_of_turn(metadata, spec.vocabulary);
   make_markers_control(spec);
   spec.added_tokens = added_tokens(metadata, spec);

@@ -27,6 +27,7 @@ constexpr std::string_view kTekkenPattern =
     R"(|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*)"
     R"(|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
 
+// The first row that fits is taken.
 constexpr auto kPipelines = std::to_array<GgufPipeline>({
     {.name = "gpt-2", .pattern = kGpt2Pattern},
     {.name = "mpt", .pattern = kGpt2Pattern, .nfc = true},
@@ -37,18 +38,30 @@ constexpr auto kPipelines = std::to_array<GgufPipeline>({
     {.name = "llama3", .pattern = kLlama3Pattern, .ignore_merges = true, .adds_bos = true},
     {.name = "llama-v3", .pattern = kLlama3Pattern, .ignore_merges = true, .adds_bos = true},
     {.name = "dbrx", .pattern = kLlama3Pattern},
-    {.name = "smaug-bpe", .pattern = kLlama3Pattern},
+    {.name = "smaug-bpe", .pattern = kLlama3Pattern, .ignore_merges = true},
     {.name = "qwen2", .pattern = kQwen2Pattern, .nfc = true},
+    {.name = "deepseek-r1-qwen", .pattern = kQwen2Pattern, .nfc = true},
     {.name = "qwen35", .pattern = kQwen35Pattern, .nfc = true},
+    {.name = "gpt-4o", .architecture = "phi3", .pattern = kGpt4oPattern},
     {.name = "gpt-4o", .pattern = kGpt4oPattern, .ignore_merges = true},
     {.name = "tekken", .pattern = kTekkenPattern, .ignore_merges = true, .adds_bos = true},
 });
 
 }  // namespace
 
-const GgufPipeline* find_gguf_pipeline(std::string_view name) {
-  const auto* row = std::ranges::find(kPipelines, name, &GgufPipeline::name);
-  return row == kPipelines.end() ? nullptr : row;
+const GgufPipeline* find_gguf_pipeline(std::string_view name, std::string_view architecture) {
+  const auto* found = std::ranges::find_if(kPipelines, [&](const GgufPipeline& row) {
+    return row.name == name && (row.architecture.empty() || row.architecture == architecture);
+  });
+  return found == kPipelines.end() ? nullptr : found;
+}
+
+// Only the Phi models set any flag: Phi-4 strips on both sides, and Phi-3 and Phi-4-mini after their chat tokens.
+AddedToken gguf_added_token(TokenId id, std::string_view text, std::string_view pre, std::string_view architecture) {
+  constexpr auto kNotForChat = std::to_array<std::string_view>({"<unk>", "<s>", "<|endoftext|>", "<|endofprompt|>"});
+  if (architecture != "phi3") return {.id = id};
+  if (pre == "dbrx") return {.id = id, .lstrip = true, .rstrip = true};
+  return {.id = id, .rstrip = std::ranges::count(kNotForChat, text) == 0};
 }
 
 }  // namespace scoria

@@ -1,12 +1,17 @@
-// GGUF does not store how a byte-level tokenizer prepares text. It stores a name, `tokenizer.ggml.pre`.
+// GGUF does not store how a tokenizer prepares text. It stores a name, `tokenizer.ggml.pre`, and the rest is known
+// here.
 #pragma once
 
 #include <string_view>
 
+#include "text/tokenizer/spec.hpp"
+
 namespace scoria {
 
+// Of a byte-level tokenizer.
 struct GgufPipeline {
   std::string_view name;
+  std::string_view architecture;  // if the row is for that one alone
   std::string_view pattern;
   bool isolates_digits = false;  // before the pattern splits the text
   bool nfc = false;
@@ -15,6 +20,9 @@ struct GgufPipeline {
 };
 
 // Null for a name that scoria does not know.
-const GgufPipeline* find_gguf_pipeline(std::string_view name);
+const GgufPipeline* find_gguf_pipeline(std::string_view name, std::string_view architecture);
+
+// A control or user-defined token, with the flags that its model's tokenizer.json gives it.
+AddedToken gguf_added_token(TokenId id, std::string_view text, std::string_view pre, std::string_view architecture);
 
 }  // namespace scoria

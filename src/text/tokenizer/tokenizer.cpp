@@ -6,6 +6,7 @@
 
 #include "text/tokenizer/added_tokens.hpp"
 #include "text/tokenizer/bpe.hpp"
+#include "text/tokenizer/markup.hpp"
 #include "text/tokenizer/normalizer.hpp"
 #include "text/tokenizer/pre_tokenizer.hpp"
 #include "text/tokenizer/spec.hpp"
@@ -29,16 +30,6 @@ std::unordered_map<TokenId, Token> respelled_tokens(const TokenizerSpec& spec) {
     if (kind != TokenKind::control && matched != text) respelled[added.id] = {std::move(matched), kind};
   }
   return respelled;
-}
-
-// A name in angle or square brackets. Models leave tokens such as </think> unmarked so that replies show them, but
-// these structure a prompt as much as control tokens do.
-bool is_markup(std::string_view text) {
-  constexpr std::string_view kSpaces = " \t\r\n";
-  if (std::ranges::none_of(text, [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); })) return false;
-  const char first = text[text.find_first_not_of(kSpaces)];
-  const char last = text[text.find_last_not_of(kSpaces)];
-  return (first == '<' && last == '>') || (first == '[' && last == ']');
 }
 
 // Those of the added tokens that are looked for after normalization, or those before it.

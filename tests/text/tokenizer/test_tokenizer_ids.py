@@ -1,11 +1,12 @@
 """Ids and decoded text, against the `tokenizers` library."""
 
 import functools
+import itertools
 import json
 import random
 
 import pytest
-from tokenizers import AddedToken, Regex, Tokenizer, normalizers, pre_tokenizers
+from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 from support import trained_tokenizers as trained
 from support.tokenizer_driver import TokenizerDriver
@@ -66,14 +67,6 @@ def test_gguf_scores_merge_as_sentencepiece_does(load, tmp_path):
     assert ours.encode(texts) == trained.sentence_piece_model().encode(texts)
 
 
-def test_phi3_gguf_swallows_space_after_control_tokens(load, tmp_path):
-    reference = trained.sentence_piece()
-    file = json.loads(reference.to_str())
-    for token in file["added_tokens"]:
-        token["rstrip"] = token["content"] not in ("<unk>", "<s>")
-    assert_same_ids(load(save_gguf(tmp_path, gguf_fields(reference), "phi3")), Tokenizer.from_str(json.dumps(file)))
-
-
 @pytest.mark.parametrize("behavior", ["isolated", "removed", "merged_with_previous", "merged_with_next", "contiguous"])
 @pytest.mark.parametrize("invert", [False, True])
 def test_split_behaviors(load, tmp_path, behavior, invert):
@@ -123,6 +116,18 @@ def test_an_added_token_is_not_read_as_byte_level_spelling(load, tmp_path):
     reference = trained.byte_level()
     reference.add_tokens(["café"])
     assert load(save_folder(tmp_path, reference)).decode(ids_of(reference, ["a café"])) == ["a café"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_long_words_with_merges_in_any_order(load, tmp_path, seed):
+    """A join may make a cheaper one possible. Only "c" leaves seams."""
+    rng = random.Random(seed)
+    tokens = ["".join(letters) for size in range(1, 6) for letters in itertools.product("ab", repeat=size)]
+    merges = [(token[:cut], token[cut:]) for token in tokens for cut in range(1, len(token))]
+    vocab = {token: id for id, token in enumerate([*tokens, "c", "ca"])}
+    reference = Tokenizer(models.BPE(vocab, [*rng.sample(merges, len(merges) * 2 // 3), ("c", "a")]))
+    texts = ["".join(rng.choices("abc", (50, 50, size % 2), k=size)) for size in [*range(140), 5000, 5001]]
+    assert_same_ids(load(save_folder(tmp_path, reference)), reference, texts)
 
 
 def test_nfc(load, tmp_path):

@@ -3,11 +3,13 @@
 //
 //   encode TEXT...   ids; the texts are joined, and every second one is a user's
 //   wrap TEXT        ids, with BOS and EOS
+//   time TEXT        the processor seconds that encoding takes
 //   stream ID...     the Detokenizer's pieces
 //   markers          BOS as text, EOS as text, then the end-of-turn ids
 #include <fmt/ranges.h>
 
 #include <charconv>
+#include <ctime>
 #include <iostream>
 #include <scoria/error.hpp>
 #include <sstream>
@@ -51,6 +53,12 @@ std::string stream(const Tokenizer& tokenizer, std::istream& words) {
   return pieces + to_hex(detokenizer.finish());
 }
 
+std::string seconds_to_encode(const Tokenizer& tokenizer, const MarkedText& text) {
+  const std::clock_t start = std::clock();
+  tokenizer.encode(text);
+  return fmt::to_string(static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
+}
+
 std::string list(std::span<const TokenId> ids) {
   return fmt::to_string(fmt::join(ids, " "));
 }
@@ -61,6 +69,7 @@ std::string answer(const Tokenizer& tokenizer, const std::string& line) {
   words >> command;
   if (command == "encode") return list(tokenizer.encode(read_text(words)));
   if (command == "wrap") return list(tokenizer.encode_with_bos_eos(read_text(words).text()));
+  if (command == "time") return seconds_to_encode(tokenizer, read_text(words));
   if (command == "stream") return stream(tokenizer, words);
   if (command != "markers") throw Error(ErrorKind::invalid_argument, "No such command: " + command);
   return to_hex(tokenizer.bos_text()) + ' ' + to_hex(tokenizer.eos_text()) + ' ' + list(tokenizer.end_of_turn_ids());
