@@ -15,7 +15,6 @@ Dispatches::Dispatches(Context& context, Lowered lowered)
                         .layout = context.pipelines.layouts_of(launch.kernel).pipeline});
   }
   write_descriptors();
-  place_barriers();
 }
 
 Range Dispatches::resolve(const Place& place) const {
@@ -49,27 +48,6 @@ void Dispatches::write_descriptors() {
                                                          .pBufferInfo = &info},
                                   {});
     }
-  }
-}
-
-// Launches run side by side until one touches bytes that another touches too, and either of them writes.
-void Dispatches::place_barriers() {
-  struct Access {
-    Range range;
-    bool writes;
-  };
-  std::vector<Access> stage;
-  for (std::size_t i = 0; i < size(); ++i) {
-    std::vector<Access> own;
-    for (const auto& [binding, place] : launch(i).places) {
-      own.push_back({.range = resolve(place), .writes = launch(i).kernel.shader->writes().at(binding)});
-    }
-    entries_[i].after_barrier = std::ranges::any_of(own, [&](const Access& a) {
-      return std::ranges::any_of(stage,
-                                 [&](const Access& b) { return (a.writes || b.writes) && a.range.overlaps(b.range); });
-    });
-    if (entries_[i].after_barrier) stage.clear();
-    stage.insert(stage.end(), own.begin(), own.end());
   }
 }
 

@@ -7,7 +7,7 @@
 
 namespace scoria::vulkan {
 
-// Lowered launches made ready to record: their working memory, descriptors, pipelines and barriers.
+// Lowered launches made ready to record: their working memory, descriptors and pipelines.
 class Dispatches {
  public:
   Dispatches(Context& context, Lowered lowered);
@@ -18,8 +18,7 @@ class Dispatches {
   const Buffer& arena() const { return arena_; }
   Range range_of(ValueId value) const { return resolve(lowered_.values.at(value)); }
 
-  // Whether it depends on one since the last barrier.
-  bool needs_barrier(std::size_t index) const { return entries_[index].after_barrier; }
+  bool needs_barrier(std::size_t index) const { return index > 0 && launch(index).stage != launch(index - 1).stage; }
   void record(const vk::raii::CommandBuffer& commands, std::size_t index, PushConstants push) const;
 
  private:
@@ -27,12 +26,10 @@ class Dispatches {
     vk::Pipeline pipeline;
     vk::PipelineLayout layout;
     vk::DescriptorSet descriptors;
-    bool after_barrier = false;
   };
 
   Range resolve(const Place& place) const;
   void write_descriptors();
-  void place_barriers();
 
   Context& context_;
   Lowered lowered_;

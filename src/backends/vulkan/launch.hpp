@@ -57,7 +57,9 @@ struct PushConstants {
 struct Cost {
   Rows rows = Rows::tokens;
   std::uint64_t weight_bytes = 0;
+  double share_per_row = 1;  // of the weights, that a row reads: less than all for experts
   std::uint64_t flops_per_row = 0;
+  std::uint64_t bytes_per_span = 0;  // of recurrent state
   // Attention, per cached position.
   std::uint64_t bytes_per_key = 0;
   std::uint64_t flops_per_key = 0;
@@ -87,6 +89,7 @@ struct Launch {
   std::array<std::uint32_t, 3> grid{1, 1, 1};
   PushConstants push;
   Cost cost;
+  int stage = 0;  // see schedule.hpp
 };
 
 }  // namespace scoria::vulkan

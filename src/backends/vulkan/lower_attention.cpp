@@ -64,14 +64,17 @@ class AttentionLowering {
   }
 
   Launch with_shapes(std::string_view shader, const AttentionTile& tile) const {
-    Launch launch = lowering_.launch_over(op_.queries, shader, tile.threads);
+    Launch launch = lowering_.launch_over(Rows::tokens, shader, tile.threads);
     launch.set({{"HEAD_DIM", shape_.head_dim},
                 {"HEADS", shape_.heads},
                 {"KV_HEADS", shape_.kv_heads},
                 {"SCORE_SCALE", op_.scale},
                 {"WINDOW", op_.window},
+                {"CAP", op_.cap},
+                {"SINKS", op_.sinks.has_value()},
                 {"QUERY_TOKENS", tile.tokens},
                 {"SPLITS", tile.splits}});
+    if (op_.sinks) launch.bind("Sinks", lowering_.floats(*op_.sinks));
     return launch;
   }
 

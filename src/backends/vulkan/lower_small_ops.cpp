@@ -1,48 +1,57 @@
 // The ops that need no choice of kernel.
-#include "backends/vulkan/lowering.hpp"
+#include <bit>
+
+#include "backends/vulkan/product_kernels.hpp"
 #include "base/math.hpp"
 
 namespace scoria::vulkan {
 namespace {
 
 // GLSL twin: elementwise.comp.
-enum class Elementwise : std::uint8_t { add, multiply, add_bias, activate, rotate, cache_write, select_outputs };
+enum class Elementwise : std::uint8_t {
+  copy,
+  add,
+  multiply,
+  multiply_rows,
+  add_bias,
+  activate,
+  scale,
+  soft_cap,
+  rotate,
+  select_outputs
+};
 
 Launch elementwise(Lowering& lowering, Elementwise kind, ValueId in, ValueId out) {
   constexpr int kThreads = 128;
-  const ValueId counted = kind == Elementwise::select_outputs ? out : in;
-  Launch launch = lowering.launch_over(counted, "elementwise", kThreads);
-  launch.set({{"OP", kind}, {"COLS", lowering.cols(in)}, {"OUT_F16", lowering.format_of(out) == Format::f16}});
+  const Rows rows = lowering.plan().value(kind == Elementwise::select_outputs ? out : in).rows;
+  Launch launch = lowering.launch_over(rows, "elementwise", kThreads);
+  launch.set({{"OP", kind}, {"COLS", lowering.cols(out)}, {"IN_COLS", lowering.cols(in)}});
   launch.bind("In", lowering.place_of(in));
-  launch.bind("Out", lowering.place_of(out));
-  launch.set_grid(ceil_div(lowering.cols(in), 2 * kThreads), lowering.plan().capacity(counted));
+  set_pair_output(lowering, launch, out);
+  launch.set_grid(ceil_div(lowering.cols(out), 2 * kThreads), lowering.capacity(rows));
   return launch;
+}
+
+void add_with_number(Lowering& lowering, Launch launch, float number) {
+  launch.push.rows = std::bit_cast<std::uint32_t>(number);
+  lowering.add(std::move(launch));
 }
 
 }  // namespace
 
-void set_normalized_input(Lowering& lowering, Launch& launch, ValueId in, const std::optional<Norm>& norm) {
-  launch.set({{"COLS", lowering.cols(in)}});
-  launch.bind("In", lowering.place_of(in));
-  if (!norm) return;
-  launch.set({{"NORM", norm->kind == Norm::Kind::rms ? 1 : 2}, {"SHIFT", norm->shift.has_value()}, {"EPS", norm->eps}});
-  launch.bind("NormScale", lowering.target().resident.floats(norm->scale));
-  if (norm->shift) launch.bind("NormShift", lowering.target().resident.floats(*norm->shift));
-}
-
-void set_rope(Launch& launch, const Rope& rope) {
+void set_rope(Lowering& lowering, Launch& launch, const Rope& rope) {
   launch.set({{"HEAD_DIM", rope.head_dim},
               {"ROTATED_DIMS", rope.table.cols},
               {"PAIR_HALVES", rope.pairing == Rope::Pairing::halves}});
+  launch.bind("Rotations", lowering.floats(rope.table));
 }
 
-void add_normalize(Lowering& lowering, ValueId in, const std::optional<Norm>& norm, Format format, const Place& out) {
-  Launch launch = lowering.launch_over(in, "normalize", 256);
-  set_normalized_input(lowering, launch, in, norm);
-  launch.set({{"FORMAT", format}});
-  launch.bind("Out", out);
-  launch.set_grid(lowering.plan().capacity(in));
-  lowering.add(std::move(launch));
+void set_pair_output(Lowering& lowering, Launch& launch, ValueId out) {
+  const Value& value = lowering.plan().value(out);
+  launch.set({{"OUT_F16", lowering.format_of(out) == Format::f16},
+              {"TO_CACHE", value.rows == Rows::cache},
+              {"POOL", value.pool}});
+  launch.bind("Out", lowering.place_of(out));
 }
 
 void lower_op(Lowering& lowering, const op::Input& op) {
@@ -52,11 +61,11 @@ void lower_op(Lowering& lowering, const op::Input& op) {
 void lower_op(Lowering& lowering, const op::Embed& op) {
   constexpr std::uint32_t kThreads = 64;
   // As a bare projection, so that a head that is tied to it finds the same copy.
-  const op::Projection whole{.weight = op.table, .out = op.out};
-  const Matrix& table = lowering.target().resident.matrix({&whole, 1});
+  const Matrix& table = lowering.target().resident.matrix(Stack({{.weight = &op.table}}));
   for (const Matrix::Slab& slab : table.slabs) {
-    Launch launch = lowering.launch_over(op.out, "embed", kThreads);
-    set_weights(launch, table, slab);
+    Launch launch = lowering.launch_over(Rows::tokens, "embed", kThreads);
+    set_weights(launch, table, slab, 1);
+    launch.cost = {};
     launch.set({{"BY_POSITION", op.by == op::Embed::By::position}});
     launch.bind("Out", lowering.place_of(op.out));
     launch.set_grid(ceil_div(table.layout.groups, kThreads), lowering.plan().shape.tokens);
@@ -64,13 +73,9 @@ void lower_op(Lowering& lowering, const op::Embed& op) {
   }
 }
 
-void lower_op(Lowering& lowering, const op::Normalize& op) {
-  add_normalize(lowering, op.in, op.norm, lowering.format_of(op.out), lowering.place_of(op.out));
-}
-
 void lower_op(Lowering& lowering, const op::AddBias& op) {
   Launch launch = elementwise(lowering, Elementwise::add_bias, op.in, op.out);
-  launch.bind("Other", lowering.target().resident.floats(op.bias));
+  launch.bind("Other", lowering.floats(op.bias));
   lowering.add(std::move(launch));
 }
 
@@ -80,8 +85,24 @@ void lower_op(Lowering& lowering, const op::Activate& op) {
   lowering.add(std::move(launch));
 }
 
+void lower_op(Lowering& lowering, const op::Scale& op) {
+  add_with_number(lowering, elementwise(lowering, Elementwise::scale, op.in, op.out), op.factor);
+}
+
+void lower_op(Lowering& lowering, const op::SoftCap& op) {
+  add_with_number(lowering, elementwise(lowering, Elementwise::soft_cap, op.in, op.out), op.cap);
+}
+
+void lower_op(Lowering& lowering, const op::Columns& op) {
+  Launch launch = elementwise(lowering, Elementwise::copy, op.in, op.out);
+  launch.push.first_row = static_cast<std::uint32_t>(op.first);
+  lowering.add(std::move(launch));
+}
+
 void lower_op(Lowering& lowering, const op::Binary& op) {
-  const Elementwise kind = op.kind == op::Binary::Kind::add ? Elementwise::add : Elementwise::multiply;
+  const Elementwise kind = op.kind == op::Binary::Kind::add ? Elementwise::add
+                           : lowering.cols(op.right) == 1   ? Elementwise::multiply_rows
+                                                            : Elementwise::multiply;
   Launch launch = elementwise(lowering, kind, op.left, op.out);
   launch.bind("Other", lowering.place_of(op.right));
   lowering.add(std::move(launch));
@@ -89,13 +110,12 @@ void lower_op(Lowering& lowering, const op::Binary& op) {
 
 void lower_op(Lowering& lowering, const op::Rotate& op) {
   Launch launch = elementwise(lowering, Elementwise::rotate, op.in, op.out);
-  set_rope(launch, op.rope);
-  launch.bind("Other", lowering.target().resident.floats(op.rope.table));
+  set_rope(lowering, launch, op.rope);
   lowering.add(std::move(launch));
 }
 
 void lower_op(Lowering& lowering, const op::CacheWrite& op) {
-  lowering.add(elementwise(lowering, Elementwise::cache_write, op.in, op.out));
+  lowering.add(elementwise(lowering, Elementwise::copy, op.in, op.out));
 }
 
 void lower_op(Lowering& lowering, const op::SelectOutputs& op) {
@@ -111,7 +131,7 @@ void lower_op(Lowering& lowering, const op::Sample& op) {
   const Scratch scores = lowering.scratch(rows * row_bytes(vocabulary, Format::f32));
   const Scratch peaks = lowering.scratch(rows * slices * sizeof(float));
   const auto pass = [&](std::string_view shader, std::uint32_t threads) {
-    Launch launch = lowering.launch_over(op.logits, shader, threads);
+    Launch launch = lowering.launch_over(lowering.plan().value(op.logits).rows, shader, threads);
     launch.set({{"VOCABULARY", vocabulary}});
     launch.bind("Scores", scores);
     launch.bind("Peaks", peaks);
@@ -123,7 +143,7 @@ void lower_op(Lowering& lowering, const op::Sample& op) {
   scan.set_grid(ceil_div(slices, kScanThreads), rows);
   lowering.add(std::move(scan));
 
-  Launch draw = pass("sample_draw", target.tuning.sampler_threads());
+  Launch draw = pass("sample_draw", target.tuning.lone_workgroup_threads());
   draw.bind("Remembered", target.buffers.remembered);
   draw.bind("Results", target.buffers.results);
   draw.set_grid(rows);

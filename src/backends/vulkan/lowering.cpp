@@ -2,17 +2,28 @@
 
 #include <algorithm>
 
+#include "backends/vulkan/schedule.hpp"
 #include "base/math.hpp"
 
 namespace scoria::vulkan {
+namespace {
+
+bool writes_only_f32(const Op& op) {
+  return std::holds_alternative<op::Input>(op) || std::holds_alternative<op::Embed>(op) ||
+         std::holds_alternative<op::Experts>(op) || is_recurrent(op);
+}
+
+}  // namespace
 
 std::uint64_t row_bytes(int cols, Format format) {
   constexpr std::array<std::uint64_t, 3> kGroupBytes{128, 64, 48};
   return static_cast<std::uint64_t>(ceil_div(cols, kGroupWeights)) * kGroupBytes.at(static_cast<std::size_t>(format));
 }
 
-Lowered lower(const Plan& plan, const Target& target) {
-  return Lowering(plan, target).run();
+Lowered lower(const Plan& plan, const Target& target, Launch first) {
+  Lowering lowering(plan, target);
+  lowering.add(std::move(first));
+  return std::move(lowering).run();
 }
 
 Lowering::Lowering(const Plan& plan, const Target& target)
@@ -28,9 +39,7 @@ void Lowering::choose_formats() {
   for (const ValueId result : plan_.results) ++uses_of(result);
   for (const Op& op : plan_.ops) {
     for (const ValueId in : inputs_of(op)) ++uses_of(in);
-    // These two write only f32.
-    if (std::holds_alternative<op::Input>(op) || std::holds_alternative<op::Embed>(op))
-      ++uses_of(outputs_of(op).front());
+    if (writes_only_f32(op)) ++uses_of(outputs_of(op).front());
   }
   for (const Op& op : plan_.ops) {
     const auto* const product = std::get_if<op::Product>(&op);
@@ -50,25 +59,33 @@ Format Lowering::format_of(ValueId value) const {
 
 Place Lowering::place_of(ValueId value) {
   const std::uint64_t bytes_per_row = row_bytes(cols(value), format_of(value));
-  if (plan_.value(value).rows == Rows::cache) {
-    const std::uint64_t rows = static_cast<std::uint64_t>(target_.cache.pages) * kPageTokens;
-    return target_.resident.cache(plan_.value(value).cache_index, rows * bytes_per_row);
+  const Value& shape = plan_.value(value);
+  if (shape.rows == Rows::cache) {
+    const std::uint64_t rows = static_cast<std::uint64_t>(std::max(target_.cache.pages[shape.pool], 1)) * kPageTokens;
+    return target_.resident.cache(Resident::Cache::pages, shape.cache_index, rows * bytes_per_row);
   }
   if (const auto known = lowered_.values.find(value); known != lowered_.values.end()) return known->second;
-  return lowered_.values[value] =
-             scratch(static_cast<std::uint64_t>(std::max(plan_.capacity(value), 1)) * bytes_per_row);
+  return lowered_.values[value] = scratch(capacity(shape.rows) * bytes_per_row);
+}
+
+Operand Lowering::operand(ValueId value, const std::optional<Norm>& norm) {
+  return {.scratch = std::get<Scratch>(place_of(value)),
+          .rows = plan_.value(value).rows,
+          .cols = cols(value),
+          .format = format_of(value),
+          .norm = norm};
 }
 
 Scratch Lowering::scratch(std::uint64_t bytes) {
   check_binding(target_.device, bytes, "a step's working memory");
-  lowered_.scratch.push_back({.bytes = bytes, .first = op_index_, .last = op_index_});
-  return {lowered_.scratch.size() - 1};
+  scratch_bytes_.push_back(bytes);
+  return {scratch_bytes_.size() - 1};
 }
 
-Launch Lowering::launch_over(ValueId value, std::string_view shader, std::uint32_t threads) const {
+Launch Lowering::launch_over(Rows rows, std::string_view shader, std::uint32_t threads) const {
   Launch launch(shader, threads);
   launch.bind("Step", target_.buffers.step);
-  launch.cost.rows = plan_.value(value).rows;
+  launch.cost.rows = rows;
   launch.set({{"PER_OUTPUT", launch.cost.rows == Rows::outputs}});
   return launch;
 }
@@ -77,26 +94,23 @@ void Lowering::add(Launch launch) {
   const int keys = launch.cost.flops_per_key > 0 ? plan_.shape.depth : 0;
   launch.kernel.unrolled = target_.tuning.unrolls(launch.cost.weight_bytes, static_cast<std::uint64_t>(keys));
   for (const auto& [binding, written] : launch.kernel.shader->writes()) {
-    if (!launch.places.contains(binding)) {
-      // Vulkan wants something there. An output needs bytes of its own, or it would seem to race with other launches.
-      launch.places[binding] = written ? Place(scratch(16)) : Place(target_.buffers.step);
-    }
-    if (const auto* const used = std::get_if<Scratch>(&launch.places[binding])) {
-      lowered_.scratch[used->index].last = op_index_;
-    }
+    if (launch.places.contains(binding)) continue;
+    // Vulkan wants something there. An output needs bytes of its own, or it would seem to race with other launches.
+    launch.places[binding] = written ? Place(scratch(16)) : Place(target_.buffers.step);
   }
   lowered_.launches.push_back(std::move(launch));
 }
 
 Lowered Lowering::run() && {
-  for (const Op& op : plan_.ops) {
-    std::visit([this](const auto& specific) { lower_op(*this, specific); }, op);
-    ++op_index_;
-  }
-  for (const ValueId result : plan_.results) lowered_.scratch[lowered_.values.at(result).index].last = op_index_;
-  // The host writes the input before any launch runs.
-  if (const auto* const input = find_op<op::Input>(plan_))
-    lowered_.scratch[lowered_.values.at(input->out).index].first = 0;
+  for (const Op& op : plan_.ops) std::visit([this](const auto& specific) { lower_op(*this, specific); }, op);
+  schedule(lowered_.launches);
+  lowered_.scratch = lifetimes_of(scratch_bytes_, lowered_.launches);
+  // The host writes the input before any launch runs, and reads the results after all.
+  const auto lifetime_of = [&](ValueId value) -> Lifetime& {
+    return lowered_.scratch[lowered_.values.at(value).index];
+  };
+  if (const auto* const input = plan_.find<op::Input>()) lifetime_of(input->out).first = 0;
+  for (const ValueId result : plan_.results) lifetime_of(result).last = lowered_.launches.back().stage;
   return std::move(lowered_);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <vector>
 
 #include "backends/vulkan/launch.hpp"
@@ -11,7 +12,7 @@
 
 namespace scoria::vulkan {
 
-// How activations are stored. GLSL twin: normalize.comp.
+// How activations are stored. GLSL twin: convert.comp.
 enum class Format : std::uint8_t { f32, f16, int8 };
 
 // Rows are padded to whole groups.
@@ -34,19 +35,30 @@ struct Target {
 };
 
 struct Lowered {
-  std::vector<Launch> launches;
+  std::vector<Launch> launches;       // in the order of their stages
   std::vector<Lifetime> scratch;      // by Scratch::index
   std::map<ValueId, Scratch> values;  // all but caches
 };
 
-Lowered lower(const Plan& plan, const Target& target);
+// `first` runs before all that the plan calls for.
+Lowered lower(const Plan& plan, const Target& target, Launch first);
 
-// For the ops of which a plan has at most one.
-template <typename Kind>
-const Kind* find_op(const Plan& plan) {
-  const auto found = std::ranges::find_if(plan.ops, [](const Op& op) { return std::holds_alternative<Kind>(op); });
-  return found == plan.ops.end() ? nullptr : &std::get<Kind>(*found);
-}
+// The input of a product.
+struct Operand {
+  Scratch scratch;
+  Rows rows = Rows::tokens;
+  int cols = 0;
+  Format format = Format::f32;
+  std::optional<Norm> norm;  // still to be applied
+  int rows_per_token = 1;
+};
+
+struct Conversion {
+  std::size_t from;  // a Scratch::index
+  std::optional<Norm> norm;
+  Format format;
+  Scratch result;
+};
 
 // What the lowering of one op works with.
 class Lowering {
@@ -57,15 +69,21 @@ class Lowering {
   const Target& target() const { return target_; }
   Tier tier() const { return target_.device.tier(); }
   int cols(ValueId value) const { return plan_.value(value).cols; }
+  int capacity(Rows rows) const {
+    return std::max(rows == Rows::outputs ? plan_.shape.outputs : plan_.shape.tokens, 1);
+  }
   // Whether there are enough rows for the kernels that work in tiles.
-  bool is_tiled(ValueId value) const { return plan_.capacity(value) > kMaxMatvecTokens; }
+  bool is_tiled(ValueId value) const { return plan_.capacity(value) > kFewTokens; }
 
   Format format_of(ValueId value) const;
   Place place_of(ValueId value);
+  Operand operand(ValueId value, const std::optional<Norm>& norm);
   Scratch scratch(std::uint64_t bytes);
+  Range floats(const Weight& weight) const { return target_.resident.floats(weight); }
+  std::vector<Conversion>& conversions() { return conversions_; }
 
-  // A launch that has the step bound, and works on the rows that `value` has.
-  Launch launch_over(ValueId value, std::string_view shader, std::uint32_t threads) const;
+  // A launch that has the step bound, and works on these rows of it.
+  Launch launch_over(Rows rows, std::string_view shader, std::uint32_t threads) const;
   void add(Launch launch);
 
   Lowered run() &&;
@@ -76,7 +94,8 @@ class Lowering {
   const Plan& plan_;
   const Target& target_;
   std::vector<bool> is_f16_;  // by value
-  int op_index_ = 0;
+  std::vector<std::uint64_t> scratch_bytes_;
+  std::vector<Conversion> conversions_;
   Lowered lowered_;
 };
 
@@ -86,18 +105,27 @@ void lower_op(Lowering& lowering, const op::Normalize& op);
 void lower_op(Lowering& lowering, const op::Product& op);
 void lower_op(Lowering& lowering, const op::AddBias& op);
 void lower_op(Lowering& lowering, const op::Activate& op);
+void lower_op(Lowering& lowering, const op::Scale& op);
+void lower_op(Lowering& lowering, const op::SoftCap& op);
+void lower_op(Lowering& lowering, const op::Columns& op);
 void lower_op(Lowering& lowering, const op::Binary& op);
 void lower_op(Lowering& lowering, const op::Rotate& op);
 void lower_op(Lowering& lowering, const op::CacheWrite& op);
 void lower_op(Lowering& lowering, const op::Attention& op);
+void lower_op(Lowering& lowering, const op::Experts& op);
+void lower_op(Lowering& lowering, const op::Convolve& op);
+void lower_op(Lowering& lowering, const op::DeltaRule& op);
+void lower_op(Lowering& lowering, const op::SelectiveScan& op);
 void lower_op(Lowering& lowering, const op::SelectOutputs& op);
 void lower_op(Lowering& lowering, const op::Sample& op);
 
 // Pieces that several ops share, each the host side of a GLSL include.
-void set_weights(Launch& launch, const Matrix& matrix, const Matrix::Slab& slab);
-void set_normalized_input(Lowering& lowering, Launch& launch, ValueId in, const std::optional<Norm>& norm);
-void set_rope(Launch& launch, const Rope& rope);
+void set_normalized_input(Lowering& lowering, Launch& launch, const Operand& in);
+void set_rope(Lowering& lowering, Launch& launch, const Rope& rope);
+void set_pair_output(Lowering& lowering, Launch& launch, ValueId out);
 void set_subgroup_matrix(Launch& launch, const Capabilities& caps);
-void add_normalize(Lowering& lowering, ValueId in, const std::optional<Norm>& norm, Format format, const Place& out);
+
+// Tiled kernels read their input many times over, so it is normalized and converted once, beforehand.
+Scratch converted(Lowering& lowering, const Operand& in, Format format);
 
 }  // namespace scoria::vulkan

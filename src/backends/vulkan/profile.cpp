@@ -1,6 +1,7 @@
 #include "backends/vulkan/profile.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.hpp"
 
@@ -14,7 +15,10 @@ std::uint64_t keys_seen(const Cost& cost, std::int64_t positions) {
 void add_cost(KernelTime& total, const Cost& cost, const Step& step) {
   const std::size_t rows =
       cost.rows == Rows::outputs ? step.outputs.size() : static_cast<std::size_t>(step.token_count());
-  total.bytes += cost.weight_bytes;
+  // For experts, what evenly spread choices would touch.
+  const double share = 1 - std::pow(1 - cost.share_per_row, static_cast<double>(rows));
+  total.bytes += static_cast<std::uint64_t>(share * static_cast<double>(cost.weight_bytes));
+  total.bytes += cost.bytes_per_span * step.spans.size();
   total.flops += cost.flops_per_row * rows;
   for (const Span& span : step.spans) {
     const std::int64_t end = span.first_position + std::ssize(span.tokens);

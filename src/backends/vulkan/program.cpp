@@ -23,8 +23,8 @@ class VulkanProgram final : public Program {
       : context_(context),
         plan_(plan),
         checker_(plan, context.cache),
-        input_(find_op<op::Input>(plan_)),
-        samples_(find_op<op::Sample>(plan_) != nullptr),
+        input_(plan_.find<op::Input>()),
+        samples_(plan_.find<op::Sample>() != nullptr),
         slot_words_(
             round_up(max_step_words(plan.shape, context.cache.sequences, samples_), kBeginThreads * kVectorWords)),
         host_steps_(context.device, Memory::host, kMaxQueuedSteps * slot_words_ * sizeof(std::uint32_t),
@@ -39,11 +39,7 @@ class VulkanProgram final : public Program {
   ~VulkanProgram() override { context_.device.drain(); }
 
   Ticket submit(const Step& step, std::span<const float> input) override {
-    return guarded([&] {
-      std::uint64_t done_at = 0;
-      for (const auto& commands : recordings_[stage(step, input)]) done_at = context_.device.submit(commands);
-      return commit(step, done_at);
-    });
+    return guarded([&] { return run(step, recordings_[stage(step, input)]); });
   }
 
   std::vector<float> read(ValueId result) override {
@@ -72,9 +68,7 @@ class VulkanProgram final : public Program {
       const std::size_t slot = stage(step, input);
       Profiler profiler(context_.device, dispatches_.size());
       const std::vector<vk::raii::CommandBuffer> recording = record(slot, &profiler);
-      std::uint64_t done_at = 0;
-      for (const auto& commands : recording) done_at = context_.device.submit(commands);
-      context_.steps.wait(commit(step, done_at));
+      context_.steps.wait(run(step, recording));
       return profiler.times(dispatches_, step);
     });
   }
@@ -95,14 +89,12 @@ class VulkanProgram final : public Program {
                     .remembered = context_.remembered.range(),
                     .results = context_.steps.results()},
     };
-    Lowered lowered;
-    context_.resident.all_or_nothing([&] { lowered = lower(plan_, target); });
-
     Launch begin("begin_step", kBeginThreads);
     begin.bind("Step", step_.range());
     begin.bind("HostSteps", host_steps_.range());
     begin.bind("Remembered", context_.remembered.range());
-    lowered.launches.insert(lowered.launches.begin(), std::move(begin));
+    Lowered lowered;
+    context_.resident.all_or_nothing([&] { lowered = lower(plan_, target, begin); });
     return lowered;
   }
 
@@ -158,7 +150,9 @@ class VulkanProgram final : public Program {
     uploader.finish();
   }
 
-  Ticket commit(const Step& step, std::uint64_t done_at) {
+  Ticket run(const Step& step, const std::vector<vk::raii::CommandBuffer>& recording) {
+    std::uint64_t done_at = 0;
+    for (const auto& commands : recording) done_at = context_.device.submit(commands);
     token_count_ = static_cast<std::size_t>(step.token_count());
     output_count_ = step.outputs.size();
     return ticket_ = context_.steps.commit(done_at, samples_ ? output_count_ : 0);

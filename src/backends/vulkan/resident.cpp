@@ -2,19 +2,13 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
 
 namespace scoria::vulkan {
-namespace {
-
-const Weight* pointer_to(const std::optional<Weight>& weight) {
-  return weight ? &*weight : nullptr;
-}
-
-}  // namespace
 
 void Resident::all_or_nothing(const std::function<void()>& ask) {
   new_matrices_.clear();
@@ -42,40 +36,53 @@ void Resident::add_to_key(Key& key, const Weight* weight) {
                          static_cast<std::uintptr_t>(weight->rows), static_cast<std::uintptr_t>(weight->cols)});
 }
 
-Resident::Key Resident::key_of(std::span<const op::Projection> parts, bool biases) {
+Resident::Key Resident::key_of(const Stack& stack, bool biases) {
   Key key;
-  for (const op::Projection& part : parts) {
-    add_to_key(key, &part.weight);
-    add_to_key(key, biases ? pointer_to(part.bias) : pointer_to(part.up));
-    const bool reordered = part.rope && part.rope->pairing == Rope::Pairing::halves;
-    key.push_back(reordered ? static_cast<std::uintptr_t>(part.rope->head_dim) : 0);
-    key.push_back(reordered ? static_cast<std::uintptr_t>(part.rope->table.cols) : 0);
+  for (const Part& part : stack.parts()) {
+    for (const Weight* weight : {part.weight, part.up}) add_to_key(key, weight);
+    if (biases) {
+      for (const Weight* bias : {part.bias, part.up_bias}) add_to_key(key, bias);
+    }
+    key.push_back(part.is_reordered() ? static_cast<std::uintptr_t>(part.rope->head_dim) : 0);
+    key.push_back(part.is_reordered() ? static_cast<std::uintptr_t>(part.rope->table.cols) : 0);
   }
   return key;
 }
 
-const Matrix& Resident::matrix(std::span<const op::Projection> parts) {
-  const Key key = key_of(parts, false);
+const Matrix& Resident::matrix(const Stack& stack, Cut cut) {
+  Key key = key_of(stack, false);
+  key.push_back(static_cast<std::uintptr_t>(cut));
   if (const auto known = matrices_.find(key); known != matrices_.end()) return known->second;
 
-  const Weight& first = parts.front().weight;
+  const Part& first = stack.parts().front();
+  const Weight& weight = *first.weight;
   new_matrices_.push_back(key);
-  Matrix& matrix = matrices_.emplace(key, Matrix{.layout = TileLayout(*first.type, first.cols)}).first->second;
-  std::uint64_t rows = 0;
-  for (const op::Projection& part : parts) rows += static_cast<std::uint64_t>(stacked_rows(part));
+  Matrix& matrix = matrices_.emplace(key, Matrix{.layout = TileLayout(*weight.type, weight.cols)}).first->second;
+  matrix.grid = grid(*weight.type);
+  const auto rows = static_cast<std::uint64_t>(stack.rows());
   const std::uint64_t tile_bytes = matrix.layout.bytes();
-  const std::uint64_t slab_rows = std::max<std::uint64_t>(device_.caps().max_binding_bytes / tile_bytes, 1) * kTileRows;
+  const auto unit = static_cast<std::uint64_t>(std::lcm(cut == Cut::anywhere ? 1 : first.stacked_rows(), kTileRows));
+  const std::uint64_t slab_rows =
+      std::max<std::uint64_t>(device_.caps().max_binding_bytes / tile_bytes * kTileRows / unit, 1) * unit;
   for (std::uint64_t row = 0; row < rows; row += slab_rows) {
     const std::uint64_t count = std::min(slab_rows, rows - row);
-    matrix.slabs.push_back({.buffer = allocate(ceil_div(count, kTileRows) * tile_bytes, in_quotes(first.name)),
+    matrix.slabs.push_back({.buffer = allocate(ceil_div(count, kTileRows) * tile_bytes, in_quotes(weight.name)),
                             .first_row = static_cast<std::uint32_t>(row),
                             .rows = static_cast<std::uint32_t>(count)});
-    upload_slab(matrix.layout, parts, matrix.slabs.back());
+    upload_slab(matrix.layout, stack, matrix.slabs.back());
   }
   return matrix;
 }
 
-void Resident::upload_slab(const TileLayout& layout, std::span<const op::Projection> parts, const Matrix::Slab& slab) {
+std::optional<Range> Resident::grid(const WeightType& type) {
+  const std::span<const std::uint32_t> words = grid_of(type);
+  if (words.empty()) return std::nullopt;
+  Key key{reinterpret_cast<std::uintptr_t>(words.data())};
+  if (const auto known = vectors_.find(key); known != vectors_.end()) return known->second.range();
+  return store(std::move(key), std::as_bytes(words), type.name);
+}
+
+void Resident::upload_slab(const TileLayout& layout, const Stack& stack, const Matrix::Slab& slab) {
   const std::uint64_t tiles = slab.buffer.bytes() / layout.bytes();
   const std::uint64_t batch = std::max<std::uint64_t>(Uploader::kBatchBytes / layout.bytes(), 1);
   for (std::uint64_t first = 0; first < tiles; first += batch) {
@@ -86,36 +93,40 @@ void Resident::upload_slab(const TileLayout& layout, std::span<const op::Project
         // Repacking scatters its writes, which mapped device memory takes badly.
         thread_local std::vector<std::uint32_t> tile;
         tile.resize(layout.words);
-        repack_tile(layout, parts, first_tile + index, tile);
+        repack_tile(layout, stack.sources_of(first_tile + index), tile);
         std::memcpy(&out[static_cast<std::size_t>(index) * layout.bytes()], tile.data(), layout.bytes());
       });
     });
   }
 }
 
-Range Resident::bias(std::span<const op::Projection> parts) {
-  Key key = key_of(parts, true);
+Range Resident::bias(const Stack& stack) {
+  Key key = key_of(stack, true);
   if (const auto known = vectors_.find(key); known != vectors_.end()) return known->second.range();
-  return store_floats(std::move(key), stacked_bias(parts), parts.front().weight.name);
+  const std::vector<float> values = stack.biases();
+  return store(std::move(key), std::as_bytes(std::span(values)), stack.parts().front().weight->name);
 }
 
 Range Resident::floats(const Weight& weight) {
   Key key;
   add_to_key(key, &weight);
   if (const auto known = vectors_.find(key); known != vectors_.end()) return known->second.range();
-  return store_floats(std::move(key), weight.decode(), weight.name);
+  std::vector<float> values = weight.decode();
+  values.resize(round_up(values.size(), kWidthMultiple));  // kernels may read whole quads
+  return store(std::move(key), std::as_bytes(std::span(values)), weight.name);
 }
 
-Range Resident::store_floats(Key key, std::span<const float> values, const std::string& name) {
+Range Resident::store(Key key, std::span<const std::byte> bytes, std::string_view name) {
   new_vectors_.push_back(key);
-  const Buffer& buffer = vectors_.emplace(std::move(key), allocate(values.size_bytes(), in_quotes(name))).first->second;
-  uploader_->write(buffer, 0, std::as_bytes(values));
+  const Buffer& buffer = vectors_.emplace(std::move(key), allocate(bytes.size(), in_quotes(name))).first->second;
+  uploader_->write(buffer, 0, bytes);
   return buffer.range();
 }
 
-Range Resident::cache(int index, std::uint64_t bytes) {
-  auto known = caches_.find(index);
-  if (known == caches_.end()) known = caches_.emplace(index, allocate(bytes, "a layer's KV cache")).first;
+Range Resident::cache(Cache kind, int index, std::uint64_t bytes) {
+  const char* const purpose = kind == Cache::pages ? "a layer's KV cache" : "a layer's recurrent state";
+  auto known = caches_.find({kind, index});
+  if (known == caches_.end()) known = caches_.emplace(std::pair(kind, index), allocate(bytes, purpose)).first;
   if (known->second.bytes() != bytes) {
     fail(ErrorKind::invalid_argument, "Cache {} is used with two widths. Give each layer its own.", index);
   }

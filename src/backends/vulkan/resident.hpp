@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "backends/vulkan/repack.hpp"
+#include "backends/vulkan/stacking.hpp"
 #include "backends/vulkan/transfer.hpp"
 #include "base/thread_pool.hpp"
 
@@ -19,22 +19,26 @@ struct Matrix {
 
   TileLayout layout;
   std::vector<Slab> slabs;
+  std::optional<Range> grid;  // the table that an i-quant's codes index
 };
 
-// What stays on the device from step to step, and serves all programs: weights and the KV cache. Each is made when it
-// is first asked for.
+// What stays on the device from step to step, and serves all programs: weights, the KV cache and recurrent state. Each
+// is made when it is first asked for.
 class Resident {
  public:
+  enum class Cut : std::uint8_t { anywhere, between_parts };  // the latter for parts of one size
+  enum class Cache : std::uint8_t { pages, state };
+
   Resident(Device& device, ThreadPool& pool) : device_(device), pool_(pool) {}
 
   // Runs `ask`, and returns once the weights that it asked for have arrived. If that fails, none of them is kept.
   void all_or_nothing(const std::function<void()>& ask);
 
   // Only within all_or_nothing().
-  const Matrix& matrix(std::span<const op::Projection> parts);
-  Range bias(std::span<const op::Projection> parts);  // f32, in the matrix's row order
+  const Matrix& matrix(const Stack& stack, Cut cut = Cut::anywhere);
+  Range bias(const Stack& stack);  // f32, in the matrix's row order
   Range floats(const Weight& weight);
-  Range cache(int index, std::uint64_t bytes);
+  Range cache(Cache kind, int index, std::uint64_t bytes);
 
   std::uint64_t weight_bytes() const;
   std::uint64_t cache_bytes() const;
@@ -44,17 +48,18 @@ class Resident {
   using Key = std::vector<std::uintptr_t>;
 
   void add_to_key(Key& key, const Weight* weight);
-  Key key_of(std::span<const op::Projection> parts, bool biases);
-  Range store_floats(Key key, std::span<const float> values, const std::string& name);
+  Key key_of(const Stack& stack, bool biases);
+  Range store(Key key, std::span<const std::byte> bytes, std::string_view name);
+  std::optional<Range> grid(const WeightType& type);
   Buffer allocate(std::uint64_t bytes, const std::string& purpose);
-  void upload_slab(const TileLayout& layout, std::span<const op::Projection> parts, const Matrix::Slab& slab);
+  void upload_slab(const TileLayout& layout, const Stack& stack, const Matrix::Slab& slab);
 
   Device& device_;
   ThreadPool& pool_;
   std::map<const std::byte*, std::shared_ptr<const void>> sources_;  // held, so that no address in a key is reused
   std::map<Key, Matrix> matrices_;
   std::map<Key, Buffer> vectors_;
-  std::map<int, Buffer> caches_;
+  std::map<std::pair<Cache, int>, Buffer> caches_;
 
   // During all_or_nothing().
   std::optional<Uploader> uploader_;

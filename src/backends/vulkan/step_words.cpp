@@ -10,11 +10,13 @@
 namespace scoria::vulkan {
 namespace {
 
-constexpr int kHeaderWords = 8;
-constexpr int kTokenWords = 4;
+constexpr int kHeaderWords = 12;
+constexpr int kTokenWords = 8;
+constexpr int kSpanWords = 4;
 constexpr int kTileWords = 2;
 constexpr int kOutputWords = 11;
 constexpr std::uint32_t kPending = 0x80000000;  // begin_step.comp
+constexpr std::int32_t kNoState = 0x7FFFFFFF;
 
 class Writer {
  public:
@@ -53,19 +55,45 @@ Location locate(const Step& step, std::int32_t row) {
   return {.sequence = span->sequence, .position = span->first_position + row};
 }
 
-// A plan without attention may come with no pages.
-void write_span(const Span& span, Writer& tokens, Writer& pages) {
-  const std::uint32_t pages_at = pages.at();
-  const std::size_t end = static_cast<std::size_t>(span.first_position) + span.tokens.size();
-  const auto table = span.pages.first(std::min(span.pages.size(), ceil_div(end, kPageTokens)));
-  for (const std::int32_t page : table) pages.put(std::max(page, 0));
+// A pool that the plan does not use may come with no pages.
+class PageList {
+ public:
+  PageList(const Span& span, Pool pool, Writer& out) : at_(out.at()) {
+    const std::size_t end = static_cast<std::size_t>(span.first_position) + span.tokens.size();
+    pages_ = span.pages[pool].first(std::min(span.pages[pool].size(), ceil_div(end, kPageTokens)));
+    for (const std::int32_t page : pages_) out.put(std::max(page, 0));
+  }
 
+  std::uint32_t at() const { return at_; }
+
+  std::int32_t cache_row(std::int32_t position) const {
+    const auto page = static_cast<std::size_t>(position / kPageTokens);
+    return page < pages_.size() ? std::max(pages_[page], 0) * kPageTokens + position % kPageTokens : 0;
+  }
+
+ private:
+  std::uint32_t at_;
+  std::span<const std::int32_t> pages_;
+};
+
+void write_tokens(const Span& span, std::int32_t index, Writer& tokens, Writer& pages) {
+  const PageList whole(span, Pool::whole, pages);
+  const PageList window(span, Pool::window, pages);
   std::int32_t position = span.first_position;
   for (const TokenId token : span.tokens) {
-    const auto page = static_cast<std::size_t>(position / kPageTokens);
-    const std::int32_t cache_row = page < table.size() ? table[page] * kPageTokens + position % kPageTokens : 0;
-    tokens.put(token_word(token, {span.sequence, position}), position, cache_row, pages_at);
+    tokens.put(token_word(token, {span.sequence, position}), position, position + span.rope_shift, index,
+               whole.cache_row(position), window.cache_row(position), whole.at(), window.at());
     ++position;
+  }
+}
+
+void write_spans(const Step& step, Writer& out) {
+  std::int32_t row = 0;
+  for (const Span& span : step.spans) {
+    const auto count = static_cast<std::int32_t>(span.tokens.size());
+    // A plan without state may come with any slots, and a negative one would pass for a pending token.
+    out.put(row, count, span.first_position == 0 ? kNoState : std::max(span.state_in, 0), std::max(span.state_out, 0));
+    row += count;
   }
 }
 
@@ -99,8 +127,12 @@ void write_output(const Output& output, Location location, std::uint32_t recent_
 
 }  // namespace
 
+int max_spans(const StepShape& shape, int sequences) {
+  return std::min(sequences, shape.tokens);
+}
+
 int max_tiles(const StepShape& shape, int sequences) {
-  const int spans = std::min(sequences, shape.tokens);
+  const int spans = max_spans(shape, sequences);
   return spans + (shape.tokens - spans) / kTileTokens;
 }
 
@@ -109,14 +141,17 @@ std::size_t max_step_words(const StepShape& shape, int sequences, bool samples) 
     return static_cast<std::size_t>(count) * static_cast<std::size_t>(words);
   };
   return kHeaderWords + times(shape.tokens, kTokenWords) + times(max_tiles(shape, sequences), kTileWords) +
-         times(std::min(sequences, shape.tokens), ceil_div(shape.depth, kPageTokens)) +
+         times(max_spans(shape, sequences), kSpanWords + 2 * ceil_div(shape.depth, kPageTokens)) +
          times(shape.outputs, kOutputWords + (samples ? kMaxPenaltyLength : 0));
 }
 
 void write_step(const Step& step, bool samples, std::uint32_t results_at, std::span<std::uint32_t> words) {
   Writer tokens(words, kHeaderWords);
   Writer rest(words, kHeaderWords + static_cast<std::size_t>(step.token_count()) * kTokenWords);
-  for (const Span& span : step.spans) write_span(span, tokens, rest);
+  std::int32_t spans = 0;
+  for (const Span& span : step.spans) write_tokens(span, spans++, tokens, rest);
+  const std::uint32_t spans_at = rest.at();
+  write_spans(step, rest);
   const std::uint32_t tiles_at = rest.at();
   const std::int32_t tiles = write_tiles(step, rest);
 
@@ -138,7 +173,7 @@ void write_step(const Step& step, bool samples, std::uint32_t results_at, std::s
     recent_at += recent_count;
   }
   Writer(words, 0).put(rest.at(), outputs_at, step.token_count(), static_cast<std::uint32_t>(step.outputs.size()),
-                       tiles, tiles_at, results_at, 0);
+                       tiles, tiles_at, results_at, spans, spans_at);
 }
 
 }  // namespace scoria::vulkan

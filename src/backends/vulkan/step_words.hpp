@@ -11,7 +11,8 @@ namespace scoria::vulkan {
 // Prefill attention takes a sequence's tokens in tiles of at most this many.
 inline constexpr int kTileTokens = 64;
 
-// The most tiles that a step can have.
+// The most that a step can have.
+int max_spans(const StepShape& shape, int sequences);
 int max_tiles(const StepShape& shape, int sequences);
 
 // Room for any step of this shape.

@@ -15,8 +15,6 @@ constexpr std::uint32_t kVectorBytes = 16;
 // More would leave room for too few workgroups on a core.
 constexpr std::uint32_t kMatvecSharedBytes = 32 * 1024;
 
-// Up to here a head's whole context is cheaper for one workgroup than a second stage to merge splits.
-constexpr std::uint32_t kUnsplitKeys = 256;
 constexpr std::uint32_t kMaxSplits = 64;
 
 std::uint32_t largest_divisor(std::uint32_t number, std::uint32_t limit) {
@@ -24,14 +22,19 @@ std::uint32_t largest_divisor(std::uint32_t number, std::uint32_t limit) {
   return limit;
 }
 
+// Of the square of results that a subgroup makes. A thread can hold about 128 sums.
+std::uint32_t own_side(const MatrixShape& matrix) {
+  return std::min(2 * matrix.threads, 64U);
+}
+
 }  // namespace
 
 MatvecTile Tuning::matvec(const ProductShape& shape) const {
   MatvecTile tile{.threads = 256, .ahead = shape.bits > 8 ? 1U : 2U};
   // Each workgroup stages the whole input, so they are as tall as still gives every core nearly two.
-  tile.rows = std::clamp(std::bit_floor(shape.rows * 5 / (9 * caps_.cores)), 8U, 64U);
+  tile.rows = std::clamp(std::bit_floor(shape.rows * shape.repeats * 5 / (9 * caps_.cores)), 8U, 64U);
   // A few workgroups with long rows keep too few loads in flight.
-  const bool one_wave = ceil_div(shape.rows, tile.rows) <= 2 * caps_.cores;
+  const bool one_wave = ceil_div(shape.rows, tile.rows) * shape.repeats <= 2 * caps_.cores;
   if (one_wave && shape.tokens == 1 && shape.groups * tile.rows >= 2048 && caps_.max_threads >= 512) tile.threads = 512;
 
   const std::uint32_t sums_bytes = (tile.threads * (shape.tokens + 1) + 64) * 4;
@@ -48,22 +51,38 @@ MatvecTile Tuning::matvec(const ProductShape& shape) const {
   return tile;
 }
 
-MatmulTile Tuning::matmul(const ProductShape& shape) {
-  MatmulTile tile{.tokens = 64, .rows = shape.int8 ? 64U : 128U, .step = shape.int8 ? 2U : 1U};
+std::uint32_t Tuning::expert_tile_tokens(const ExpertLoad& load, Tier tier) const {
+  const bool on_matrices = tier >= Tier::coopmat;
+  const std::uint32_t most = on_matrices ? 2 * own_side(caps_.subgroup_matrix) : 64;
+  return std::clamp(std::bit_ceil(load.choices * 3 / (2 * load.experts)), on_matrices ? 16U : 32U, most);
+}
+
+MatmulTile Tuning::matmul(const ProductShape& shape, Tier tier) const {
+  if (tier >= Tier::coopmat) return matmul_coopmat(shape);
+  const bool narrow = shape.tokens <= 32;
+  MatmulTile tile{.tokens = narrow ? 32U : 64U,
+                  .rows = shape.int8 && !narrow ? 64U : 128U,
+                  .step = shape.int8 && !narrow ? 2U : 1U};
   tile.threads = tile.rows / 4 * tile.tokens / 8;
   return tile;
 }
 
 MatmulTile Tuning::matmul_coopmat(const ProductShape& shape) const {
   const MatrixShape& matrix = caps_.subgroup_matrix;
-  const std::uint32_t own = std::min(2 * matrix.threads, 64U);  // a thread can hold about 128 sums
+  const std::uint32_t own = own_side(matrix);
   MatmulTile tile{.tokens = shape.tokens <= own ? own : 2 * own, .rows = 2 * own, .own_tokens = own, .own_rows = own};
+  if (shape.tokens < own) {
+    tile.tokens = tile.own_tokens = std::max(std::bit_ceil(shape.tokens), matrix.m);
+    tile.own_rows = own / 2;
+  }
   const auto subgroups = [&] { return tile.tokens / tile.own_tokens * (tile.rows / tile.own_rows); };
 
   // A core that gets only one workgroup needs more subgroups in it to hide their waits.
   const std::uint32_t strips_bytes = subgroups() * matrix.m * (own / 4 + 1) * kVectorBytes;
-  const bool few_tiles = ceil_div(shape.tokens, tile.tokens) * ceil_div(shape.rows, tile.rows) <= caps_.cores;
-  if (few_tiles && 2 * strips_bytes <= caps_.shared_bytes && 2 * subgroups() * matrix.threads <= caps_.max_threads) {
+  const bool few_tiles =
+      ceil_div(shape.tokens, tile.tokens) * ceil_div(shape.rows, tile.rows) * shape.repeats <= caps_.cores;
+  if (few_tiles && tile.own_tokens == own && 2 * strips_bytes <= caps_.shared_bytes &&
+      2 * subgroups() * matrix.threads <= caps_.max_threads) {
     tile.own_tokens /= 2;
   }
   tile.threads = subgroups() * matrix.threads;
@@ -77,10 +96,10 @@ AttentionTile Tuning::attention(const AttentionShape& shape) const {
   AttentionTile tile{.threads = 4 * kPageTokens};
   const std::uint32_t most_queries = shape.head_dim <= 256 ? 8 : 4;  // for registers and shared memory
   const std::uint32_t sharing_heads = largest_divisor(shape.heads / shape.kv_heads, most_queries);
-  if (shape.tokens > kMaxMatvecTokens) {
+  if (shape.tokens > kFewTokens) {
     tile.heads = sharing_heads;
     tile.tokens = std::bit_floor(most_queries / sharing_heads);
-  } else if (shape.keys > kUnsplitKeys) {
+  } else if (shape.keys > kShortDepth) {
     tile.heads = sharing_heads;
     const std::uint32_t wanted = 2 * caps_.cores / (shape.heads / tile.heads * shape.tokens);
     tile.splits = std::clamp(std::min(wanted, ceil_div(shape.keys, kPageTokens)), 1U, kMaxSplits);
@@ -102,7 +121,7 @@ std::optional<AttentionTile> Tuning::attention_coopmat(const AttentionShape& sha
   return std::nullopt;
 }
 
-std::uint32_t Tuning::sampler_threads() const {
+std::uint32_t Tuning::lone_workgroup_threads() const {
   return is_software() ? 256 : std::min(std::bit_floor(caps_.max_threads), 1024U);
 }
 

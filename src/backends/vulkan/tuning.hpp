@@ -8,15 +8,18 @@
 
 namespace scoria::vulkan {
 
-// Up to this many tokens, a product reads its weights once and needs no tiles.
-inline constexpr int kMaxMatvecTokens = 8;
-
 struct ProductShape {
   std::uint32_t rows;
   std::uint32_t groups;  // of 32 columns
   std::uint32_t tokens;
-  std::uint32_t bits;  // per weight
-  bool int8;           // whether the input is rounded to int8, for integer dot products
+  std::uint32_t bits;         // per weight
+  bool int8;                  // whether the input is rounded to int8, for integer dot products
+  std::uint32_t repeats = 1;  // how many such products a launch holds: those of experts
+};
+
+struct ExpertLoad {
+  std::uint32_t experts;
+  std::uint32_t choices;  // of all tokens together
 };
 
 struct MatvecTile {
@@ -57,14 +60,16 @@ class Tuning {
   explicit Tuning(const Capabilities& caps) : caps_(caps) {}
 
   MatvecTile matvec(const ProductShape& shape) const;
-  static MatmulTile matmul(const ProductShape& shape);
-  MatmulTile matmul_coopmat(const ProductShape& shape) const;
+  MatmulTile matmul(const ProductShape& shape, Tier tier) const;
+  // What to give matmul() as the tokens of one expert. Its tile then has as many.
+  std::uint32_t expert_tile_tokens(const ExpertLoad& load, Tier tier) const;
 
   AttentionTile attention(const AttentionShape& shape) const;
   // Empty for a head size that the kernel cannot take on this device.
   std::optional<AttentionTile> attention_coopmat(const AttentionShape& shape, Tier tier) const;
 
-  std::uint32_t sampler_threads() const;
+  // For work that one workgroup must do alone.
+  std::uint32_t lone_workgroup_threads() const;
 
   // Whether a kernel that reads this many bytes of weights, or this many cached positions, is worth unrolling.
   bool unrolls(std::uint64_t weight_bytes, std::uint64_t keys) const;
@@ -73,6 +78,7 @@ class Tuning {
   std::uint64_t flops_per_submission(Tier tier) const;
 
  private:
+  MatmulTile matmul_coopmat(const ProductShape& shape) const;
   bool is_software() const { return caps_.info.kind == DeviceInfo::Kind::software; }
 
   const Capabilities& caps_;

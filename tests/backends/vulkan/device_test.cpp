@@ -1,6 +1,7 @@
 // Memory, limits, faults and the pipeline cache.
 #include <fstream>
 
+#include "backends/vulkan/repack.hpp"
 #include "backends/vulkan/validated.hpp"
 #include "graph/fusion.hpp"
 #include "graph/graph.hpp"
@@ -29,13 +30,12 @@ Plan tied_plan(const Weight& table, int tokens = 1) {
 
 std::vector<float> run_token(Backend& backend, const Plan& plan, TokenId token) {
   const std::unique_ptr<Program> program = backend.compile(plan);
-  const std::array<std::int32_t, 1> pages{0};
-  program->submit({.spans = {{.tokens = {&token, 1}, .pages = pages}}, .outputs = {{}}}, {});
+  program->submit({.spans = {{.tokens = {&token, 1}}}, .outputs = {{}}}, {});
   return program->read(plan.results.front());
 }
 
 Options plain(DeviceFaults faults = {}) {
-  return {.tier = Tier::fp32, .cache = {.pages = 1}, .faults = faults};
+  return {.tier = Tier::fp32, .faults = faults};
 }
 
 using VulkanDevice = Validated;
@@ -49,12 +49,14 @@ TEST_F(VulkanDevice, ValidationNoticesMissingBarriers) {
 
 TEST_F(VulkanDevice, HoldsOneCopyOfAWeightWithinFivePercentOfItsFileSize) {
   for (const WeightType& type : weight_types()) {
-    const Weight table = ramp(type.name, 32);
+    const std::vector<std::byte> zeros(type.bytes(std::int64_t{32} * kWidth));
+    const Weight table{.name = "zeros", .type = &type, .rows = 32, .cols = kWidth, .data = zeros.data()};
     const std::unique_ptr<Backend> backend = open(plain());
     backend->compile(tied_plan(table, 1));
     backend->compile(tied_plan(table, 2));
-    EXPECT_GE(backend->memory_use().weights, table.bytes()) << type.name;
-    EXPECT_LE(backend->memory_use().weights, table.bytes() * 105 / 100) << type.name;
+    const std::uint64_t held = backend->memory_use().weights - grid_of(type).size_bytes();
+    EXPECT_GE(held, std::uint64_t{32} * kWidth * type.bits / 8) << type.name;
+    EXPECT_LE(held, table.bytes() * 105 / 100) << type.name;
   }
 }
 
@@ -67,6 +69,11 @@ TEST_F(VulkanDevice, SplitsMatricesAndGridsThatArePastItsLimits) {
     ASSERT_EQ(got.size(), rows);
     for (int row = 0; row < rows; ++row) EXPECT_EQ(got[row], kWidth * token * row) << token << ", " << row;
   }
+}
+
+// 128 ups of 4 KiB each, and as many gates and downs of about half that.
+TEST_F(VulkanDevice, SplitsAStackOfExpertsBetweenExperts) {
+  expect_cases_pass({.tier = Tier::fp32, .faults = {.max_binding_bytes = 256 * 1024}}, "experts/128");
 }
 
 TEST_F(VulkanDevice, RunsALayerWithEveryGridInPieces) {

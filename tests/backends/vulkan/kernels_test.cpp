@@ -8,10 +8,11 @@ namespace {
 using Names = std::set<std::string>;
 
 Names kernels_of(Tier tier) {
-  Names names{"begin_step", "embed",           "normalize",   "elementwise", "matvec",
-              "attention",  "attention_merge", "sample_scan", "sample_draw"};
+  Names names{"begin_step",      "embed",       "normalize",   "elementwise", "matvec",         "attention",
+              "attention_merge", "sample_scan", "sample_draw", "convert",     "matvec_experts", "route",
+              "sort_choices",    "mix_choices", "convolve",    "delta_rule",  "selective_scan"};
   if (tier <= Tier::dot) names.insert("matmul");
-  if (tier >= Tier::dot) names.insert("matvec_int8");
+  if (tier >= Tier::dot) names.insert({"matvec_int8", "matvec_experts_int8"});
   if (tier == Tier::dot) names.insert("matmul_int8");
   if (tier >= Tier::coopmat) names.insert("matmul_coopmat");
   if (tier == Tier::coopmat) names.insert("attention_coopmat");

@@ -62,10 +62,10 @@ TEST(Tuning, MatvecTilesFit) {
 
 TEST(Tuning, CooperativeMatmulTilesFit) {
   for (const Capabilities& gpu : gpus()) {
-    for (const ProductShape& shape : products({64, 128, 512})) {
+    for (const ProductShape& shape : products({16, 32, 64, 128, 512})) {
       SCOPED_TRACE(describe(gpu, shape));
       const MatrixShape& matrix = gpu.subgroup_matrix;
-      const MatmulTile tile = Tuning(gpu).matmul_coopmat(shape);
+      const MatmulTile tile = Tuning(gpu).matmul(shape, Tier::coopmat);
       ASSERT_LE(tile.threads, gpu.max_threads);
       ASSERT_EQ(tile.own_tokens % matrix.m + tile.own_rows % matrix.n, 0U);
       const std::uint32_t operands = (tile.rows + tile.tokens) * (4 * tile.step + 1);

@@ -102,6 +102,7 @@ void add_values(uint page) {
       uint key = i * LANES + lane;
       float score = (score_parts[q][4 * key] + score_parts[q][4 * key + 1]) +
                     (score_parts[q][4 * key + 2] + score_parts[q][4 * key + 3]);
+      if (CAP > 0) score = soft_cap(score, CAP);
       scores[i] = sees(run.first_position + q / QUERY_HEADS, page * PAGE_TOKENS + key) ? score : MASKED;
       largest[q] = max(largest[q], scores[i]);
     }
@@ -123,7 +124,7 @@ void store_query(uint q, uint quad) {
   uint head = first_head + q % QUERY_HEADS;
   Partial joined = join_lanes(quad);
   if (SPLITS == 1) {
-    store_output(row, head, quad, joined.sum / joined.total);
+    store_output(row, head, quad, result_of(joined, head));
     return;
   }
   uint at = split_at(row, head, workgroup.z);

@@ -16,6 +16,7 @@ layout(binding = 1) readonly buffer Queries { vec4 queries[]; };
 layout(binding = 2) readonly buffer Keys { uvec4 keys[]; };
 layout(binding = 3) readonly buffer Values { uvec4 values[]; };
 
+const float LOG2_E = 1.44269504;
 const uint OCTETS = HEAD_DIM / 8;
 const uint LOADS = (KEYS * OCTETS + THREADS - 1) / THREADS;
 
@@ -31,7 +32,7 @@ Sums scores[KEYS / N];  // in powers of two
 Left weights[KEYS / K];
 
 // Both give:
-//   begin_softmax()
+//   begin_softmax(score, weight)  starts as if every query had seen this score, with this weight and no value
 //   take_softmax(first_key)  turns `scores` into `weights`, and returns the factors by which earlier sums fade
 //   totals()                 the sum of all weights so far, in every column of a query's row
 //   strip, STRIP_PITCH       shared memory with room for N floats per query
@@ -65,13 +66,19 @@ void stage_block() {
 }
 
 void stage_queries() {
-  const float scale = SCORE_SCALE * 1.44269504;
+  const float scale = SCORE_SCALE * LOG2_E;
   [[unroll]] for (uint first = 0; first < QUERY_TOKENS * OCTETS; first += THREADS) {
     uint query = (first + thread) / OCTETS;
     uint octet = (first + thread) % OCTETS;
     uint at = ((run.first_row + min(query, run.count - 1)) * QUERY_STRIDE + workgroup.x * HEAD_DIM) / 4 + 2 * octet;
     uvec4 halves = uvec4(pack_halves(scale * queries[at]), pack_halves(scale * queries[at + 1]));
     if (query < QUERY_TOKENS) staged[query * PITCH + octet] = halves;
+  }
+}
+
+void cap_scores() {
+  [[unroll]] for (uint i = 0; i < KEYS / N; ++i) {
+    [[unroll]] for (int j = 0; j < scores[i].length(); ++j) scores[i][j] = soft_cap(scores[i][j], CAP * LOG2_E);
   }
 }
 
@@ -104,7 +111,7 @@ void main() {
     coopMatLoad(query_slices[d], staged, first_query * PITCH + d * K / 8, PITCH, BY_ROWS);
   }
   [[unroll]] for (uint d = 0; d < HEAD_DIM / N; ++d) sums[d] = Sums(0);
-  begin_softmax();
+  begin_softmax(SINKS ? sinks[workgroup.x] * LOG2_E : LOWEST, float(SINKS));
 
   [[dont_unroll]] for (uint first_key = first_block; first_key <= run.last_position; first_key += KEYS) {
     barrier();
@@ -120,6 +127,7 @@ void main() {
         scores[i] = coopMatMulAdd(query_slices[d], block_keys, scores[i]);
       }
     }
+    if (CAP > 0) cap_scores();
     Sums fade = take_softmax(first_key);
     [[unroll]] for (uint d = 0; d < HEAD_DIM / N; ++d) sums[d] *= fade;
     [[unroll]] for (uint i = 0; i < KEYS / K; ++i) {

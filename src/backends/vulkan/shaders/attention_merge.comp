@@ -36,6 +36,5 @@ void main() {
   }
   barrier();
   if (lane > 0) return;
-  Partial joined = join_lanes(quad);
-  store_output(run.first_row, head, quad, joined.sum / joined.total);
+  store_output(run.first_row, head, quad, result_of(join_lanes(quad), head));
 }

@@ -10,6 +10,7 @@
 #include "include/step.glsl"
 #include "include/weights.glsl"
 #include "include/epilogue.glsl"
+#include "include/token_tiles.glsl"
 
 layout(constant_id = 100) const uint TOKENS = 64;
 layout(constant_id = 101) const uint ROWS = 128;
@@ -80,18 +81,18 @@ void accumulate(uint group, uint quad, uint first_token) {
 
 Group next_group;
 uvec4 next_inputs[INPUT_LOADS];
+uint inputs_at[INPUT_LOADS];
 
 // Indexes past an edge are clamped. What they load is never stored or never used.
-void load_step(uint first_group, uint tokens) {
+void load_step(uint first_group) {
   if (thread < ROWS * STEP) {
-    uint row = min(workgroup.y * ROWS + thread % ROWS, push.rows - 1);
+    uint row = slab_row(min(workgroup.y * ROWS + thread % ROWS, own_rows() - 1));
     next_group = load_group(row, min(first_group + thread / ROWS, GROUPS - 1));
   }
   [[unroll]] for (uint i = 0; i < INPUT_LOADS; ++i) {
     uint index = i * THREADS + thread;
-    uint token = min(workgroup.x * TOKENS + index / STEP_VECTORS, tokens - 1);
     uint vector = min(first_group * GROUP_VECTORS + index % STEP_VECTORS, GROUPS * GROUP_VECTORS - 1);
-    next_inputs[i] = inputs[token * GROUPS * GROUP_VECTORS + vector];
+    next_inputs[i] = inputs[inputs_at[i] + vector];
   }
 }
 
@@ -104,24 +105,26 @@ void stage_step() {
 }
 
 void main() {
-  uint tokens = row_count();
-  if (workgroup.x * TOKENS >= tokens) return;
+  if (!take_tile(TOKENS)) return;
+  [[unroll]] for (uint i = 0; i < INPUT_LOADS; ++i) {
+    inputs_at[i] = input_row((i * THREADS + thread) / STEP_VECTORS) * GROUPS * GROUP_VECTORS;
+  }
   uint quad = thread % QUADS;
   uint first_token = thread / QUADS * OWN_TOKENS;
   [[unroll]] for (uint t = 0; t < OWN_TOKENS; ++t) sums[t] = vec4(0);
 
-  load_step(0, tokens);
+  load_step(0);
   for (uint first = 0; first < GROUPS; first += STEP) {
     stage_step();
     barrier();
-    if (first + STEP < GROUPS) load_step(first + STEP, tokens);
+    if (first + STEP < GROUPS) load_step(first + STEP);
     for (uint group = 0; group < min(STEP, GROUPS - first); ++group) accumulate(group, quad, first_token);
     barrier();
   }
 
   uint row = workgroup.y * ROWS + 4 * quad;
   [[unroll]] for (uint t = 0; t < OWN_TOKENS; ++t) {
-    uint token = workgroup.x * TOKENS + first_token + t;
-    if (token < tokens && row < push.rows) finish(row, sums[t], operands_of(token, row));
+    uint token = first_token + t;
+    if (token < tile_tokens && row < own_rows()) finish(row, sums[t], operands_of(result_row(token), row));
   }
 }

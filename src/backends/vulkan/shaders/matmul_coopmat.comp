@@ -11,6 +11,7 @@
 #include "include/weights.glsl"
 #include "include/weights_f16.glsl"
 #include "include/epilogue.glsl"
+#include "include/token_tiles.glsl"
 
 layout(constant_id = 100) const uint TOKENS = 128;
 layout(constant_id = 101) const uint ROWS = 128;
@@ -37,6 +38,7 @@ const uint INPUT_LOADS = (TOKENS * STEP_VECTORS + THREADS - 1) / THREADS;
 
 Group next_groups[GROUP_LOADS];
 uvec4 next_inputs[INPUT_LOADS];
+uint inputs_at[INPUT_LOADS];
 Sums sums[OWN_TOKENS / M][OWN_ROWS / N];
 
 bool within(uint index, uint count) {
@@ -44,19 +46,18 @@ bool within(uint index, uint count) {
 }
 
 // Rows and tokens past an edge are clamped, and never stored. Groups past the edge meet zeros.
-void load_step(uint first_group, uint tokens) {
+void load_step(uint first_group) {
   [[unroll]] for (uint i = 0; i < GROUP_LOADS; ++i) {
     uint index = i * THREADS + thread;
-    uint row = min(workgroup.y * ROWS + index % ROWS, push.rows - 1);
+    uint row = slab_row(min(workgroup.y * ROWS + index % ROWS, own_rows() - 1));
     uint group = first_group + index / ROWS;
     if (GROUPS % STEP != 0) group = min(group, GROUPS - 1);
     if (within(index, ROWS * STEP)) next_groups[i] = load_group(row, group);
   }
   [[unroll]] for (uint i = 0; i < INPUT_LOADS; ++i) {
     uint index = i * THREADS + thread;
-    uint token = min(workgroup.x * TOKENS + index / STEP_VECTORS, tokens - 1);
     uint vector = 4 * first_group + index % STEP_VECTORS;
-    next_inputs[i] = GROUPS % STEP == 0 || vector < 4 * GROUPS ? inputs[token * 4 * GROUPS + vector] : uvec4(0);
+    next_inputs[i] = GROUPS % STEP == 0 || vector < 4 * GROUPS ? inputs[inputs_at[i] + vector] : uvec4(0);
   }
 }
 
@@ -89,36 +90,38 @@ void multiply_step(uint first_token, uint first_row) {
   }
 }
 
-void finish_strip(uint strip_at, uint first_token, uint first_row, uint tokens) {
+void finish_strip(uint strip_at, uint first_token, uint first_row) {
   const uint quads = OWN_ROWS / 4;
   const uint turns = M * quads / SUBGROUP;
   Operands operands[turns];
   [[unroll]] for (uint turn = 0; turn < turns; ++turn) {
     uint index = turn * SUBGROUP + gl_SubgroupInvocationID;
-    operands[turn] = operands_of(min(first_token + index / quads, tokens - 1),
-                                 min(first_row + index % quads * 4, push.rows - 4));
+    operands[turn] = operands_of(result_row(first_token + index / quads),
+                                 min(first_row + index % quads * 4, own_rows() - 4));
   }
   [[unroll]] for (uint turn = 0; turn < turns; ++turn) {
     uint index = turn * SUBGROUP + gl_SubgroupInvocationID;
     uint row = first_row + index % quads * 4;
     vec4 quad = uintBitsToFloat(staged[strip_at + index / quads * STRIP_PITCH + index % quads]);
-    if (first_token + index / quads < tokens && row < push.rows) finish(row, quad, operands[turn]);
+    if (first_token + index / quads < tile_tokens && row < own_rows()) finish(row, quad, operands[turn]);
   }
 }
 
 void main() {
-  uint tokens = row_count();
-  if (workgroup.x * TOKENS >= tokens) return;
+  if (!take_tile(TOKENS)) return;
+  [[unroll]] for (uint i = 0; i < INPUT_LOADS; ++i) {
+    inputs_at[i] = input_row((i * THREADS + thread) / STEP_VECTORS) * 4 * GROUPS;
+  }
   uint first_token = gl_SubgroupID / (ROWS / OWN_ROWS) * OWN_TOKENS;
   uint first_row = gl_SubgroupID % (ROWS / OWN_ROWS) * OWN_ROWS;
   [[unroll]] for (uint i = 0; i < OWN_TOKENS / M; ++i) {
     [[unroll]] for (uint j = 0; j < OWN_ROWS / N; ++j) sums[i][j] = Sums(0);
   }
 
-  load_step(0, tokens);
+  load_step(0);
   [[dont_unroll]] for (uint first = 0; first < GROUPS; first += STEP) {
     stage_step();
-    if (first + STEP < GROUPS) load_step(first + STEP, tokens);
+    if (first + STEP < GROUPS) load_step(first + STEP);
     barrier();
     multiply_step(first_token, first_row);
     barrier();
@@ -130,7 +133,7 @@ void main() {
       coopMatStore(sums[i][j], staged, strip_at + j * N / 4, STRIP_PITCH, BY_ROWS);
     }
     subgroup_sync();
-    finish_strip(strip_at, workgroup.x * TOKENS + first_token + i * M, workgroup.y * ROWS + first_row, tokens);
+    finish_strip(strip_at, first_token + i * M, workgroup.y * ROWS + first_row);
     subgroup_sync();
   }
 }

@@ -1,10 +1,6 @@
-// matvec: norm, product and epilogue for a few tokens, in any weight type. With INT8, by integer dot products.
+// matvec: norm, product and epilogue for a few tokens. matvec_core.glsl says how.
 //
 //   W [rows, GROUPS] repacked    x [TOKENS, COLS] f32
-//
-// Bandwidth and latency set the speed. A workgroup takes ROWS rows, a thread one row and every LANES-th group of it.
-// Weights are asked for first, and while they travel the workgroup stages x in shared memory, CHUNK groups at a time.
-// Needs: TOKENS * ROWS / 4 <= THREADS; CHUNK is all groups or a multiple of AHEAD * LANES. Any subgroup size works.
 #version 460
 #include "include/common.glsl"
 #include "include/step.glsl"
@@ -13,124 +9,23 @@
 #include "include/norm.glsl"
 #include "include/epilogue.glsl"
 
-layout(constant_id = 100) const uint TOKENS = 1;
-layout(constant_id = 101) const uint ROWS = 16;
-layout(constant_id = 102) const uint CHUNK = 1;
-layout(constant_id = 103) const uint AHEAD = 1;  // groups that a thread keeps in flight
+#define SUM_GROUPS GROUPS
+#include "include/matvec_core.glsl"
 
-const uint LANES = THREADS / ROWS;
-
-// An RMS norm's factor can wait until after the product, which saves a pass over x.
-const bool LATE_NORM = NORM == RMS_NORM && !SHIFT && TOKENS == 1;
-
-float sums[TOKENS];
-shared float lane_sums[TOKENS][LANES][ROWS];
-
-#ifdef INT8
-#include "include/int8_dot.glsl"
-#include "include/quantize.glsl"
-
-shared uvec4 staged_codes[TOKENS][2 * CHUNK];
-shared vec2 staged_factors[TOKENS][2 * CHUNK];
-
-void stage_unit(uint token, uint unit, vec4 values[4]) {
-  Quantized q = quantize(values);
-  staged_codes[token][unit] = q.codes;
-  staged_factors[token][unit] = q.scale_and_sum;
+Group fetch_group(uint own_row, uint group) {
+  return load_group(own_row, group);
 }
 
-void accumulate(Group g, uint group) {
-  Int8Group w = int8_weights_of(g);
-  [[unroll]] for (uint t = 0; t < TOKENS; ++t) {
-    vec4 factors = vec4(staged_factors[t][2 * group], staged_factors[t][2 * group + 1]);
-    sums[t] = add_product(sums[t], w, Int8Group(staged_codes[t][2 * group], staged_codes[t][2 * group + 1], factors));
-  }
+vec4 fetch_input(uint row, uint quad) {
+  return input_quad(row, quad);
 }
-#else
-shared vec4 staged[TOKENS][8][CHUNK];
-
-void stage_unit(uint token, uint unit, vec4 values[4]) {
-  [[unroll]] for (uint i = 0; i < 4; ++i) staged[token][unit % 2 * 4 + i][unit / 2] = values[i];
-}
-
-void accumulate(Group g, uint group) {
-  [[unroll]] for (uint quad = 0; quad < 8; ++quad) {
-    vec4 w = weights_of(g, quad);
-    [[unroll]] for (uint t = 0; t < TOKENS; ++t) sums[t] += dot(w, staged[t][quad][group]);
-  }
-}
-#endif
-
-// Stages a token's chunk in units of 16 numbers, and returns this thread's share of its sum of squares.
-float stage_chunk(uint token, uint first_group, vec2 statistics) {
-  float squares = 0;
-  [[unroll]] for (uint first = 0; first < 2 * CHUNK; first += THREADS) {
-    uint unit = first + thread;
-    if (unit < 2 * min(CHUNK, GROUPS - first_group)) {
-      vec4 values[4];
-      [[unroll]] for (uint i = 0; i < 4; ++i) {
-        uint quad = 8 * first_group + 4 * unit + i;
-        vec4 x = input_quad(token, quad);
-        squares += dot(x, x);
-        values[i] = normalized(x, quad, statistics);
-      }
-      stage_unit(token, unit, values);
-    }
-  }
-  return squares;
-}
-
-shared vec2 token_statistics[TOKENS];
 
 void main() {
-  uint lane = thread / ROWS;
-  uint row = min(workgroup.x * ROWS + thread % ROWS, push.rows - 1);
-  Group ahead[AHEAD];
-  [[unroll]] for (uint i = 0; i < AHEAD; ++i) ahead[i] = load_group(row, min(lane + i * LANES, GROUPS - 1));
-
-  // The first threads will each finish one quad of one token.
+  request_weights();
   uint tokens = TOKENS == 1 ? 1 : row_count();
-  uint own_token = thread / (ROWS / 4);
-  uint own_quad = thread % (ROWS / 4) * 4;
-  bool finishes = own_token < tokens && workgroup.x * ROWS + own_quad < push.rows;
+  bool finishes = finished_token < tokens && finished_row < own_rows();
   Operands operands;
-  if (finishes) operands = operands_of(own_token, workgroup.x * ROWS + own_quad);
-
-  const bool early_norm = NORM != NO_NORM && !LATE_NORM;
-  if (early_norm) {
-    for (uint t = 0; t < tokens; ++t) {
-      vec2 statistics = row_statistics(t);
-      if (thread == 0) token_statistics[t] = statistics;
-    }
-    barrier();
-  }
-
-  [[unroll]] for (uint t = 0; t < TOKENS; ++t) sums[t] = 0;
-  float squares = 0;
-  for (uint chunk = 0; chunk < GROUPS; chunk += CHUNK) {
-    if (chunk > 0) barrier();
-    for (uint t = 0; t < tokens; ++t) squares += stage_chunk(t, chunk, early_norm ? token_statistics[t] : vec2(0, 1));
-    if (LATE_NORM) offer_term(squares);
-    barrier();
-    if (LATE_NORM) add_terms();
-
-    for (uint first = chunk; first < min(chunk + CHUNK, GROUPS); first += AHEAD * LANES) {
-      [[unroll]] for (uint i = 0; i < AHEAD; ++i) {
-        uint group = first + i * LANES + lane;
-        Group g = ahead[i];
-        if (group + AHEAD * LANES < GROUPS) ahead[i] = load_group(row, group + AHEAD * LANES);
-        if (GROUPS % (AHEAD * LANES) == 0 || group < GROUPS) accumulate(g, group - chunk);
-      }
-    }
-  }
-
-  [[unroll]] for (uint t = 0; t < TOKENS; ++t) lane_sums[t][lane][thread % ROWS] = sums[t];
-  barrier();
-  if (!finishes) return;
-  vec4 quad = vec4(0);
-  [[unroll]] for (uint l = 0; l < LANES; ++l) {
-    [[unroll]] for (uint i = 0; i < 4; ++i) quad[i] += lane_sums[own_token][l][own_quad + i];
-  }
-  if (LATE_NORM) quad *= inverse_deviation(sum_of_terms());
-  finish(workgroup.x * ROWS + own_quad, quad, operands);
+  if (finishes) operands = operands_of(finished_token, finished_row);
+  multiply(0, tokens);
+  if (finishes) finish(finished_row, finished_quad(), operands);
 }

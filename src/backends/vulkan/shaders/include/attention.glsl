@@ -1,4 +1,5 @@
 // What the attention kernels share: shapes, the causal window, and which tokens a workgroup serves.
+#include "pointwise.glsl"
 
 layout(constant_id = 60) const uint HEAD_DIM = 64;  // a multiple of 8
 layout(constant_id = 61) const uint HEADS = 1;
@@ -8,6 +9,10 @@ layout(constant_id = 64) const uint WINDOW = 0;
 layout(constant_id = 65) const bool OUT_F16 = false;
 layout(constant_id = 66) const uint QUERY_TOKENS = 1;  // per workgroup; divides TILE_TOKENS
 layout(constant_id = 67) const uint SPLITS = 1;        // workgroups that share a query's context
+layout(constant_id = 68) const float CAP = 0;
+layout(constant_id = 69) const bool SINKS = false;
+
+const uint POOL = WINDOW == 0 ? 0 : 1;
 
 const uint QUERY_STRIDE = (HEADS * HEAD_DIM + 31) / 32 * 32;
 const uint CACHE_STRIDE = (KV_HEADS * HEAD_DIM + 31) / 32 * 32;
@@ -17,6 +22,7 @@ const float LOWEST = -1e30;
 // Lower still, so that it has no weight even while a query has seen nothing else.
 const float MASKED = -2e30;
 
+layout(binding = 5) readonly buffer Sinks { float sinks[]; };
 layout(binding = 4) writeonly buffer Out { vec4 out_quads[]; };
 layout(binding = 4) writeonly buffer OutHalves { uvec2 out_halves[]; };
 
@@ -46,17 +52,14 @@ Run run_at(uint index) {
     run.first_row = index;
     run.count = uint(index < step.token_count);
   } else {
-    uint tile = index / (TILE_TOKENS / QUERY_TOKENS);
-    uint skipped = index % (TILE_TOKENS / QUERY_TOKENS) * QUERY_TOKENS;
-    uint in_tile = tile < step.tile_count ? step_words[step.tiles_at + 2 * tile + 1] : 0;
-    run.count = min(in_tile - min(in_tile, skipped), QUERY_TOKENS);
-    run.first_row = run.count == 0 ? 0 : step_words[step.tiles_at + 2 * tile] + skipped;
+    Stretch stretch = stretch_at(index, QUERY_TOKENS, TILE_TOKENS / QUERY_TOKENS);
+    run.first_row = stretch.first_row;
+    run.count = stretch.count;
   }
-  Token first = step.tokens[run.first_row];
-  run.first_position = first.position;
-  run.last_position = first.position + run.count - 1;
-  run.first_key = WINDOW == 0 ? 0 : first.position + 1 - min(first.position + 1, WINDOW);
-  run.pages_at = first.pages_at;
+  run.first_position = step.tokens[run.first_row].position;
+  run.last_position = run.first_position + run.count - 1;
+  run.first_key = WINDOW == 0 ? 0 : run.first_position + 1 - min(run.first_position + 1, WINDOW);
+  run.pages_at = step.tokens[run.first_row].pages_at[POOL];
   return run;
 }
 

@@ -30,9 +30,9 @@ float added(const in float a, const in float b) {
   return a + b;
 }
 
-void begin_softmax() {
-  largest = Sums(LOWEST);
-  column_totals = Sums(0);
+void begin_softmax(float score, float weight) {
+  largest = Sums(score);
+  column_totals = Sums(weight / float(N));
 }
 
 Sums take_softmax(uint first_key) {

@@ -13,11 +13,11 @@ uint sharer;
 float largest;
 float own_total;
 
-void begin_softmax() {
+void begin_softmax(float score, float weight) {
   own_query = first_query + gl_SubgroupInvocationID % M;
   sharer = gl_SubgroupInvocationID / M;
-  largest = LOWEST;
-  own_total = 0;
+  largest = score;
+  own_total = weight / float(SHARERS);
 }
 
 vec4 masked_scores(uint first_key, uint quad) {

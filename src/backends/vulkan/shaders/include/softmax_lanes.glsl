@@ -22,3 +22,11 @@ Partial join_lanes(uint quad) {
   }
   return joined;
 }
+
+// What a query's whole context gives. A head's sink joins the total here.
+vec4 result_of(Partial whole, uint head) {
+  if (!SINKS) return whole.sum / whole.total;
+  float largest = max(whole.largest, sinks[head]);
+  float fade = exp(whole.largest - largest);
+  return whole.sum * (fade / (fade * whole.total + exp(sinks[head] - largest)));
+}

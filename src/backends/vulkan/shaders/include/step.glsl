@@ -3,11 +3,14 @@
 const uint PAGE_TOKENS = 64;
 const uint TILE_TOKENS = 64;
 
+// Arrays are indexed by graph/step.hpp's Pool.
 struct Token {
   uint id;
   uint position;
-  uint cache_row;
-  uint pages_at;  // its sequence's page table
+  uint rope_row;
+  uint span;
+  uint cache_row[2];
+  uint pages_at[2];  // its sequence's page table
 };
 
 layout(binding = 0) readonly buffer Step {
@@ -18,7 +21,9 @@ layout(binding = 0) readonly buffer Step {
   uint tile_count;
   uint tiles_at;  // runs of at most TILE_TOKENS tokens of one sequence: first row, count
   uint results_at;  // where the host expects this step's sampled tokens
-  uint unused;
+  uint span_count;
+  uint spans_at;
+  uint unused[3];
   Token tokens[];
 } step;
 
@@ -26,9 +31,40 @@ layout(binding = 0) readonly buffer StepWords { uint step_words[]; };
 
 // Whether this kernel's rows are the step's outputs, not its tokens.
 layout(constant_id = 10) const bool PER_OUTPUT = false;
+layout(constant_id = 11) const uint ROWS_PER_TOKEN = 1;  // between the products of experts, one for each choice
 
 uint row_count() {
-  return PER_OUTPUT ? step.output_count : step.token_count;
+  return (PER_OUTPUT ? step.output_count : step.token_count) * ROWS_PER_TOKEN;
+}
+
+// Consecutive tokens of one sequence.
+struct Stretch {
+  uint first_row;
+  uint count;  // 0 past the step's last
+};
+
+// Cuts each tile into `per_tile` stretches of up to `size` tokens.
+Stretch stretch_at(uint index, uint size, uint per_tile) {
+  uint tile = index / per_tile;
+  uint skipped = index % per_tile * size;
+  uint in_tile = tile < step.tile_count ? step_words[step.tiles_at + 2 * tile + 1] : 0;
+  uint count = min(in_tile - min(in_tile, skipped), size);
+  return Stretch(count == 0 ? 0 : step_words[step.tiles_at + 2 * tile] + skipped, count);
+}
+
+// All of a sequence's tokens in the step.
+struct Span {
+  uint first_row;
+  uint count;
+  uint state_in;  // NO_STATE at the start of a sequence
+  uint state_out;
+};
+
+const uint NO_STATE = 0x7FFFFFFF;
+
+Span span_at(uint index) {
+  uint at = step.spans_at + 4 * index;
+  return Span(step_words[at], step_words[at + 1], step_words[at + 2], step_words[at + 3]);
 }
 
 struct Output {

@@ -1,0 +1,226 @@
+// Mixtures of experts. Between their two products, values have a row for each choice: [tokens * chosen, cols].
+//
+//   a few tokens   route, up, down with the mixing
+//   more           route, sort the choices by expert, up and down in tiles of one expert each, mix
+#include <algorithm>
+
+#include "backends/vulkan/product_kernels.hpp"
+#include "base/math.hpp"
+
+namespace scoria::vulkan {
+namespace {
+
+constexpr std::uint32_t kThreads = 256;
+
+template <typename MakePart>
+Stack stack_of(const Mixture& mixture, MakePart make_part) {
+  std::vector<Part> parts;
+  std::ranges::transform(mixture.experts, std::back_inserter(parts), make_part);
+  return Stack(std::move(parts));
+}
+
+Part gate_alone(const Expert& expert) {
+  return {.weight = &expert.gate, .bias = pointer_to(expert.gate_bias)};
+}
+
+Part up_alone(const Expert& expert) {
+  return {.weight = &expert.up, .bias = pointer_to(expert.up_bias)};
+}
+
+Part gate_and_up(const Expert& expert) {
+  return {&expert.gate, pointer_to(expert.gate_bias), &expert.up, pointer_to(expert.up_bias)};
+}
+
+Part down(const Expert& expert) {
+  return {.weight = &expert.down, .bias = pointer_to(expert.down_bias)};
+}
+
+class ExpertLowering {
+ public:
+  ExpertLowering(Lowering& lowering, const op::Experts& op)
+      : lowering_(lowering),
+        op_(op),
+        mixture_(*op.mixture),
+        tokens_(lowering.plan().shape.tokens),
+        load_{.experts = static_cast<std::uint32_t>(mixture_.experts.size()),
+              .choices = static_cast<std::uint32_t>(tokens_ * mixture_.chosen)},
+        choices_(lowering.scratch(std::uint64_t{load_.choices} * 2 * sizeof(std::uint32_t))) {}
+
+  void add() {
+    add_route();
+    if (is_tiled()) add_sort();
+    const Operand hidden = add_hidden();
+    if (is_tiled()) {
+      add_tiled_down(hidden);
+    } else {
+      add_mixing_down(hidden);
+    }
+  }
+
+ private:
+  // Where a product's results go, and what its epilogue does.
+  struct Sink {
+    Place out;
+    std::uint32_t flags = 0;
+    std::optional<Place> other;
+  };
+
+  bool is_tiled() const { return lowering_.is_tiled(op_.in); }
+  const Tuning& tuning() const { return lowering_.target().tuning; }
+  Scratch per_choice(int cols, Format format) { return lowering_.scratch(load_.choices * row_bytes(cols, format)); }
+
+  void set_choices(Launch& launch) const {
+    launch.set({{"CHOSEN", mixture_.chosen}});
+    launch.bind("Choices", choices_);
+  }
+
+  void add_route() {
+    Launch launch =
+        lowering_.launch_over(Rows::tokens, "route", std::clamp(std::bit_ceil(load_.experts), 32U, kThreads));
+    set_choices(launch);
+    launch.set({{"EXPERTS", load_.experts},
+                {"RENORMALIZE", mixture_.renormalize},
+                {"SCALED", mixture_.expert_scales.has_value()}});
+    launch.bind("Scores", lowering_.place_of(op_.scores));
+    if (mixture_.expert_scales) launch.bind("ExpertScales", lowering_.floats(*mixture_.expert_scales));
+    launch.set_grid(tokens_);
+    lowering_.add(std::move(launch));
+  }
+
+  void add_sort() {
+    const std::uint32_t tile_tokens = tuning().expert_tile_tokens(load_, lowering_.tier());
+    // Every expert that is chosen at all may start a tile with a single choice.
+    const std::uint32_t started = std::min(load_.experts, load_.choices);
+    tile_count_ = started + (load_.choices - started) / tile_tokens;
+    tiles_ = lowering_.scratch(std::uint64_t{tile_count_} * 4 * sizeof(std::uint32_t));
+    order_ = lowering_.scratch(std::uint64_t{load_.choices} * sizeof(std::uint32_t));
+    Launch launch = lowering_.launch_over(Rows::tokens, "sort_choices", tuning().lone_workgroup_threads());
+    set_choices(launch);
+    launch.set({{"EXPERTS", load_.experts}, {"TOKENS", tile_tokens}, {"TILES", tile_count_}});
+    launch.bind("Tiles", tiles_);
+    launch.bind("Order", order_);
+    lowering_.add(std::move(launch));
+  }
+
+  // Gates and ups of two types cannot share a matrix, and take two launches.
+  Operand add_hidden() {
+    const Expert& first = mixture_.experts.front();
+    const auto cols = static_cast<int>(first.gate.rows);
+    const bool halved = is_tiled() && lowering_.tier() >= Tier::coopmat && cols % kGroupWeights == 0;
+    const Format format = halved ? Format::f16 : Format::f32;
+    const Operand in = lowering_.operand(op_.in, op_.norm);
+    Sink hidden{.out = per_choice(cols, format), .flags = static_cast<std::uint32_t>(mixture_.activation)};
+    if (halved) hidden.flags |= kAsF16;
+    if (first.gate.type == first.up.type) {
+      add_product(stack_of(mixture_, gate_and_up), in, hidden);
+    } else {
+      hidden.other = per_choice(cols, Format::f32);
+      hidden.flags |= kGatesOther;
+      add_product(stack_of(mixture_, up_alone), in, {.out = *hidden.other});
+      add_product(stack_of(mixture_, gate_alone), in, hidden);
+    }
+    return {
+        .scratch = std::get<Scratch>(hidden.out), .cols = cols, .format = format, .rows_per_token = mixture_.chosen};
+  }
+
+  void add_tiled_down(const Operand& hidden) {
+    const int cols = lowering_.cols(op_.out);
+    const Scratch results = per_choice(cols, Format::f32);
+    add_product(stack_of(mixture_, down), hidden, {.out = results});
+
+    Launch launch = lowering_.launch_over(Rows::tokens, "mix_choices", kThreads);
+    set_choices(launch);
+    launch.set({{"COLS", cols}, {"RESIDUAL", op_.residual.has_value()}});
+    launch.bind("In", results);
+    if (op_.residual) launch.bind("Residual", lowering_.place_of(*op_.residual));
+    launch.bind("Out", lowering_.place_of(op_.out));
+    launch.set_grid(ceil_div(cols, 4 * kThreads), tokens_);
+    lowering_.add(std::move(launch));
+  }
+
+  // Each slab adds its experts' share to the sum so far.
+  void add_mixing_down(const Operand& hidden) {
+    const Stack stack = stack_of(mixture_, down);
+    const Matrix& matrix = lowering_.target().resident.matrix(stack, Resident::Cut::between_parts);
+    std::optional<Place> sum;
+    if (op_.residual) sum = lowering_.place_of(*op_.residual);
+    for (const Matrix::Slab& slab : matrix.slabs) {
+      ProductShape shape = shape_for(stack, matrix, 1);
+      shape.groups *= static_cast<std::uint32_t>(mixture_.chosen);
+      shape.repeats = static_cast<std::uint32_t>(tokens_);
+      Launch launch = matvec(hidden, shape);
+      launch.set({{"DOWN", true}});
+      launch.grid[1] = 1;
+      const Place out = &slab == &matrix.slabs.back()
+                            ? lowering_.place_of(op_.out)
+                            : lowering_.scratch(tokens_ * row_bytes(lowering_.cols(op_.out), Format::f32));
+      finish(std::move(launch), stack, matrix, slab,
+             {.out = out, .flags = sum ? std::uint32_t{kResidual} : 0, .other = sum});
+      sum = out;
+    }
+  }
+
+  // With a row of results for each choice.
+  void add_product(const Stack& stack, const Operand& in, const Sink& sink) {
+    const Matrix& matrix = lowering_.target().resident.matrix(stack, Resident::Cut::between_parts);
+    ProductShape shape = shape_for(stack, matrix, 1);
+    shape.repeats = load_.choices;
+    for (const Matrix::Slab& slab : matrix.slabs) {
+      finish(is_tiled() ? tiled(in, shape) : matvec(in, shape), stack, matrix, slab, sink);
+    }
+  }
+
+  ProductShape shape_for(const Stack& stack, const Matrix& matrix, int tokens) const {
+    const auto rows = static_cast<std::uint32_t>(stack.parts().front().stacked_rows());
+    return shape_of(lowering_, matrix.layout, rows, tokens, true);
+  }
+
+  Launch matvec(const Operand& in, const ProductShape& shape) {
+    const MatvecTile tile = tuning().matvec(shape);
+    Launch launch = matvec_launch(lowering_, "matvec_experts", in, shape, tile);
+    set_choices(launch);
+    launch.set_grid(ceil_div(shape.rows, tile.rows), mixture_.chosen, tokens_);
+    return launch;
+  }
+
+  Launch tiled(const Operand& in, ProductShape shape) {
+    shape.tokens = tuning().expert_tile_tokens(load_, lowering_.tier());
+    shape.repeats = tile_count_;
+    Launch launch = tiled_launch(lowering_, in, shape, tuning().matmul(shape, lowering_.tier()));
+    launch.set({{"CHOICES_PER_INPUT", mixture_.chosen / in.rows_per_token}});
+    launch.bind("Tiles", tiles_);
+    launch.bind("Order", order_);
+    launch.grid[0] = tile_count_;
+    return launch;
+  }
+
+  void finish(Launch launch, const Stack& stack, const Matrix& matrix, const Matrix::Slab& slab, const Sink& sink) {
+    const Part& part = stack.parts().front();
+    set_weights(launch, matrix, slab, static_cast<std::uint32_t>(part.stacked_rows() * mixture_.chosen));
+    launch.cost.share_per_row = static_cast<double>(mixture_.chosen) / load_.experts;
+    launch.set({{"EXPERT_ROWS", part.stacked_rows()}});
+    set_bias(lowering_, launch, stack);
+    set_output(launch, 0, part, sink.flags, sink.out);
+    if (sink.other) launch.bind("Other", *sink.other);
+    lowering_.add(std::move(launch));
+  }
+
+  Lowering& lowering_;
+  const op::Experts& op_;
+  const Mixture& mixture_;
+  int tokens_;
+  ExpertLoad load_;
+  Scratch choices_;
+  // For tiled products.
+  Scratch tiles_;
+  Scratch order_;
+  std::uint32_t tile_count_ = 0;
+};
+
+}  // namespace
+
+void lower_op(Lowering& lowering, const op::Experts& op) {
+  ExpertLowering(lowering, op).add();
+}
+
+}  // namespace scoria::vulkan
