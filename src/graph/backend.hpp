@@ -34,6 +34,16 @@ struct KernelTime {
   std::uint64_t flops = 0;
 };
 
+// What tuning found for one kernel and shape. Times are of all its calls in a step.
+struct TunedKernel {
+  std::string name;
+  std::string tile;  // the winner
+  int tried = 0;     // of `candidates`, before time ran out
+  int candidates = 0;
+  double default_seconds = 0;
+  double best_seconds = 0;
+};
+
 // A plan, ready to be run any number of times. It must not outlive its back end.
 class Program {
  public:
@@ -61,6 +71,10 @@ class Backend {
   virtual std::string description() const = 0;
 
   virtual std::unique_ptr<Program> compile(const Plan& plan) = 0;
+
+  // Times the ways to cut each of the plan's kernels on `step`, for about `seconds` at most, and stores the winners for
+  // programs that are compiled later, in any process. The plan has no op::Input. Empty if there is nothing to choose.
+  virtual std::vector<TunedKernel> tune(const Plan& /*plan*/, const Step& /*step*/, double /*seconds*/) { return {}; }
 
   // How many steps are worth keeping queued: from 1, for a device that runs inside submit(), to kMaxQueuedSteps.
   virtual int queue_depth() const = 0;

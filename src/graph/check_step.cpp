@@ -108,6 +108,7 @@ void StepChecker::check_span(const Span& span) const {
     refuse("sequence {} is not among the cache's {}", span.sequence, cache_.sequences);
   }
   if (span.tokens.empty()) refuse("sequence {} has an empty span", span.sequence);
+  if (shape_.decoding && span.tokens.size() > 1) refuse("sequence {} has more than one token", span.sequence);
   const std::int64_t end = span.first_position + std::ssize(span.tokens);
   const std::int64_t limit = positions_.value_or(kNoLimit);
   if (span.first_position < 0 || end > limit) {

@@ -28,7 +28,7 @@ struct PerPool {
   const T& operator[](Pool pool) const { return pool == Pool::whole ? whole : window; }
 };
 
-// Up to this many tokens a step reads its weights once, and needs no tiles.
+// Up to this many tokens, attention takes each by itself, and products need no tiles.
 inline constexpr int kFewTokens = 8;
 
 // Up to this depth, attention for a few tokens is not worth splitting over the context.
@@ -99,7 +99,8 @@ struct Step {
 struct StepShape {
   int tokens = 1;
   int outputs = 1;
-  int depth = 0;  // every position is below this
+  int depth = 0;          // every position is below this
+  bool decoding = false;  // every span is one token, as when replies advance together
 
   auto operator<=>(const StepShape&) const = default;
 };
