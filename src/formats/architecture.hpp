@@ -31,6 +31,7 @@ struct Variant {
   // A JSON object of the keys that transformers reads, with its defaults. Other keys have no effect there, so they have
   // none here. It may leave out those of kUsualSettings in transformers_config.cpp.
   std::string_view settings;
+  std::string_view accepted = "{}";  // in addition to Architecture::accepted
 };
 
 struct Architecture {

@@ -47,6 +47,7 @@ JsonFields read_transformers_settings(const JsonFields& file, const Architecture
   refuse_quantized(file, architecture);
   refuse_quantized(text, architecture);
   Json accepted = Json::parse(architecture.accepted);
+  accepted.update(Json::parse(variant.accepted));
   accepted["is_causal"] = {true};
   if (!settings.contains("partial_rotary_factor")) accepted["partial_rotary_factor"] = {1};
   text.accept_only(accepted);

@@ -44,7 +44,7 @@ TEST(Config, DefaultsAreThoseOfTheModelType) {
   EXPECT_EQ(window(R"({"model_type": "mistral"})"), 4096);
   EXPECT_EQ(window(R"({"model_type": "mistral", "sliding_window": 16})"), 16);
   EXPECT_EQ(window(R"({"model_type": "mistral", "sliding_window": null})"), 0);
-  EXPECT_EQ(window(R"({"sliding_window": 16})"), 0);
+  EXPECT_EQ(window(R"({"sliding_window": 16, "layer_types": ["sliding_attention"]})"), 0);
 }
 
 TEST(Config, AWindowThatHoldsTheWholeContextIsNone) {

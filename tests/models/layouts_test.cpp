@@ -58,7 +58,7 @@ TEST(Experts, AgreeWithTheSettings) {
   EXPECT_TRUE(refused(kTwoExperts, plus(fused_experts(), {{"blk.0.ffn_down_exps.weight", {{3, 16, 12}}}}), "48 rows"));
 }
 
-TEST(FusedQkv, IsSlicedInAnyFamily) {
+TEST(FusedQkv, MayReplaceThreeMatrices) {
   const SampleTensors tensors =
       plus(without(llama_gguf_tensors(), {"attn_q", "attn_k", "attn_v"}), {{"blk.0.attn_qkv.weight", {{32, 16}}}});
   const std::vector<op::Projection> qkv = qkv_of(load_gguf(llama_metadata(), tensors));

@@ -117,10 +117,9 @@ Tensor routed_experts(Tensor x, const Layer& w) {
 }
 
 Tensor feed_forward(Tensor x, const Layer& w, bool borrows) {
-  const Settings& settings = w.settings();
-  const int growth = borrows && settings.flag({"use_double_wide_mlp"}) == true ? 2 : 1;
+  const int growth = borrows && w.settings().flag({"use_double_wide_mlp"}) == true ? 2 : 1;
   Tensor dense = gated_mlp(rms_norm(x, w, "ffn_norm"), w, gelu, growth * ffn_width(w));
-  if (!(settings.from_gguf() ? count_experts(settings) > 0 : settings.flag({"enable_moe_block"}) == true)) return dense;
+  if (!w.settings().flag({"enable_moe_block"}).value_or(w.has("ffn_gate_inp"))) return dense;
   dense = rms_norm(dense, w, "post_ffw_norm_1");
   return dense + rms_norm(routed_experts(x, w), w, "post_ffw_norm_2");
 }

@@ -29,7 +29,8 @@ constexpr auto kVariants = std::to_array<Variant>({
     {"mistral", "llama", R"({
         "vocab_size": 32000, "max_position_embeddings": 131072, "num_hidden_layers": 32, "hidden_size": 4096,
         "intermediate_size": 14336, "num_attention_heads": 32, "num_key_value_heads": 8, "rms_norm_eps": 1e-6,
-        "sliding_window": 4096})"},
+        "sliding_window": 4096})",
+     R"({"layer_types": []})"},  // with these, transformers takes it for a Ministral
     {"mixtral", "llama", R"({
         "vocab_size": 32000, "max_position_embeddings": 131072, "num_hidden_layers": 32, "hidden_size": 4096,
         "intermediate_size": 14336, "num_attention_heads": 32, "num_key_value_heads": 8, "rms_norm_eps": 1e-5,
@@ -48,7 +49,6 @@ constexpr auto kModules = std::to_array<Module>({
 
 extern const Family kLlama{
     .files = {.variants = kVariants,
-              .accepted = R"({"hidden_act": ["silu", "swish"], "layer_types": []})",
               .gguf_settings = R"({"attention.sliding_window": 0, "expert_count": 0})",
               .gguf_permutes_heads = true,
               .modules = kModules},
