@@ -40,7 +40,7 @@ Device select_device(const EngineOptions& options) {
 #endif
     return cpu::make_backend({.cache = cache, .precision = precision, .threads = threads});
   };
-  return {.open = open, .reason = choice.reason};
+  return {.open = open, .reason = choice.reason, .is_gpu = choice.gpu.has_value()};
 }
 
 }  // namespace scoria

@@ -18,6 +18,7 @@ vulkan::DeviceList find_gpus();
 struct Device {
   std::function<std::unique_ptr<Backend>(const CacheShape&)> open;
   std::string reason;  // why this one
+  bool is_gpu = false;
 };
 
 Device select_device(const EngineOptions& options);

@@ -70,6 +70,10 @@ class Backend {
   // For people: "NVIDIA H100 80GB HBM3, coopmat2 tier", "CPU, 8 threads".
   virtual std::string description() const = 0;
 
+  // Optional, before compile(): takes all the memory that these plans will need, so that a lack of it shows now, and
+  // compiles the kernels of `soon` together while the weights load. May throw a Shortage (shortage.hpp).
+  virtual void prepare(std::span<const Plan> /*soon*/, std::span<const Plan> /*later*/) {}
+
   virtual std::unique_ptr<Program> compile(const Plan& plan) = 0;
 
   // Times the ways to cut each of the plan's kernels on `step`, for about `seconds` at most, and stores the winners for

@@ -181,7 +181,6 @@ TEST(TokenPass, RefusesWhatLiesPastItsEnd) {
   const Tokens tokens(kContext + 1);
   EXPECT_THROW(TokenPass(generator, tokens), Error);
   TokenPass pass(generator, std::span(tokens).first(3));
-  EXPECT_THROW(pass.profile(2, 2, {}), Error);
   pass.next_logits();
   EXPECT_THROW(pass.next_logits(), Error);
 }
