@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "selftest/cases.hpp"
+#include "selftest/random_weight.hpp"
 
 namespace scoria::selftest {
 namespace {
@@ -40,10 +41,20 @@ void long_sum(Scenario& s, std::string_view type) {
 }
 
 void full_chunk(Scenario& s) {
-  constexpr StepShape kChunk{.tokens = 512, .outputs = 1, .depth = 1024};
   set_product(s, "Q4_K", 2 * kRows, 256);
-  s.add_step(kChunk, {{0, 512}});
-  s.add_step(kChunk, {{0, 257}});
+  s.add_step(kFullChunk, {{0, 512}});
+  s.add_step(kFullChunk, {{0, 257}});
+}
+
+// In f16 these weights keep 9 bits, but their scales would keep 2. Large inputs bring the results back near 1.
+void small_scales(Scenario& s) {
+  constexpr int kCols = 256;
+  std::mt19937 random(1);
+  const Weight weight = random_blocks(random, weight_type("Q8_K"), kRows, kCols, 2e-5F);
+  Norm norm = s.norm(Norm::Kind::rms, kCols);
+  norm.scale = f32_weight(kCols, s.normal(kCols, 1000));
+  s.set_graph([=](Graph& g) { g.keep(linear(normalize(input(g, kCols), norm), weight)); });
+  s.add_step(kTiled, {{0, 9}});
 }
 
 // One table embeds tokens and scores them, and its rows are no multiple of anything.
@@ -72,6 +83,7 @@ void add_product_cases(Cases& cases) {
     cases.push_back({fmt::format("product/{}/long-sum", type), [type](Scenario& s) { long_sum(s, type); }});
   }
   cases.push_back({"product/Q4_K/512-tokens", full_chunk});
+  cases.push_back({"product/Q8_K/small-scales", small_scales});
   cases.push_back({"product/Q6_K/tied-head", tied_head});
 }
 
