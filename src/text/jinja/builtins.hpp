@@ -16,10 +16,15 @@ struct Builtin {
 
 std::span<const Builtin> scalar_filters();
 std::span<const Builtin> sequence_filters();
+std::span<const Builtin> layout_filters();
+std::span<const Builtin> markup_filters();
 std::span<const Builtin> tests();
 std::span<const Builtin> string_methods();
 std::span<const Builtin> list_methods();
 std::span<const Builtin> dict_methods();
+
+bool has_filter(std::string_view name);
+bool has_test(std::string_view name);
 
 // These throw a Fault for an unknown name.
 Value apply_filter(std::string_view name, const Value& self, const Arguments& arguments);

@@ -1,7 +1,9 @@
 #include <span>
 #include <utility>
 
+#include "base/display.hpp"
 #include "text/jinja/builtins.hpp"
+#include "text/jinja/fault.hpp"
 #include "text/jinja/interpreter.hpp"
 #include "text/jinja/objects.hpp"
 #include "text/jinja/sequences.hpp"
@@ -33,13 +35,18 @@ Value combine(const Expression& expression, Items operands) {
   }
 }
 
+void add_named(const Value& name, const Value& value, Arguments& arguments) {
+  if (arguments.named.find(name.string()) != nullptr) fault("the argument {} is given twice", in_quotes(name.string()));
+  arguments.named.set(name, value);
+}
+
 void add_argument(const Expression& argument, Value value, Arguments& arguments) {
   if (argument.kind == Kind::keyword) {
-    arguments.named.set(argument.name, std::move(value));
+    add_named({argument.name, Origin::trusted}, value, arguments);
   } else if (argument.kind == Kind::spread_list) {
     for (Value& item : iterate(value)) arguments.positional.push_back(std::move(item));
   } else if (argument.kind == Kind::spread_dict) {
-    for (const auto& [name, item] : value.dict().entries()) arguments.named.set(name, item);
+    for (const auto& [name, item] : value.dict().entries()) add_named(name, item, arguments);
   } else {
     arguments.positional.push_back(std::move(value));
   }

@@ -21,10 +21,7 @@ void assign(const Expression& target, const Value& value, Scope& scope) {
     if (space == nullptr) owner.reject("a namespace");
     space->set(target.name, value);
   } else {
-    const Items items = iterate(value);
-    if (items.size() != target.operands.size()) {
-      fault("expected {} values to unpack, but got {}", target.operands.size(), items.size());
-    }
+    const Items items = unpack(value, target.operands.size());
     for (std::size_t i = 0; i < items.size(); ++i) assign(target.operands[i], items[i], scope);
   }
 }
@@ -37,12 +34,13 @@ void bind_extras(const Macro& macro, const Arguments& arguments, Scope& scope) {
   } else if (arguments.positional.size() > filled) {
     fault("the macro {} takes at most {} arguments", in_quotes(macro.name), filled);
   }
+  if (macro.takes_caller) scope.set("caller", Value::undefined("caller"));
   Dict extras;
   for (const auto& [name, value] : arguments.named.entries()) {
     spend_bytes(macro.parameters.size() * name.text().size());
     const auto unfilled = std::span(macro.parameters).subspan(filled);
     if (std::ranges::find(unfilled, name.string(), &Macro::Parameter::name) != unfilled.end()) continue;
-    if (name.string() == "caller") {
+    if (name.string() == "caller" && macro.takes_caller) {
       scope.set("caller", value);
     } else if (macro.takes_kwargs) {
       extras.set(name, value);
@@ -67,6 +65,13 @@ void Interpreter::leave(int outer_line) {
   line_ = outer_line;
 }
 
+MarkedText Interpreter::render(const Body& body, Scope& top) {
+  top_ = &top;
+  TextBuilder out;
+  execute(body, top, out);
+  return out.take();
+}
+
 Flow Interpreter::execute(const Body& body, Scope& scope, TextBuilder& out) {
   for (const Statement& statement : body) {
     const int outer_line = enter(statement.line);
@@ -89,8 +94,8 @@ Flow Interpreter::run(const If& statement, Scope& scope, TextBuilder& out) {
   return execute(statement.otherwise, scope, out);
 }
 
-Items Interpreter::loop_items(const For& loop, const Scope& scope) {
-  Items items = iterate(evaluate(loop.items, scope));
+Items Interpreter::loop_items(const For& loop, const Value& iterable, const Scope& scope) {
+  Items items = iterate(iterable);
   if (!loop.condition) return items;
   std::erase_if(items, [&](const Value& item) {
     Scope inner(&scope);
@@ -100,8 +105,29 @@ Items Interpreter::loop_items(const For& loop, const Scope& scope) {
   return items;
 }
 
+// What `loop(items)` does: the loop again, one level down, for its text.
+Callback Interpreter::recursion_of(const For& loop, int level, Scope& scope) {
+  if (!loop.recursive) return {};
+  return [this, &loop, level, home = scope.reference()](const Arguments& arguments) -> Value {
+    const auto parent = home.lock();
+    if (!parent) fault("a loop is called after its block has ended");
+    const auto [iterable] = arguments.bind("iterable");
+    const int outer_line = enter(line_);
+    Scope inner(*parent);
+    TextBuilder out;
+    run_loop(loop, iterable, level + 1, inner, out);
+    leave(outer_line);
+    return out.take();
+  };
+}
+
 Flow Interpreter::run(const For& statement, Scope& scope, TextBuilder& out) {
-  const auto loop = std::make_shared<Loop>(loop_items(statement, scope));
+  return run_loop(statement, evaluate(statement.items, scope), 0, scope, out);
+}
+
+Flow Interpreter::run_loop(const For& statement, const Value& iterable, int level, Scope& scope, TextBuilder& out) {
+  const auto loop =
+      std::make_shared<Loop>(loop_items(statement, iterable, scope), level, recursion_of(statement, level, scope));
   bool finished_a_pass = false;  // Jinja runs the `else` unless some pass reached the end of the body
   for (std::size_t i = 0; i < loop->items().size(); ++i) {
     loop->move_to(i);
@@ -136,10 +162,14 @@ Flow Interpreter::run(const Capture& statement, Scope& scope, TextBuilder& out) 
 }
 
 Flow Interpreter::run(const With& statement, Scope& scope, TextBuilder& out) {
-  Scope inner(&scope);
+  Scope inner(statement.sees_only_top ? top_ : &scope);
   for (const Set& assignment : statement.assignments)
     assign(assignment.target, evaluate(assignment.value, scope), inner);
   return execute(statement.body, inner, out);
+}
+
+Flow Interpreter::run(const Import& statement, Scope& /*scope*/, TextBuilder& /*out*/) {
+  fault("`{}` needs another template, and a chat template stands alone", statement.tag);
 }
 
 Flow Interpreter::run(const Macro& statement, Scope& scope, TextBuilder& /*out*/) {

@@ -7,6 +7,7 @@
 #include "base/display.hpp"
 #include "text/jinja/fault.hpp"
 #include "text/jinja/limits.hpp"
+#include "text/jinja/strings.hpp"
 
 namespace scoria::jinja {
 namespace {
@@ -48,12 +49,14 @@ std::optional<Value> named_constant(std::string_view name) {
   return std::nullopt;
 }
 
-template <typename Number>
-Number read_number(TokenStream& tokens) {
+template <typename Number, typename... Base>
+Number read_number(TokenStream& tokens, Base... base) {
   const std::string& text = tokens.peek().text;
+  const char* last = text.data() + text.size();
   Number number{};
-  if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc()) {
-    tokens.fail(fmt::format("the number {} is out of range", in_quotes(text, 40)));
+  const auto [end, error] = std::from_chars(text.data() + (base_of_prefix(text) == 10 ? 0 : 2), last, number, base...);
+  if (error != std::errc() || end != last) {
+    tokens.fail(fmt::format("the number {} is malformed or out of range", in_quotes(text, 40)));
   }
   tokens.next();
   return number;
@@ -176,6 +179,9 @@ Expression ExpressionParser::filtered() {
       result = filter(std::move(result));
     } else if (tokens_.accept("is")) {
       result = test(std::move(result));
+    } else if (tokens_.accept("(")) {
+      result = wrap(Kind::call, std::move(result));
+      read_list(&ExpressionParser::argument, ")", result);
     } else {
       return result;
     }
@@ -211,7 +217,7 @@ Expression ExpressionParser::postfix(Expression operand) {
 Expression ExpressionParser::subscript(Expression operand) {
   const auto bound = [&] { return tokens_.at(":") || tokens_.at("]") ? constant({}) : expression(); };
   Expression result = wrap(Kind::item, std::move(operand));
-  adopt(result, tokens_.at(":") ? constant({}) : expression());
+  adopt(result, tokens_.at(":") ? constant({}) : one_or_tuple());
   if (tokens_.accept(":")) {
     result.kind = Kind::slice;
     adopt(result, bound());
@@ -263,7 +269,8 @@ Expression ExpressionParser::bracketed() {
 }
 
 Expression ExpressionParser::literal() {
-  if (tokens_.at(Token::Kind::integer)) return constant(read_number<std::int64_t>(tokens_));
+  if (tokens_.at(Token::Kind::integer))
+    return constant(read_number<std::int64_t>(tokens_, base_of_prefix(tokens_.peek().text)));
   if (tokens_.at(Token::Kind::floating)) return constant(read_number<double>(tokens_));
   std::string text = tokens_.expect(Token::Kind::string, "an expression");
   while (tokens_.at(Token::Kind::string)) text += tokens_.next().text;

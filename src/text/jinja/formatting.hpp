@@ -1,4 +1,4 @@
-// The common part of Python's two ways to fill in a pattern. The rest is a Fault.
+// Python's two ways to fill in a pattern. A pattern that is markup escapes what goes into it.
 #pragma once
 
 #include "text/jinja/arguments.hpp"
@@ -6,10 +6,10 @@
 
 namespace scoria::jinja {
 
-// `pattern % values`: %s, %r, %d, %i, %f and %%, with a (key), the flags - and 0, a width and a precision.
-MarkedText percent_format(const MarkedText& pattern, const Value& values);
+// `pattern % values`
+Value percent_format(const Value& pattern, const Value& values);
 
-// `pattern.format(...)`: {}, {0}, {name}, {{ and }}.
-MarkedText brace_format(const MarkedText& pattern, const Arguments& arguments);
+// `pattern.format(...)`
+Value brace_format(const Value& pattern, const Arguments& arguments);
 
 }  // namespace scoria::jinja

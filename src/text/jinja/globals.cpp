@@ -32,12 +32,27 @@ Value dict(const Arguments& arguments) {
   Dict result;
   for (const Value& source : arguments.positional) {
     for (const Value& pair : source.is_dict() ? pairs(source.dict()) : iterate(source)) {
-      if (pair.items().size() != 2) pair.reject("a key and a value");
-      result.set(pair.items()[0], pair.items()[1]);
+      const Items both = unpack(pair, 2);
+      result.set(both[0], both[1]);
     }
   }
   for (const auto& [key, value] : arguments.named.entries()) result.set(key, value);
   return result;
+}
+
+Value cycler(const Arguments& arguments) {
+  if (arguments.positional.empty()) fault("a cycler needs values to cycle through");
+  return {std::make_shared<Cycler>(arguments.positional)};
+}
+
+// A function that gives nothing the first time, and then the separator.
+Value joiner(const Arguments& arguments) {
+  const auto [given] = arguments.bind("sep");
+  const Value separator = given.is_undefined() ? Value(", ", Origin::trusted) : to_text(given);
+  return make_function([separator, used = false](const Arguments& none) mutable {
+    none.bind();
+    return std::exchange(used, true) ? separator : MarkedText();
+  });
 }
 
 Value raise_exception(const Arguments& arguments) {
@@ -60,7 +75,9 @@ Value strftime_now(const Arguments& arguments) {
 }  // namespace
 
 Globals::Globals() {
+  scope_.set("cycler", make_function(cycler));
   scope_.set("dict", make_function(dict));
+  scope_.set("joiner", make_function(joiner));
   scope_.set("namespace", make_function(std::bind_front(&Globals::make_namespace, this)));
   scope_.set("raise_exception", make_function(raise_exception));
   scope_.set("range", make_function(range));

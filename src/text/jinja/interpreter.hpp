@@ -2,6 +2,7 @@
 #pragma once
 
 #include "text/jinja/arguments.hpp"
+#include "text/jinja/objects.hpp"
 #include "text/jinja/scope.hpp"
 #include "text/jinja/strings.hpp"
 #include "text/jinja/syntax.hpp"
@@ -11,11 +12,12 @@ namespace scoria::jinja {
 // Serves one rendering. A Fault ends that, and leaves line() at the place where it arose.
 class Interpreter {
  public:
-  Flow execute(const Body& body, Scope& scope, TextBuilder& out);
+  MarkedText render(const Body& body, Scope& top);
 
   int line() const { return line_; }
 
  private:
+  Flow execute(const Body& body, Scope& scope, TextBuilder& out);
   Flow run(const Print& statement, Scope& scope, TextBuilder& out);
   Flow run(const If& statement, Scope& scope, TextBuilder& out);
   Flow run(const For& statement, Scope& scope, TextBuilder& out);
@@ -24,9 +26,12 @@ class Interpreter {
   Flow run(const With& statement, Scope& scope, TextBuilder& out);
   Flow run(const Macro& statement, Scope& scope, TextBuilder& out);
   Flow run(const CallBlock& statement, Scope& scope, TextBuilder& out);
+  static Flow run(const Import& statement, Scope& scope, TextBuilder& out);
   static Flow run(Flow statement, Scope& /*scope*/, TextBuilder& /*out*/) { return statement; }
 
-  Items loop_items(const For& loop, const Scope& scope);
+  Flow run_loop(const For& statement, const Value& iterable, int level, Scope& scope, TextBuilder& out);
+  Items loop_items(const For& loop, const Value& iterable, const Scope& scope);
+  Callback recursion_of(const For& loop, int level, Scope& scope);
   Value define(const Macro& macro, Scope& scope);
   void bind_parameters(const Macro& macro, const Arguments& arguments, Scope& scope);
 
@@ -42,6 +47,7 @@ class Interpreter {
   int enter(int line);
   void leave(int outer_line);
 
+  const Scope* top_ = nullptr;
   int line_ = 1;
   int recursion_ = 0;
 };

@@ -190,6 +190,15 @@ class Lexer {
   }
 
   void read_number() {
+    if (base_of_prefix(rest_) != 10) {
+      emit(Kind::integer, advance(name_size()));
+    } else {
+      read_decimal();
+    }
+    std::erase(tokens_.back().text, '_');
+  }
+
+  void read_decimal() {
     const std::size_t whole = end_of_digits(0);
     std::size_t end = whole;
     if (previous() != '.') {  // `a.0.1` is two lookups
@@ -198,7 +207,6 @@ class Lexer {
       if (has_one_of(end, "eE") && has_one_of(exponent, kDigits)) end = end_of_digits(exponent);
     }
     emit(end == whole ? Kind::integer : Kind::floating, advance(end));
-    std::erase(tokens_.back().text, '_');
   }
 
   void read_string() {

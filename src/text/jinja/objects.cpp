@@ -15,8 +15,8 @@ class Function : public Object {
 
   std::string_view type_name() const override { return "a function"; }
   int depth() const override { return depth_; }
-
-  Value operator()(const Arguments& arguments) const { return callback_(arguments); }
+  bool is_callable() const override { return true; }
+  Value call(const Arguments& arguments) override { return callback_(arguments); }
 
  private:
   Callback callback_;
@@ -31,12 +31,12 @@ Value make_function(Callback callback, int depth) {
 }
 
 bool is_function(const Value& value) {
-  return dynamic_cast<const Function*>(value.object()) != nullptr;
+  return value.object() != nullptr && value.object()->is_callable();
 }
 
 Value call(const Value& function, const Arguments& arguments) {
   if (!is_function(function)) function.reject("a function");
-  return static_cast<const Function&>(*function.object())(arguments);
+  return function.object()->call(arguments);
 }
 
 Value Namespace::attribute(std::string_view name) {
@@ -59,13 +59,18 @@ Value Loop::attribute(std::string_view name) {
   if (name == "first") return index_ == 0;
   if (name == "last") return index_ + 1 == length;
   if (name == "length") return length;
-  if (name == "depth") return 1;
-  if (name == "depth0") return 0;
+  if (name == "depth") return level_ + 1;
+  if (name == "depth0") return level_;
   if (name == "previtem" && index_ > 0) return items()[index_ - 1];
   if (name == "nextitem" && index_ + 1 < length) return items()[index_ + 1];
   if (name == "cycle") return make_function(std::bind_front(&Loop::cycle, shared_from_this()), depth());
   if (name == "changed") return make_function(std::bind_front(&Loop::changed, shared_from_this()), depth());
   return Value::undefined(name);
+}
+
+Value Loop::call(const Arguments& arguments) {
+  if (!recurse_) fault("a loop can be called only if it is marked `recursive`");
+  return recurse_(arguments);
 }
 
 Value Loop::cycle(const Arguments& arguments) const {
@@ -76,6 +81,26 @@ Value Loop::cycle(const Arguments& arguments) const {
 Value Loop::changed(const Arguments& arguments) {
   const std::string seen = repr(arguments.positional).text();
   return std::exchange(last_seen_, seen) != seen;
+}
+
+Value Cycler::attribute(std::string_view name) {
+  if (name == "current") return items_.items()[index_];
+  if (name == "items") return items_;
+  if (name == "pos") return index_;
+  if (name == "next") return make_function(std::bind_front(&Cycler::next, shared_from_this()), depth());
+  if (name == "reset") return make_function(std::bind_front(&Cycler::reset, shared_from_this()), depth());
+  return Value::undefined(name);
+}
+
+Value Cycler::next(const Arguments& arguments) {
+  arguments.bind();
+  return items_.items()[std::exchange(index_, (index_ + 1) % items_.items().size())];
+}
+
+Value Cycler::reset(const Arguments& arguments) {
+  arguments.bind();
+  index_ = 0;
+  return Value::none();
 }
 
 }  // namespace scoria::jinja

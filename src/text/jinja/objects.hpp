@@ -34,10 +34,14 @@ class Namespace : public Object {
 // The variable `loop`.
 class Loop : public Object, public std::enable_shared_from_this<Loop> {
  public:
-  explicit Loop(Items items) : items_(std::move(items)) {}
+  // `level` counts the calls of a recursive loop. `recurse` makes another, and is empty for any other loop.
+  Loop(Items items, int level, Callback recurse)
+      : items_(std::move(items)), level_(level), recurse_(std::move(recurse)) {}
 
   std::string_view type_name() const override { return "a loop"; }
   Value attribute(std::string_view name) override;
+  bool is_callable() const override { return true; }
+  Value call(const Arguments& arguments) override;
   int depth() const override { return items_.depth(); }
 
   const Items& items() const { return items_.items(); }
@@ -48,8 +52,27 @@ class Loop : public Object, public std::enable_shared_from_this<Loop> {
   Value changed(const Arguments& arguments);
 
   Value items_;
+  int level_;
+  Callback recurse_;
   std::size_t index_ = 0;
   std::optional<std::string> last_seen_;  // by changed(), as text: a value could hold this loop
+};
+
+// What cycler() gives: `next()` goes round its items.
+class Cycler : public Object, public std::enable_shared_from_this<Cycler> {
+ public:
+  explicit Cycler(Items items) : items_(std::move(items), ListKind::tuple) {}
+
+  std::string_view type_name() const override { return "a cycler"; }
+  Value attribute(std::string_view name) override;
+  int depth() const override { return items_.depth(); }
+
+ private:
+  Value next(const Arguments& arguments);
+  Value reset(const Arguments& arguments);
+
+  Value items_;
+  std::size_t index_ = 0;
 };
 
 }  // namespace scoria::jinja

@@ -6,6 +6,7 @@
 #include "text/jinja/fault.hpp"
 #include "text/jinja/formatting.hpp"
 #include "text/jinja/limits.hpp"
+#include "text/jinja/markup.hpp"
 #include "text/jinja/printing.hpp"
 #include "text/jinja/sequences.hpp"
 
@@ -88,8 +89,10 @@ Value concatenate(const Value& a, const Value& b) {
 }
 
 Value add(const Value& a, const Value& b) {
-  if (a.is_text() && b.is_text()) return concatenate(a, b);
-  if (!a.is_list() || !b.is_list(a.list_kind())) return arithmetic(Operator::add, a, b);
+  if (a.is_text() && b.is_text()) {
+    return a.is_markup() || b.is_markup() ? concatenate(escaped(a), escaped(b)).with_markup(true) : concatenate(a, b);
+  }
+  if (!a.is_sequence() || !b.is_list(a.list_kind())) return arithmetic(Operator::add, a, b);
   Items items = iterate(a);
   items.insert(items.end(), b.items().begin(), b.items().end());
   return {std::move(items), a.list_kind()};
@@ -102,7 +105,7 @@ Value repeat(const Value& sequence, std::int64_t times) {
     check_text_size(count * sequence.text().size());
     TextBuilder out;
     for (; times > 0; --times) out.add(sequence.text());
-    return out.take();
+    return Value(out.take()).with_markup(sequence.is_markup());
   }
   spend_steps(count * (sequence.items().size() + 1));
   Items items;
@@ -111,8 +114,8 @@ Value repeat(const Value& sequence, std::int64_t times) {
 }
 
 Value multiply(const Value& a, const Value& b) {
-  if ((a.is_text() || a.is_list()) && b.is_integer()) return repeat(a, b.integer());
-  if ((b.is_text() || b.is_list()) && a.is_integer()) return repeat(b, a.integer());
+  if ((a.is_text() || a.is_sequence()) && b.is_integer()) return repeat(a, b.integer());
+  if ((b.is_text() || b.is_sequence()) && a.is_integer()) return repeat(b, a.integer());
   return arithmetic(Operator::multiply, a, b);
 }
 
@@ -122,7 +125,7 @@ Value apply(Operator op, const Value& a, const Value& b) {
   switch (op) {
     case Operator::add: return add(a, b);
     case Operator::multiply: return multiply(a, b);
-    case Operator::modulo: return a.is_text() ? Value(percent_format(a.text(), b)) : arithmetic(op, a, b);
+    case Operator::modulo: return a.is_text() ? percent_format(a, b) : arithmetic(op, a, b);
     case Operator::concatenate: return concatenate(a, b);
     case Operator::equal: return equal(a, b);
     case Operator::not_equal: return !equal(a, b);
@@ -141,6 +144,11 @@ Value negate(const Value& value) {
   return integer_arithmetic(Operator::subtract, 0, value.integer());
 }
 
+Value truncated(double number) {
+  check_overflow(!(std::abs(number) < 0x1p63));
+  return static_cast<std::int64_t>(number);
+}
+
 bool less(const Value& a, const Value& b) {
   spend_steps(1);
   if (a.is_integer() && b.is_integer()) return a.integer() < b.integer();
@@ -149,7 +157,7 @@ bool less(const Value& a, const Value& b) {
     spend_bytes(std::min(a.text().size(), b.text().size()));
     return a.string() < b.string();  // UTF-8 sorts as its code points do
   }
-  if (!a.is_list() || !b.is_list(a.list_kind())) mismatch("compare", a, b);
+  if (!a.is_sequence() || !b.is_list(a.list_kind())) mismatch("compare", a, b);
   const auto [in_a, in_b] = std::ranges::mismatch(a.items(), b.items(), equal);
   return in_b != b.items().end() && (in_a == a.items().end() || less(*in_a, *in_b));
 }

@@ -28,6 +28,8 @@ enum class Operator : std::uint8_t {
 
 Value apply(Operator op, const Value& a, const Value& b);
 Value negate(const Value& value);
+// Towards zero.
+Value truncated(double number);
 bool less(const Value& a, const Value& b);
 
 }  // namespace scoria::jinja

@@ -48,6 +48,9 @@ class Parser {
     if (name == "filter") return capture({}, expressions_.filter(block_text()), "endfilter");
     if (name == "with") return with_tag();
     if (name == "generation") return With{{}, closed_body("endgeneration")};
+    if (name == "block") return block_tag();
+    if (name == "print") return print_tag();
+    if (name == "include" || name == "import" || name == "from" || name == "extends") return import_tag(name);
     if (name == "macro") return macro_tag();
     if (name == "call") return call_tag();
     if (name == "break" && in_loop_) return Flow::leave_loop;
@@ -97,11 +100,12 @@ class Parser {
     tokens_.expect("in");
     result.items = expressions_.one_or_tuple(&ExpressionParser::unconditional);
     if (tokens_.accept("if")) result.condition = expressions_.expression();
-    if (tokens_.at("recursive")) tokens_.fail("recursive loops are not supported");
+    result.recursive = tokens_.accept("recursive");
     const bool outer = std::exchange(in_loop_, true);
     result.body = body_until({"else", "endfor"});
-    in_loop_ = outer;
+    in_loop_ = outer && !result.recursive;
     result.otherwise = else_branch("endfor");
+    in_loop_ = outer;
     return result;
   }
 
@@ -130,6 +134,30 @@ class Parser {
     return result;
   }
 
+  With block_tag() {
+    const std::string& name = tokens_.expect(Kind::name, "the name of a block");
+    With result{.sees_only_top = !tokens_.accept("scoped")};
+    const bool outer = std::exchange(in_loop_, false);
+    result.body = closed_body("endblock");
+    in_loop_ = outer;
+    tokens_.accept(name);
+    return result;
+  }
+
+  With print_tag() {
+    With result;
+    while (!tokens_.at(Kind::block_end)) {
+      if (!result.body.empty()) tokens_.expect(",");
+      result.body.push_back({tokens_.line(), Print{expressions_.expression()}});
+    }
+    return result;
+  }
+
+  Import import_tag(const std::string& name) {
+    while (!tokens_.at(Kind::block_end)) tokens_.next();
+    return {name};
+  }
+
   Macro macro_tag() {
     Macro macro{.name = tokens_.expect(Kind::name, "the name of a macro")};
     macro.parameters = parameters();
@@ -152,7 +180,11 @@ class Parser {
     while (!tokens_.accept(")")) {
       if (!result.empty()) tokens_.expect(",");
       result.push_back({tokens_.expect(Kind::name, "the name of a parameter")});
-      if (tokens_.accept("=")) result.back().fallback = expressions_.expression();
+      if (tokens_.accept("=")) {
+        result.back().fallback = expressions_.expression();
+      } else if (result.size() > 1 && result[result.size() - 2].fallback) {
+        tokens_.fail("a parameter without a default follows one with a default");
+      }
     }
     return result;
   }
@@ -164,6 +196,7 @@ class Parser {
     in_loop_ = outer;
     macro.takes_varargs = tokens_.has_passed("varargs", start);
     macro.takes_kwargs = tokens_.has_passed("kwargs", start);
+    macro.takes_caller = tokens_.has_passed("caller", start);
   }
 
   TokenStream tokens_;

@@ -1,5 +1,6 @@
 #include "text/jinja/printing.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <string>
@@ -7,7 +8,6 @@
 
 #include "text/jinja/fault.hpp"
 #include "text/jinja/limits.hpp"
-#include "text/jinja/operators.hpp"
 #include "text/jinja/sequences.hpp"
 
 namespace scoria::jinja {
@@ -26,17 +26,10 @@ std::string number_text(const Value& value) {
 template <typename Escape>
 void write_quoted(const MarkedText& text, std::string_view quote, Escape escape, TextBuilder& out) {
   out.add(quote);
-  std::size_t copied = 0;
-  for (std::size_t at = 0; at < text.size();) {
-    const Character c = character_at(text.text(), at);
-    at = c.bytes.end;
-    const std::string escaped = escape(c.code);
-    if (escaped.empty()) continue;
-    out.add(text, {copied, c.bytes.begin});
-    out.add(escaped, text.origin(c.bytes));
-    copied = at;
-  }
-  out.add(text, {copied, text.size()});
+  out.add(rewritten(text, [&](const Character& c) {
+    std::string escaped = escape(c.code);
+    return escaped.empty() ? std::nullopt : std::optional(std::move(escaped));
+  }));
   out.add(quote);
 }
 
@@ -48,11 +41,14 @@ std::string common_escape(std::uint32_t code, char quote) {
   return code == '\t' ? "\\t" : "";
 }
 
-std::string python_escape(std::uint32_t code, char quote) {
-  std::string escaped = common_escape(code, quote);
-  if (!escaped.empty() || is_printable(code)) return escaped;
+std::string numeric_escape(std::uint32_t code) {
   if (code <= 0xFF) return fmt::format("\\x{:02x}", code);
   return code <= 0xFFFF ? fmt::format("\\u{:04x}", code) : fmt::format("\\U{:08x}", code);
+}
+
+std::string python_escape(std::uint32_t code, char quote) {
+  std::string escaped = common_escape(code, quote);
+  return !escaped.empty() || is_printable(code) ? escaped : numeric_escape(code);
 }
 
 std::string json_escape(std::uint32_t code, bool ensure_ascii) {
@@ -103,16 +99,27 @@ std::string scalar_repr(const Value& value) {
   return value.is_number() ? number_text(value) : fmt::format("<{}>", value.type_name());
 }
 
+// The type that Python writes around a value, if it does.
+std::string_view wrapper_of(const Value& value) {
+  if (value.is_markup()) return "Markup(";
+  if (value.is_list(ListKind::dict_keys)) return "dict_keys(";
+  if (value.is_list(ListKind::dict_values)) return "dict_values(";
+  return value.is_list(ListKind::dict_items) ? "dict_items(" : "";
+}
+
 void write_repr(const Value& value, TextBuilder& out) {
+  const std::string_view wrapper = wrapper_of(value);
+  if (!wrapper.empty()) out.add(wrapper);
   if (value.is_text()) {
     write_text_repr(value.text(), out);
-  } else if (value.is_list()) {
+  } else if (value.is_list() && !value.is_list(ListKind::generator)) {
     write_list_repr(value, out);
   } else if (value.is_dict()) {
     write_dict_repr(value.dict(), out);
   } else {
     out.add(scalar_repr(value));
   }
+  if (!wrapper.empty()) out.add(")");
 }
 
 std::string json_scalar(const Value& value) {
@@ -131,7 +138,7 @@ class JsonWriter {
   void write(const Value& value) {
     if (value.is_text()) {
       write_quoted(value.text(), "\"", [&](char32_t code) { return json_escape(code, style_.ensure_ascii); }, out_);
-    } else if (value.is_list()) {
+    } else if (value.is_sequence()) {
       write_all("[", value.items(), "]", [&](const Value& item) { write(item); });
     } else if (value.is_dict()) {
       const Items keys =
@@ -194,6 +201,19 @@ Value to_text(const Value& value) {
 MarkedText repr(const Value& value) {
   TextBuilder out;
   write_repr(value, out);
+  return out.take();
+}
+
+MarkedText ascii_repr(const Value& value) {
+  return rewritten(repr(value), [](const Character& c) {
+    return c.code < 0x80 ? std::nullopt : std::optional(numeric_escape(c.code));
+  });
+}
+
+MarkedText indentation(const Value& width) {
+  if (width.is_text()) return part(width.text(), {0, width.text().size()});
+  TextBuilder out;
+  out.add_spaces(static_cast<std::size_t>(std::max<std::int64_t>(width.integer(), 0)));
   return out.take();
 }
 

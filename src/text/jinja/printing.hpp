@@ -13,6 +13,11 @@ void print(const Value& value, TextBuilder& out);
 Value to_text(const Value& value);
 
 MarkedText repr(const Value& value);
+// ascii(): repr() with all other characters escaped.
+MarkedText ascii_repr(const Value& value);
+
+// What an `indent` argument stands for: a string as it is, or a number of spaces.
+MarkedText indentation(const Value& width);
 
 // The options of json.dumps().
 struct JsonStyle {

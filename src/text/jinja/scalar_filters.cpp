@@ -1,9 +1,11 @@
 // Filters that take their input as one string, number or value.
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <optional>
 
+#include "base/ascii.hpp"
 #include "base/display.hpp"
 #include "text/jinja/builtins.hpp"
 #include "text/jinja/fault.hpp"
@@ -12,6 +14,7 @@
 #include "text/jinja/objects.hpp"
 #include "text/jinja/operators.hpp"
 #include "text/jinja/printing.hpp"
+#include "text/jinja/sequences.hpp"
 
 namespace scoria::jinja {
 namespace {
@@ -29,7 +32,8 @@ Value string(const Value& self, const Arguments& arguments) {
 
 template <Casing casing>
 Value recase(const Value& self, const Arguments& arguments) {
-  return change_case(string(self, arguments).text(), casing);
+  const Value changed = change_case(string(self, arguments).text(), casing);
+  return changed.with_markup(self.is_markup() && casing != Casing::jinja_title);
 }
 
 Value trim(const Value& self, const Arguments& arguments) {
@@ -38,49 +42,19 @@ Value trim(const Value& self, const Arguments& arguments) {
 
 Value replace_text(const Value& self, const Arguments& arguments) {
   const auto [old, replacement, count] = arguments.bind("old", "new", "count");
-  return call(bind_method(to_text(self), "replace"), {{to_text(old), to_text(replacement), count}});
+  return call(bind_method(to_text(self).with_markup(false), "replace"), {{to_text(old), to_text(replacement), count}});
 }
 
 Value format(const Value& self, const Arguments& arguments) {
   const bool by_name = !arguments.named.entries().empty();
   if (by_name && !arguments.positional.empty()) fault("`format` takes values by position or by name, not both");
-  return percent_format(to_text(self).text(),
-                        by_name ? Value(arguments.named) : Value(arguments.positional, ListKind::tuple));
+  return percent_format(to_text(self), by_name ? Value(arguments.named) : Value(arguments.positional, ListKind::tuple));
 }
 
-Value escape_html(const Value& self, const Arguments& arguments) {
-  static constexpr std::string_view kSpecial = "&<>\"'";
-  static constexpr std::array<std::string_view, 5> kEntities = {"&amp;", "&lt;", "&gt;", "&#34;", "&#39;"};
-  const Value input = string(self, arguments);
-  const MarkedText& text = input.text();
-  TextBuilder out;
-  std::size_t copied = 0;
-  for (std::size_t at = 0; (at = text.text().find_first_of(kSpecial, at)) != std::string::npos; copied = ++at) {
-    out.add(text, {copied, at});
-    out.add(kEntities[kSpecial.find(text.text()[at])], text.origin({at, at + 1}));
-  }
-  out.add(text, {copied, text.size()});
-  return out.take();
-}
-
-// A string as it is, or a number of spaces.
-MarkedText indentation(const Value& width) {
-  return width.is_text() ? part(width.text(), {0, width.text().size()})
-                         : apply(Operator::multiply, Value(" ", Origin::trusted), width.integer()).text();
-}
-
-Value indent(const Value& self, const Arguments& arguments) {
-  const auto [width, indent_first, indent_blank] = arguments.bind("width", "first", "blank");
-  const MarkedText margin = indentation(width.is_undefined() ? 4 : width);
-  const Value ended = apply(Operator::add, self, Value("\n", Origin::trusted));
-  TextBuilder out;
-  for (const ByteRange& line : split_lines(ended.string(), false)) {
-    const bool first = line.begin == 0;
-    if (!first) out.add("\n", ended.text().origin({line.begin - 1, line.begin}));
-    if (first ? indent_first.truthy() : indent_blank.truthy() || line.begin < line.end) out.add(margin);
-    out.add(ended.text(), line);
-  }
-  return out.take();
+// An attribute or a method, but never a key.
+Value attr(const Value& self, const Arguments& arguments) {
+  const auto [name] = arguments.bind("name");
+  return self.is_dict() ? bind_method(self, name.string()) : get_attribute(self, name.string());
 }
 
 Value tojson(const Value& self, const Arguments& arguments) {
@@ -100,23 +74,43 @@ Value tojson(const Value& self, const Arguments& arguments) {
   return to_json(self, style);
 }
 
-template <typename Number, typename... Base>
-std::optional<Number> parse_number(std::string_view text, Base... base) {
+// What Python's int() and float() read, in the form that from_chars does: no spaces, plus sign or underscores.
+std::string bare_number(std::string_view text) {
   spend_bytes(text.size());
   const ByteRange kept = stripped(text, Side::both);
-  const char* begin = text.data() + kept.begin;
-  const char* end = text.data() + kept.end;
-  if (begin != end && *begin == '+') ++begin;
+  text = text.substr(kept.begin, kept.end - kept.begin);
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  const auto is_digit_at = [&](std::size_t at) { return at < text.size() && std::isxdigit(text[at] & 0x7F) != 0; };
+  std::string bare;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] != '_' || !is_digit_at(at - 1) || !is_digit_at(at + 1)) bare += text[at];
+  }
+  return ascii_lowercase(bare);
+}
+
+template <typename Number, typename... Base>
+std::optional<Number> parse_number(std::string_view text, Base... base) {
+  const char* end = text.data() + text.size();
   Number number{};
-  const std::from_chars_result result = std::from_chars(begin, end, number, base...);
+  const std::from_chars_result result = std::from_chars(text.data(), end, number, base...);
   if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
   return number;
+}
+
+// A base of 0 is that of the prefix.
+std::optional<std::int64_t> parse_integer(std::string text, std::int64_t base) {
+  const std::size_t sign = text.starts_with('-') ? 1 : 0;
+  const int spelled = base_of_prefix(std::string_view(text).substr(sign));
+  if (base == 0) base = spelled;
+  if (base == spelled && base != 10) text.erase(sign, 2);
+  if (base < 2 || base > 36) return std::nullopt;
+  return parse_number<std::int64_t>(text, static_cast<int>(base));
 }
 
 std::optional<double> as_float(const Value& value) {
   value.require_defined();
   if (value.is_number()) return value.number();
-  return value.is_text() ? parse_number<double>(value.string()) : std::nullopt;
+  return value.is_text() ? parse_number<double>(bare_number(value.string())) : std::nullopt;
 }
 
 Value to_float(const Value& self, const Arguments& arguments) {
@@ -128,14 +122,27 @@ Value to_float(const Value& self, const Arguments& arguments) {
 Value to_integer(const Value& self, const Arguments& arguments) {
   const auto [fallback, given_base] = arguments.bind("default", "base");
   if (self.is_integer()) return self.integer();
-  const std::int64_t base = given_base.integer_or(10);
-  if (self.is_text() && base >= 2 && base <= 36) {
-    if (const auto number = parse_number<std::int64_t>(self.string(), static_cast<int>(base))) return *number;
+  if (self.is_text()) {
+    if (const auto number = parse_integer(bare_number(self.string()), given_base.integer_or(10))) return *number;
   }
   const std::optional<double> number = as_float(self);
-  if (!number || std::isnan(*number)) return fallback.is_undefined() ? 0 : fallback;
-  if (std::abs(*number) >= 0x1p63) fault("an integer does not fit in 64 bits");
-  return static_cast<std::int64_t>(*number);
+  if (!number || std::isnan(*number) || (self.is_text() && std::isinf(*number))) {
+    return fallback.is_undefined() ? 0 : fallback;
+  }
+  return truncated(*number);
+}
+
+Value filesizeformat(const Value& self, const Arguments& arguments) {
+  const auto [binary] = arguments.bind("binary");
+  const std::optional<double> bytes = as_float(self);
+  if (!bytes) self.reject("a number");
+  const double base = binary.truthy() ? 1024 : 1000;
+  if (*bytes == 1) return {"1 Byte", Origin::trusted};
+  if (*bytes < base) return {fmt::format("{} Bytes", truncated(*bytes).integer()), Origin::trusted};
+  std::string_view prefixes = binary.truthy() ? "KMGTPEZY" : "kMGTPEZY";
+  double unit = base;
+  for (; prefixes.size() > 1 && *bytes >= unit * base; unit *= base) prefixes.remove_prefix(1);
+  return {fmt::format("{:.1f} {}{}", *bytes / unit, prefixes.front(), binary.truthy() ? "iB" : "B"), Origin::trusted};
 }
 
 Value absolute(const Value& self, const Arguments& arguments) {
@@ -149,8 +156,8 @@ Value round_number(const Value& self, const Arguments& arguments) {
   const auto digits = static_cast<int>(std::clamp<std::int64_t>(precision.integer_or(0), -300, 300));
   const std::string_view method = given_method.optional_string().value_or("common");
   const double scale = std::pow(10.0, digits);
-  if (method == "ceil") return std::ceil(self.number() * scale) / scale;
-  if (method == "floor") return std::floor(self.number() * scale) / scale;
+  if (method == "ceil") return (std::ceil(self.number() * scale) / scale) + 0.0;  // which turns -0.0 into 0.0
+  if (method == "floor") return (std::floor(self.number() * scale) / scale) + 0.0;
   if (method != "common") fault("there is no rounding method {}", in_quotes(method));
   if (digits >= 0) {
     if (self.is_integer()) return self.integer();
@@ -159,7 +166,7 @@ Value round_number(const Value& self, const Arguments& arguments) {
   }
   const double unit = std::pow(10.0, -digits);
   const double rounded = std::nearbyint(self.number() / unit) * unit;
-  return self.is_integer() ? to_integer(rounded, {}) : rounded;
+  return self.is_integer() ? truncated(rounded) : rounded;
 }
 
 }  // namespace
@@ -167,19 +174,17 @@ Value round_number(const Value& self, const Arguments& arguments) {
 std::span<const Builtin> scalar_filters() {
   static constexpr auto kTable = std::to_array<Builtin>({
       {"abs", absolute},
+      {"attr", attr},
       {"capitalize", recase<Casing::sentence>},
       {"d", or_default},
       {"default", or_default},
-      {"e", escape_html},
-      {"escape", escape_html},
+      {"filesizeformat", filesizeformat},
       {"float", to_float},
       {"format", format},
-      {"indent", indent},
       {"int", to_integer},
       {"lower", recase<Casing::lower>},
       {"replace", replace_text},
       {"round", round_number},
-      {"safe", string},
       {"string", string},
       {"title", recase<Casing::jinja_title>},
       {"tojson", tojson},

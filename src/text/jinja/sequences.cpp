@@ -51,7 +51,22 @@ Value element(const Value& sequence, std::int64_t index) {
   const auto size = static_cast<std::int64_t>(length(sequence));
   if (index < -size || index >= size) return Value::undefined(fmt::format("[{}]", index));
   if (index < 0) index += size;
-  return sequence.is_text() ? characters(sequence.text(), index, 1) : sequence.items()[static_cast<std::size_t>(index)];
+  if (sequence.is_text()) return Value(characters(sequence.text(), index, 1)).with_markup(sequence.is_markup());
+  return sequence.items()[static_cast<std::size_t>(index)];
+}
+
+MarkedText slice_of_text(const Value& text, const Positions& positions) {
+  if (positions.step == 1) {
+    return characters(text.text(), positions.first, std::max<std::int64_t>(positions.stop - positions.first, 0));
+  }
+  TextBuilder out;
+  for (const Value& character : pick(iterate(text), positions)) out.add(character.text());
+  return out.take();
+}
+
+// The sandbox hides these methods of a dict, and `dict.name` does not fall back on a key for them.
+bool changes_dict(std::string_view method) {
+  return method == "clear" || method == "pop" || method == "popitem" || method == "setdefault" || method == "update";
 }
 
 }  // namespace
@@ -60,8 +75,8 @@ Items iterate(const Value& value) {
   if (!value.is_undefined() && !value.is_text() && !value.is_list() && !value.is_dict()) {
     value.reject("a list, a dict or a string");
   }
+  if (value.is_list()) return value.read_items();
   spend_steps(length(value));
-  if (value.is_list()) return value.items();
   Items items;
   if (value.is_dict()) {
     for (const Dict::Entry& entry : value.dict().entries()) items.push_back(entry.first);
@@ -75,6 +90,12 @@ Items iterate(const Value& value) {
   return items;
 }
 
+Items unpack(const Value& value, std::size_t count) {
+  Items items = iterate(value);
+  if (items.size() != count) fault("expected {} values to unpack, but got {}", count, items.size());
+  return items;
+}
+
 Items pairs(const Dict& dict) {
   Items items;
   for (const auto& [key, value] : dict.entries()) items.emplace_back(Items{key, value}, ListKind::tuple);
@@ -83,7 +104,7 @@ Items pairs(const Dict& dict) {
 
 std::size_t length(const Value& value) {
   if (value.is_text()) return count_characters(value.string());
-  if (value.is_list()) return value.items().size();
+  if (value.is_list() && !value.is_list(ListKind::generator)) return value.items().size();
   if (value.is_dict()) return value.dict().entries().size();
   if (!value.is_undefined()) value.reject("a value with a length");
   return 0;
@@ -92,6 +113,11 @@ std::size_t length(const Value& value) {
 bool contains(const Value& container, const Value& item) {
   if (container.is_text()) return find_first(container.string(), item.string()) != std::string::npos;
   if (container.is_dict()) return container.dict().find(item) != nullptr;
+  if (container.is_list(ListKind::generator)) {
+    for (Items next = container.read_items(1); !next.empty(); next = container.read_items(1)) {
+      if (equal(item, next.front())) return true;
+    }
+  }
   return std::ranges::any_of(iterate(container), [&](const Value& other) { return equal(item, other); });
 }
 
@@ -99,28 +125,26 @@ Value get_attribute(const Value& value, std::string_view name) {
   value.require_defined();
   if (Object* object = value.object()) return object->attribute(name);
   if (Value method = bind_method(value, name); !method.is_undefined()) return method;
-  const Value* found = value.is_dict() ? value.dict().find(name) : nullptr;
+  if (value.is_list(ListKind::tuple) && value.items().size() == 2) {  // as `groupby` makes them
+    if (name == "grouper" || name == "list") return value.items()[name == "list" ? 1 : 0];
+  }
+  const Value* found = value.is_dict() && !changes_dict(name) ? value.dict().find(name) : nullptr;
   return found != nullptr ? *found : Value::undefined(name);
 }
 
 Value get_item(const Value& value, const Value& key) {
   value.require_defined();
-  if (const Value* found = value.is_dict() ? value.dict().find(key) : nullptr) return *found;
+  if (const Value* found = value.is_dict() && can_be_key(key) ? value.dict().find(key) : nullptr) return *found;
   if (key.is_text()) return get_attribute(value, key.string());
-  if (key.is_integer() && (value.is_list() || value.is_text())) return element(value, key.integer());
+  if (key.is_integer() && (value.is_sequence() || value.is_text())) return element(value, key.integer());
   return Value::undefined(repr(key).text());
 }
 
 Value slice(const Value& value, const Value& start, const Value& stop, const Value& step) {
-  if (!value.is_list() && !value.is_text()) value.reject("a list or a string");
+  if (!value.is_sequence() && !value.is_text()) value.reject("a list or a string");
   const Positions positions = resolve(static_cast<std::int64_t>(length(value)), start, stop, step);
   if (value.is_list()) return {pick(value.items(), positions), value.list_kind()};
-  if (positions.step == 1) {
-    return characters(value.text(), positions.first, std::max<std::int64_t>(positions.stop - positions.first, 0));
-  }
-  TextBuilder out;
-  for (const Value& character : pick(iterate(value), positions)) out.add(character.text());
-  return out.take();
+  return Value(slice_of_text(value, positions)).with_markup(value.is_markup());
 }
 
 Items sorted(const Items& items, const std::function<Value(const Value&)>& key, bool descending) {

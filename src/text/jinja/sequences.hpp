@@ -11,6 +11,8 @@ namespace scoria::jinja {
 
 // What a `for` visits: items, keys or characters, and nothing for an undefined value.
 Items iterate(const Value& value);
+// iterate(), which must give `count` values.
+Items unpack(const Value& value, std::size_t count);
 // A dict's (key, value) tuples.
 Items pairs(const Dict& dict);
 std::size_t length(const Value& value);

@@ -3,8 +3,11 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
+#include <span>
 #include <string>
 
+#include "base/ascii.hpp"
 #include "base/utf8.hpp"
 #include "text/jinja/fault.hpp"
 #include "text/jinja/limits.hpp"
@@ -54,20 +57,39 @@ bool is_cased(char32_t code) {
   return is_lower(code) || is_upper(code);
 }
 
+enum class Case : std::uint8_t { lower, upper, title, folded };
+
 // `previous` is empty at the start of the text.
-bool wants_upper(Casing casing, std::optional<char32_t> previous) {
-  if (casing == Casing::lower || casing == Casing::upper) return casing == Casing::upper;
-  if (!previous) return true;
-  if (casing == Casing::python_title) return !is_cased(*previous);
-  if (casing == Casing::sentence) return false;
-  return is_space(*previous) || std::u32string_view(U"-({[<").find(*previous) != kNone;
+Case case_for(Casing casing, char32_t code, std::optional<char32_t> previous) {
+  switch (casing) {
+    case Casing::lower: return Case::lower;
+    case Casing::upper: return Case::upper;
+    case Casing::folded: return Case::folded;
+    case Casing::swapped: return is_upper(code) ? Case::lower : Case::upper;
+    case Casing::sentence: return previous ? Case::lower : Case::title;
+    case Casing::python_title: return previous && is_cased(*previous) ? Case::lower : Case::title;
+    case Casing::jinja_title: break;
+  }
+  const bool starts_word = !previous || is_space(*previous) || std::u32string_view(U"-({[<").find(*previous) != kNone;
+  return starts_word ? Case::upper : Case::lower;
 }
 
-std::string in_case(char32_t code, bool upper) {
-  if (code == U'ß' && upper) return "SS";
+// utf8proc maps one character to one, except in folding. Letters such as ß and ﬁ get their capitals by way of that.
+std::string in_case(char32_t code, Case wanted) {
   const auto original = static_cast<utf8proc_int32_t>(code);
+  std::array<utf8proc_int32_t, 4> codes{original};
+  utf8proc_ssize_t count = 1;
+  if (wanted == Case::folded || (wanted == Case::lower ? code == U'İ' : is_lower(code))) {
+    count = utf8proc_decompose_char(original, codes.data(), codes.size(), UTF8PROC_CASEFOLD, nullptr);
+    if (count == 1 && wanted != Case::folded) codes[0] = original;
+  }
   std::string text;
-  append_utf8(text, static_cast<char32_t>(upper ? utf8proc_toupper(original) : utf8proc_tolower(original)));
+  for (utf8proc_int32_t one : std::span(codes).first(static_cast<std::size_t>(count))) {
+    if (wanted == Case::lower) one = utf8proc_tolower(one);
+    if (wanted == Case::upper) one = utf8proc_toupper(one);
+    if (wanted == Case::title && text.empty()) one = utf8proc_totitle(one);
+    append_utf8(text, static_cast<char32_t>(one));
+  }
   return text;
 }
 
@@ -126,6 +148,17 @@ std::size_t offset_of_character(std::string_view text, std::size_t index) {
   return at;
 }
 
+bool is_character(std::int64_t code) {
+  return code >= 0 && code <= 0x10FFFF && utf8proc_codepoint_valid(static_cast<utf8proc_int32_t>(code));
+}
+
+std::string encode_character(std::int64_t code) {
+  if (!is_character(code)) fault("{} is not the number of a character", code);
+  std::string text;
+  append_utf8(text, static_cast<char32_t>(code));
+  return text;
+}
+
 bool is_space(char32_t code) {
   return code == '\t' || code == 0x1F || is_line_break(code) || category(code) == UTF8PROC_CATEGORY_ZS;
 }
@@ -136,6 +169,14 @@ bool is_digit(char32_t code) {
 
 bool is_letter(char32_t code) {
   return category(code) >= UTF8PROC_CATEGORY_LU && category(code) <= UTF8PROC_CATEGORY_LO;
+}
+
+bool is_numeric(char32_t code) {
+  return category(code) >= UTF8PROC_CATEGORY_ND && category(code) <= UTF8PROC_CATEGORY_NO;
+}
+
+bool is_word_character(char32_t code) {
+  return code == '_' || is_letter(code) || is_numeric(code);
 }
 
 bool is_lower(char32_t code) {
@@ -149,6 +190,13 @@ bool is_upper(char32_t code) {
 bool is_printable(char32_t code) {
   // Letters, marks, numbers, punctuation and symbols lie between "unassigned" and the separators.
   return code == ' ' || (category(code) > UTF8PROC_CATEGORY_CN && category(code) < UTF8PROC_CATEGORY_ZS);
+}
+
+int base_of_prefix(std::string_view number) {
+  const std::string prefix = ascii_lowercase(number.substr(0, 2));
+  if (prefix == "0b") return 2;
+  if (prefix == "0o") return 8;
+  return prefix == "0x" ? 16 : 10;
 }
 
 std::size_t find_first(std::string_view text, std::string_view needle, std::size_t from) {
@@ -176,6 +224,32 @@ std::size_t find_last(std::string_view text, std::string_view needle) {
 MarkedText part(const MarkedText& text, ByteRange range) {
   TextBuilder out;
   out.add(text, range);
+  return out.take();
+}
+
+MarkedText padded(const MarkedText& text, std::size_t left, std::size_t right, const MarkedText& fill) {
+  check_text_size(std::max(left, right));
+  TextBuilder out;
+  for (; left > 0; --left) out.add(fill);
+  out.add(text);
+  for (; right > 0; --right) out.add(fill);
+  return out.take();
+}
+
+MarkedText rewritten(const MarkedText& text,
+                     const std::function<std::optional<std::string>(const Character&)>& rewrite) {
+  TextBuilder out;
+  std::size_t copied = 0;
+  for (std::size_t at = 0; at < text.size();) {
+    const Character c = character_at(text.text(), at);
+    at = c.bytes.end;
+    const std::optional<std::string> replacement = rewrite(c);
+    if (!replacement) continue;
+    if (copied < c.bytes.begin) out.add(text, {copied, c.bytes.begin});
+    out.add(*replacement, text.origin(c.bytes));
+    copied = at;
+  }
+  out.add(text, {copied, text.size()});
   return out.take();
 }
 
@@ -248,19 +322,15 @@ MarkedText replace(const MarkedText& text, std::string_view old, const MarkedTex
 }
 
 MarkedText change_case(const MarkedText& text, Casing casing) {
-  TextBuilder out;
   std::optional<char32_t> previous;
-  for (std::size_t at = 0; at < text.size();) {
-    const Character c = character_at(text.text(), at);
-    if (c.code == kReplacementCharacter) {
-      out.add(text, c.bytes);
-    } else {
-      out.add(in_case(c.code, wants_upper(casing, previous)), text.origin(c.bytes));
-    }
-    previous = c.code;
-    at = c.bytes.end;
-  }
-  return out.take();
+  return rewritten(text, [&](const Character& c) -> std::optional<std::string> {
+    const std::optional<char32_t> before = std::exchange(previous, c.code);
+    if (c.code == kReplacementCharacter) return std::nullopt;
+    const Case wanted = case_for(casing, c.code, before);
+    const bool is_final_sigma = c.code == U'Σ' && wanted == Case::lower && before && is_cased(*before) &&
+                                (c.bytes.end == text.size() || !is_cased(character_at(text.text(), c.bytes.end).code));
+    return is_final_sigma ? "ς" : in_case(c.code, wanted);
+  });
 }
 
 }  // namespace scoria::jinja

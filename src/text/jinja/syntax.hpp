@@ -72,6 +72,7 @@ struct For {
   Expression target;
   Expression items;
   std::optional<Expression> condition;
+  bool recursive = false;
   Body body;
   Body otherwise;
 };
@@ -91,10 +92,16 @@ struct Capture {
   Body body;
 };
 
-// A body with variables of its own: `with` or `generation`.
+// A body with variables of its own: `with`, `generation`, `block`, or the values of a `print`.
 struct With {
   std::vector<Set> assignments;
   Body body;
+  bool sees_only_top = false;  // a `block` that is not `scoped` sees only the template's own variables
+};
+
+// `include`, `import`, `from` or `extends`. A chat template has no files beside it, so running one fails.
+struct Import {
+  std::string tag;
 };
 
 struct Macro {
@@ -108,6 +115,7 @@ struct Macro {
   // A macro takes further arguments only if its body names the variable that holds them.
   bool takes_varargs = false;
   bool takes_kwargs = false;
+  bool takes_caller = false;
 };
 
 // {% call callee(...) %}: the body is passed as the macro `caller`.
@@ -118,7 +126,7 @@ struct CallBlock {
 
 struct Statement {
   int line = 0;
-  std::variant<Print, If, For, Flow, Set, Capture, With, Macro, CallBlock> node;
+  std::variant<Print, If, For, Flow, Set, Capture, With, Import, Macro, CallBlock> node;
 };
 
 }  // namespace scoria::jinja

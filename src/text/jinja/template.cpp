@@ -20,8 +20,8 @@ Template::Template(std::string_view source, std::string name) : name_(std::move(
   try {
     body_ = std::make_shared<const Body>(parse(source));
   } catch (const SyntaxFault& cause) {
-    fail(ErrorKind::bad_file, "{} cannot be read at line {}: {}. Correct the template, or get the model again.", name_,
-         cause.line(), cause.what());
+    fail(ErrorKind::bad_file, "{} cannot be read at line {}: {}. Correct it, or give another with --chat-template.",
+         name_, cause.line(), cause.what());
   }
 }
 
@@ -32,9 +32,7 @@ MarkedText Template::render(const Dict& variables, std::size_t max_steps) const 
     const StepBudget budget(max_steps);
     Scope scope(&globals.scope());
     for (const auto& [name, value] : variables.entries()) scope.set(name.string(), value);
-    TextBuilder out;
-    interpreter.execute(*body_, scope, out);
-    return out.take();
+    return interpreter.render(*body_, scope);
   } catch (const Refusal& cause) {
     fail(ErrorKind::invalid_argument, "{} refuses this conversation at line {}: {}. Change the messages to suit it.",
          name_, interpreter.line(), cause.what());

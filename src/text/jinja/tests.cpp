@@ -53,10 +53,17 @@ bool is_iterable(const Value& value) {
   return value.is_text() || value.is_list() || value.is_dict() || value.is_undefined();
 }
 bool is_sequence(const Value& value) {
-  return is_iterable(value) && !value.is_list(ListKind::generator);
+  return is_iterable(value) && (value.is_sequence() || !value.is_list());
 }
 bool is_callable(const Value& value) {
   return is_function(value) || value.is_undefined();
+}
+
+bool names_filter(const Value& value) {
+  return value.is_text() && has_filter(value.string());
+}
+bool names_test(const Value& value) {
+  return value.is_text() && has_test(value.string());
 }
 
 Value divisible_by(const Value& self, const Arguments& arguments) {
@@ -79,8 +86,10 @@ std::span<const Builtin> tests() {
       {"callable", is<is_callable>},
       {"defined", is<is_defined>},
       {"divisibleby", divisible_by},
+      {"escaped", is<&Value::is_markup>},
       {"even", is<is_even>},
       {"false", is<is_false>},
+      {"filter", is<names_filter>},
       {"float", is<&Value::is_float>},
       {"in", compare<Operator::in>},
       {"integer", is<is_plain_integer>},
@@ -93,6 +102,7 @@ std::span<const Builtin> tests() {
       {"sameas", same_as},
       {"sequence", is<is_sequence>},
       {"string", is<&Value::is_text>},
+      {"test", is<names_test>},
       {"true", is<is_true>},
       {"undefined", is<&Value::is_undefined>},
       {"upper", is<is_upper_case>},

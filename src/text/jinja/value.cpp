@@ -1,6 +1,7 @@
 #include "text/jinja/value.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "base/display.hpp"
 #include "text/jinja/fault.hpp"
@@ -25,12 +26,20 @@ bool equal_dicts(const Dict& a, const Dict& b) {
          });
 }
 
+// Both are of one kind.
+bool equal_lists(const Value& a, const Value& b) {
+  if (a.is_sequence()) return std::ranges::equal(a.items(), b.items(), equal);
+  if (a.is_list(ListKind::generator) || a.is_list(ListKind::dict_values)) return &a.items() == &b.items();
+  return std::ranges::is_permutation(a.items(), b.items(), equal);
+}
+
 }  // namespace
 
 struct Value::List {
   Items items;
   ListKind kind;
   int depth;
+  mutable std::size_t read = 0;  // of a generator, which never leaves the rendering that made it
 };
 
 Value Value::undefined(std::string_view name) {
@@ -77,9 +86,23 @@ double Value::number() const {
   return is_float() ? std::get<double>(data_) : static_cast<double>(integer());
 }
 
-const MarkedText& Value::text() const {
+const std::shared_ptr<const MarkedText>& Value::shared_text() const {
   if (!is_text()) reject("a string");
-  return *std::get<std::shared_ptr<const MarkedText>>(data_);
+  return is_markup() ? std::get<Markup>(data_).text : std::get<std::shared_ptr<const MarkedText>>(data_);
+}
+
+const MarkedText& Value::text() const {
+  return *shared_text();
+}
+
+Value Value::with_markup(bool markup) const {
+  Value value;
+  if (markup) {
+    value.data_ = Markup{shared_text()};
+  } else {
+    value.data_ = shared_text();
+  }
+  return value;
 }
 
 const Value::List& Value::list() const {
@@ -89,6 +112,14 @@ const Value::List& Value::list() const {
 
 const Items& Value::items() const {
   return list().items;
+}
+
+Items Value::read_items(std::size_t count) const {
+  const std::span<const Value> unread = std::span(items()).subspan(list().read);
+  const std::span<const Value> taken = unread.first(std::min(count, unread.size()));
+  spend_steps(taken.size());
+  if (list_kind() == ListKind::generator) list().read += taken.size();
+  return {taken.begin(), taken.end()};
 }
 
 ListKind Value::list_kind() const {
@@ -125,7 +156,8 @@ std::string_view Value::type_name() const {
   if (is_integer()) return "an integer";
   if (is_float()) return "a float";
   if (is_text()) return "a string";
-  if (is_list()) return list_kind() == ListKind::tuple ? "a tuple" : "a list";
+  if (is_sequence()) return list_kind() == ListKind::tuple ? "a tuple" : "a list";
+  if (is_list()) return list_kind() == ListKind::generator ? "a generator" : "a view of a dict";
   return is_dict() ? "a dict" : object()->type_name();
 }
 
@@ -154,16 +186,18 @@ bool equal(const Value& a, const Value& b) {
     spend_bytes(std::min(a.text().size(), b.text().size()));
     return a.string() == b.string();
   }
-  if (a.is_list() && b.is_list()) {
-    return a.list_kind() == b.list_kind() && std::ranges::equal(a.items(), b.items(), equal);
-  }
+  if (a.is_list() && b.is_list(a.list_kind())) return equal_lists(a, b);
   if (a.is_dict() && b.is_dict()) return equal_dicts(a.dict(), b.dict());
   if (a.object() != nullptr) return a.object() == b.object();
   return (a.is_none() && b.is_none()) || (a.is_undefined() && b.is_undefined());
 }
 
+bool can_be_key(const Value& value) {
+  return !value.is_dict() && !value.is_list(ListKind::list) && !value.is_list(ListKind::dict_keys) &&
+         !value.is_list(ListKind::dict_items);
+}
+
 void Dict::set(const Value& key, Value value) {
-  if (key.is_dict() || key.is_list(ListKind::list)) fault("{} cannot be a key", key.type_name());
   depth_ = std::max({depth_, depth_around(key), depth_around(value)});
   if (const auto at = position(key)) {
     entries_[*at].second = std::move(value);
@@ -186,6 +220,7 @@ const Value* Dict::find(std::string_view key) const {
 
 std::optional<std::size_t> Dict::position(const Value& key) const {
   if (key.is_text()) return position(std::string_view(key.string()));
+  if (!can_be_key(key)) fault("{} cannot be a key", key.type_name());
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     if (equal(entries_[i].first, key)) return i;
   }

@@ -1,4 +1,5 @@
-// Python's values, as far as templates use them. All but objects are immutable, and copies share their contents.
+// Python's values, as far as templates use them. All but objects and generators are immutable, and copies share their
+// contents.
 #pragma once
 
 #include <concepts>
@@ -26,7 +27,11 @@ using Items = std::vector<Value>;
 enum class ListKind : std::uint8_t {
   list,
   tuple,
-  generator,  // what `map` or `select` gives: true even when empty, and not a sequence
+  generator,  // what `map` or `select` gives: true even when empty, and used up by reading
+  // The views of a dict, which have a length but no positions:
+  dict_keys,
+  dict_values,
+  dict_items,
 };
 
 class Value {
@@ -52,9 +57,11 @@ class Value {
   bool is_integer() const { return is_bool() || holds<std::int64_t>(); }  // as in Python, a bool is one
   bool is_float() const { return holds<double>(); }
   bool is_number() const { return is_integer() || is_float(); }
-  bool is_text() const { return holds<std::shared_ptr<const MarkedText>>(); }
+  bool is_text() const { return holds<std::shared_ptr<const MarkedText>>() || is_markup(); }
+  bool is_markup() const { return holds<Markup>(); }  // see markup.hpp
   bool is_list() const { return holds<std::shared_ptr<const List>>(); }
   bool is_list(ListKind kind) const { return is_list() && list_kind() == kind; }
+  bool is_sequence() const { return is_list(ListKind::list) || is_list(ListKind::tuple); }
   bool is_dict() const { return holds<std::shared_ptr<const Dict>>(); }
 
   // These throw a Fault for a value of another type.
@@ -65,6 +72,10 @@ class Value {
   const Items& items() const;
   ListKind list_kind() const;
   const Dict& dict() const;
+  // The same string, as markup or not.
+  Value with_markup(bool markup) const;
+  // The first `count` items, or all. Those of a generator are then gone.
+  Items read_items(std::size_t count = SIZE_MAX) const;
   // Null for a value of another type.
   Object* object() const;
 
@@ -86,6 +97,9 @@ class Value {
     std::shared_ptr<const std::string> name;  // may be null
   };
   struct None {};
+  struct Markup {
+    std::shared_ptr<const MarkedText> text;
+  };
   struct List;
 
   template <typename T>
@@ -93,14 +107,17 @@ class Value {
     return std::holds_alternative<T>(data_);
   }
   const List& list() const;
+  const std::shared_ptr<const MarkedText>& shared_text() const;
 
-  std::variant<Undefined, None, bool, std::int64_t, double, std::shared_ptr<const MarkedText>,
+  std::variant<Undefined, None, bool, std::int64_t, double, std::shared_ptr<const MarkedText>, Markup,
                std::shared_ptr<const List>, std::shared_ptr<const Dict>, std::shared_ptr<Object>>
       data_;
 };
 
 // Python's ==. The origin of text plays no part.
 bool equal(const Value& a, const Value& b);
+
+bool can_be_key(const Value& value);
 
 // Keeps its keys in the order in which they came.
 class Dict {
@@ -126,13 +143,16 @@ class Dict {
   int depth_ = 1;
 };
 
-// A value with an identity: a function, a namespace or a loop.
+// A value with an identity: a function, a namespace, a loop or a cycler.
 class Object {
  public:
   virtual ~Object() = default;
 
   virtual std::string_view type_name() const = 0;
   virtual Value attribute(std::string_view name) { return Value::undefined(name); }
+  virtual bool is_callable() const { return false; }
+  // Only if it is callable.
+  virtual Value call(const Arguments& /*arguments*/) { return {}; }
   // Of the values that it keeps alive.
   virtual int depth() const { return 0; }
 };

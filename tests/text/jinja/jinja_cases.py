@@ -76,6 +76,32 @@ numbers.count(1), numbers.index(2), numbers.copy(), numbers.append is defined, d
 range(3) | list, range(1, 9, 3) | list, range(3, 0, -1) | list, range(-1) | list, range(*[1, 3]) | list
 dict(a=1), dict(data.B, z=0), dict([('a', 1)]), dict(**{'k': 1}), namespace({'a': 1}, b=2).a, namespace().x
 strftime_now('%%') ~ strftime_now('%Y-%m-%d') | length, strftime_now is defined, bos_token, tools, documents
+0x1F, 0o17, 0B1_01, {(1, 2): 3}[1, 2], data | attr('get')('z'), data | attr('z'), {'pop': 1}.pop, {'pop': 1}['pop']
+'<' | safe + '<', '<' + '<' | safe, '<' | e | e, '<' | e | forceescape, ('<%s>' | safe) % '&', ('{}' | e).format('&')
+('<a> b' | safe).split(), ('<' | safe).join('&&'), ('<' | safe)[0] * 2, '<a' | safe | upper | trim, '<' | safe | title
+('a' | safe).replace('a', '<'), 'a' | safe | replace('a', '<'), 'a' | e is escaped, 'a' is escaped, 'a' | e is string
+'<b>a</b> \n <!-- <i> -->&lt;&#233;&#x8A9E;&nope &amp;amp; <' | striptags, {'a': '"', 'b': none, 'c': 1} | xmlattr
+odd | urlencode, 'a b/~' | urlencode, {'a b': '/é'} | urlencode, [(1, 2), 'xy'] | urlencode
+'trim' is filter, 'a' is test
+[0, 1, 999, 1000, 1250000, 1e30, '2048'] | map('filesizeformat') | list, 2048 | filesizeformat(true), [7] | random
+'a' | center(4), 'ab' | center(5), 'a' | center, 'é'.ljust(3, '語'), 'é'.rjust(3), '-7'.zfill(4)
+'a\tb\n\t'.expandtabs(4)
+'foo bar baz qux' | truncate(9), 'foo bar baz qux' | truncate(9, true), 'foo bar baz' | truncate(9), text | wordcount
+'foo bar baz' | truncate(5, end='…', leeway=0), data | pprint, people | pprint, ('a b ' * 30) | pprint
+range(5) | batch(2) | list, range(5) | batch(3, 'x') | list, range(7) | slice(3) | list, range(7) | slice(3, 0) | list
+people | groupby('age'), people | groupby('pet.kind', default='-') | map(attribute='grouper') | list
+['b', 'a', 'A'] | groupby(0), (['a', 'A'] | groupby(0, case_sensitive=true))[0].list
+people | sort(attribute='age,name')
+'0x1f' | int(base=16), '0b11' | int(base=0), '1_000' | int, '1_0.5' | float, '+-1' | int, 'inf' | int, '_1' | int
+'ßﬁǆ' | upper, 'ßa ǆa ﬁ'.title(), 'İ ΟΔΟΣ ΣΑ' | lower, 'Straße'.casefold(), 'aBß1'.swapcase(), 'ßA' | capitalize
+'Ab Cd'.istitle(), 'AB'.istitle(), ''.isascii(), 'é'.isascii(), '½'.isnumeric(), '½'.isdecimal(), '\n'.isprintable()
+'_é1'.isidentifier(), '1a'.isidentifier(), 'a'.find('', 2), 'a'.count('', 2), 'a'.startswith('', 2), 'ab'.find('', 2)
+'abc'.translate(''.maketrans('ab', 'éx', 'c')), 'ab'.translate(''.maketrans({'a': '<>'})), '{z}'.format_map(data)
+data.keys(), data.B.values(), data.B.items(), data.keys()[0], data.keys() is sequence, data.keys() == data | list
+{'a': 1, 'b': 2}.keys() == {'b': 0, 'a': 0}.keys(), data.fromkeys('ab', 0), numbers.index(1, 2), (numbers | select)[0]
+'%c%c|%a|%*d|%.*f|%.3d|%x' % (233, 'x', 'é', -4, 7, 1, 2.25, 5, 255), 'a' % [], '{:c}'.format(233)
+'{0.z} {0[a][2]} {1!r:>6} {1!a} {2:{3}.{4}f} {5}'.format(data, 'é', 2.5, 7, 2, none)
+'{:é^6.2}|{:05}'.format('abc', 'a')
 """.strip().splitlines()
 
 TEMPLATES = [
@@ -109,7 +135,19 @@ TEMPLATES = [
     "{% set x = 2 %}{{ m() }}{% endfor %}{{ x }}",
     "{% for i in [1, 2] %}{% macro m() %}{{ i }}{% endmacro %}{{ m() }}{% endfor %}",
     "{% macro m(t) %}<{{ t }}>{{ caller(1) }}{% endmacro %}{% set y = 2 %}{% call(x) m('b') %}{{ x + y }}{% endcall %}",
-    "{% if false %}{{ 1 | no_such_filter }}{% endif %}a",
+    "{% if false %}{{ 1 | no_such_filter }}{% include 'a' %}{% from 'a' import b %}{% endif %}a",
+    "{% for x in [1, [2, [], [0, 3]], 4] if x != 0 recursive %}{{ loop.depth }}{{ loop.index }}"
+    "{{ '(' ~ loop(x) ~ ')' if x is iterable else x }}{% else %}empty{% endfor %}",
+    "{% for k, v in data.items() recursive %}{{ k }}{{ loop.depth0 }}{{ loop(v | items) if v is mapping }}{% endfor %}",
+    "{% set odd = numbers | select('odd') %}{{ odd | first }}{{ odd | list }}{{ odd | list }}",
+    "{% set all = numbers | select %}{{ 1 in all }}{{ all | reverse }}",
+    "{% set c = cycler(1, 2) %}{{ c.next() }}{{ c.current }}{{ c.next() }}{{ c.next() }}{{ c.reset() }}{{ c.current }}",
+    "{% set comma = joiner() %}{% for x in numbers %}{{ comma() }}{{ x }}{% endfor %}",
+    "{% set y = 1 %}{% for x in [2] %}{% block a %}{{ x }}{{ y }}{% endblock a %}{% block b scoped %}{{ x }}"
+    "{% endblock %}{% endfor %}{% print 1, 'a' %}",
+    "{% macro m() %}{{ caller is defined }}{% endmacro %}{% macro n() %}{{ kwargs | list }}{% endmacro %}{{ m() }}"
+    "{% call m() %}{% endcall %}{% call n() %}{% endcall %}",
+    "{% for g, all in people | groupby('age') %}{{ g }}{{ all | length }}{% endfor %}",
 ]
 
 FAILING_EXPRESSIONS = (
@@ -123,6 +161,8 @@ numbers[::0]; numbers.append(1); data.update({}); data.pop('z'); text(); text.sp
 '%s %s' % 1; '%s' % (1, 2); '%d' % 'a'; '{} {}'.format(1); '{'.format()
 range(100001); range(1, 2, 0); range(1.5)
 raise_exception('no'); 1 +; (1; [1; 1 1; 'a; a.; a[]b; {1}; 1 ? 2; '\x4'; 1 if; f(a=)
+numbers | select | length; numbers | select | tojson; data.keys() | tojson; data.keys() + [1]; [] in data; 0x; 0b2
+dict(a=1, **{'a': 2}); '{:d}'.format('a'); '{0}{}'.format(1); '{:>3}'.format([]); '%y' % 1; 'a'.center(3, 'ab')
 """.strip()
     .replace("\n", "; ")
     .split("; ")
@@ -148,4 +188,8 @@ FAILING_TEMPLATES = [
     "{% macro m(a) %}{% endmacro %}{{ m(b=1) }}",
     "{% macro m(a) %}{% endmacro %}{{ m(1, a=1) }}",
     "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}",
+    "{% macro m(a=1, b) %}{% endmacro %}",
+    "{% macro m() %}{% endmacro %}{% call m() %}{% endcall %}",
+    "{% for x in [[]] %}{{ loop(x) }}{% endfor %}",
+    "{% for x in [1] recursive %}{{ loop([1]) }}{% endfor %}",
 ]

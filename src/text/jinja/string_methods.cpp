@@ -1,4 +1,4 @@
-// The methods of strings, lists and dicts. As in transformers' sandbox, there are none that change a value.
+// The methods of strings.
 #include <algorithm>
 #include <cstdint>
 
@@ -6,6 +6,7 @@
 #include "text/jinja/fault.hpp"
 #include "text/jinja/formatting.hpp"
 #include "text/jinja/limits.hpp"
+#include "text/jinja/markup.hpp"
 #include "text/jinja/sequences.hpp"
 #include "text/jinja/strings.hpp"
 
@@ -25,6 +26,18 @@ Value parts(const MarkedText& text, const std::vector<ByteRange>& ranges, ListKi
 
 Value window(const Value& self, const Value& start, const Value& end) {
   return start.is_absent() && end.is_absent() ? self : slice(self, start, end, {});
+}
+
+// Whether a search begins past its end, and so finds not even the empty string.
+bool is_reversed(const Value& self, const Value& start, const Value& end) {
+  if (start.is_absent()) return false;
+  const std::size_t last = length(slice(self, {}, end, {}));
+  return start.integer() < 0 ? length(slice(self, {}, start, {})) > last : std::cmp_greater(start.integer(), last);
+}
+
+// Text that is to go into `self`.
+Value inserted(const Value& self, const Value& text) {
+  return self.is_markup() ? escaped(text) : text;
 }
 
 bool has_affix(std::string_view text, std::string_view affix, Side side) {
@@ -64,6 +77,7 @@ Value partition(const Value& self, const Arguments& arguments) {
 template <Side side>
 Value is_affixed(const Value& self, const Arguments& arguments) {
   const auto [affixes, start, end] = arguments.bind("affix", "start", "end");
+  if (is_reversed(self, start, end)) return false;
   const Value text = window(self, start, end);
   return std::ranges::any_of(affixes.is_list(ListKind::tuple) ? iterate(affixes) : Items{affixes},
                              [&](const Value& affix) { return has_affix(text.string(), affix.string(), side); });
@@ -84,7 +98,7 @@ Value find(const Value& self, const Arguments& arguments) {
   const Value searched = window(self, start, end);
   const std::string_view text = searched.string();
   const std::size_t at = side == Side::left ? find_first(text, needle.string()) : find_last(text, needle.string());
-  if (at == std::string_view::npos) return -1;
+  if (at == std::string_view::npos || is_reversed(self, start, end)) return -1;
   return (start.is_absent() ? 0 : length(slice(self, {}, start, {}))) + count_characters(text.substr(0, at));
 }
 
@@ -98,13 +112,13 @@ Value find_or_fail(const Value& self, const Arguments& arguments) {
 Value count_substrings(const Value& self, const Arguments& arguments) {
   const auto [needle, start, end] = arguments.bind("sub", "start", "end");
   const Value text = window(self, start, end);
-  if (needle.text().empty()) return length(text) + 1;
+  if (needle.text().empty()) return is_reversed(self, start, end) ? 0 : length(text) + 1;
   return split(text.string(), needle.string(), SIZE_MAX, Side::left).size() - 1;
 }
 
 Value replace_substrings(const Value& self, const Arguments& arguments) {
   const auto [old, replacement, count] = arguments.bind("old", "new", "count");
-  return replace(self.text(), old.string(), replacement.text(), limit_from(count));
+  return replace(self.text(), old.string(), inserted(self, replacement).text(), limit_from(count));
 }
 
 Value join(const Value& self, const Arguments& arguments) {
@@ -113,13 +127,90 @@ Value join(const Value& self, const Arguments& arguments) {
   bool first = true;
   for (const Value& item : iterate(iterable)) {
     if (!std::exchange(first, false)) out.add(self.text());
-    out.add(item.text());
+    out.add(inserted(self, item).text());
   }
   return out.take();
 }
 
 Value format(const Value& self, const Arguments& arguments) {
-  return brace_format(self.text(), arguments);
+  return brace_format(self, arguments);
+}
+
+Value format_map(const Value& self, const Arguments& arguments) {
+  const auto [mapping] = arguments.bind("mapping");
+  spend_steps(length(mapping));
+  return brace_format(self, {{}, mapping.dict()});
+}
+
+std::size_t room_in(const Value& width, const Value& self) {
+  return std::cmp_greater(width.integer(), length(self)) ? static_cast<std::size_t>(width.integer()) - length(self) : 0;
+}
+
+// Fills on that side.
+template <Side side>
+Value justify(const Value& self, const Arguments& arguments) {
+  const auto [width, given_fill] = arguments.bind("width", "fillchar");
+  const Value fill = given_fill.is_undefined() ? Value(" ", Origin::trusted) : given_fill;
+  if (count_characters(fill.string()) != 1) fault("the fill must be one character");
+  const std::size_t room = room_in(width, self);
+  std::size_t left = side == Side::left ? room : 0;
+  if (side == Side::both) left = (room + static_cast<std::size_t>(width.integer() & 1)) / 2;
+  return padded(self.text(), left, room - left, fill.text());
+}
+
+Value zfill(const Value& self, const Arguments& arguments) {
+  const auto [width] = arguments.bind("width");
+  const std::size_t sign = self.string().starts_with('+') || self.string().starts_with('-') ? 1 : 0;
+  TextBuilder out;
+  out.add(self.text(), {0, sign});
+  out.add(padded(part(self.text(), {sign, self.text().size()}), room_in(width, self), 0, {"0", Origin::trusted}));
+  return out.take();
+}
+
+Value expandtabs(const Value& self, const Arguments& arguments) {
+  const auto [tabsize] = arguments.bind("tabsize");
+  const auto size = static_cast<std::size_t>(std::max<std::int64_t>(tabsize.integer_or(8), 0));
+  check_text_size(size);
+  std::size_t column = 0;
+  return rewritten(self.text(), [&](const Character& c) -> std::optional<std::string> {
+    if (c.code == '\t') return std::string(size == 0 ? 0 : size - (std::exchange(column, 0) % size), ' ');
+    column = c.code == '\n' || c.code == '\r' ? 0 : column + 1;
+    return std::nullopt;
+  });
+}
+
+// A table's keys are the numbers of characters.
+Value table_key(const Value& key) {
+  if (!key.is_text()) return key.integer();
+  if (length(key) != 1) fault("a key of `maketrans` must be one character");
+  return std::uint32_t{character_at(key.string(), 0).code};
+}
+
+Value maketrans(const Value& /*self*/, const Arguments& arguments) {
+  const auto [from, to, dropped] = arguments.bind("x", "y", "z");
+  Dict table;
+  if (to.is_undefined()) {
+    for (const auto& [key, value] : from.dict().entries()) table.set(table_key(key), value);
+    return table;
+  }
+  const Items targets = unpack(to, length(from));
+  for (std::size_t i = 0; const Value& key : iterate(from)) table.set(table_key(key), table_key(targets[i++]));
+  for (const Value& key : iterate(dropped)) table.set(table_key(key), Value::none());
+  return table;
+}
+
+Value translate(const Value& self, const Arguments& arguments) {
+  const auto [table] = arguments.bind("table");
+  TextBuilder out;
+  for (const Value& character : iterate(self)) {
+    const Value* found = table.dict().find(table_key(character));
+    if (found == nullptr || found->is_text()) {
+      out.add((found == nullptr ? character : *found).text());
+    } else if (!found->is_none()) {
+      out.add(encode_character(found->integer()), Origin::user);  // numbers have no origin, and this may be a user's
+    }
+  }
+  return out.take();
 }
 
 template <Casing casing>
@@ -139,13 +230,17 @@ std::size_t count_matching(std::string_view text, bool (*matches)(char32_t)) {
 }
 
 bool is_alphanumeric(char32_t code) {
-  return is_letter(code) || is_digit(code);
+  return is_letter(code) || is_numeric(code);
 }
 
-template <bool (*matches)(char32_t)>
+bool is_ascii(char32_t code) {
+  return code < 0x80;
+}
+
+template <bool (*matches)(char32_t), bool if_empty = false>
 Value consists_of(const Value& self, const Arguments& arguments) {
   arguments.bind();
-  return self.truthy() && count_matching(self.string(), matches) == length(self);
+  return (if_empty || self.truthy()) && count_matching(self.string(), matches) == length(self);
 }
 
 template <bool (*wanted)(char32_t), bool (*unwanted)(char32_t)>
@@ -154,44 +249,13 @@ Value has_only_case(const Value& self, const Arguments& arguments) {
   return count_matching(self.string(), wanted) > 0 && count_matching(self.string(), unwanted) == 0;
 }
 
-Value count_items(const Value& self, const Arguments& arguments) {
-  const auto [wanted] = arguments.bind("value");
-  return std::ranges::count_if(self.items(), [&](const Value& item) { return equal(item, wanted); });
+Value istitle(const Value& self, const Arguments& arguments) {
+  return recase<Casing::python_title>(self, arguments).string() == self.string() &&
+         count_matching(self.string(), is_upper) > 0;
 }
 
-Value index_of_item(const Value& self, const Arguments& arguments) {
-  const auto [wanted] = arguments.bind("value");
-  const auto found = std::ranges::find_if(self.items(), [&](const Value& item) { return equal(item, wanted); });
-  if (found == self.items().end()) fault("the item is not in the list");
-  return found - self.items().begin();
-}
-
-Value copy(const Value& self, const Arguments& arguments) {
-  arguments.bind();
-  return self;
-}
-
-Value get(const Value& self, const Arguments& arguments) {
-  const auto [key, fallback] = arguments.bind("key", "default");
-  if (const Value* found = self.dict().find(key)) return *found;
-  return arguments.positional.size() > 1 ? fallback : Value::none();
-}
-
-Value items(const Value& self, const Arguments& arguments) {
-  arguments.bind();
-  return pairs(self.dict());
-}
-
-Value keys(const Value& self, const Arguments& arguments) {
-  arguments.bind();
-  return iterate(self);
-}
-
-Value values(const Value& self, const Arguments& arguments) {
-  arguments.bind();
-  Items result;
-  for (const Dict::Entry& entry : self.dict().entries()) result.push_back(entry.second);
-  return result;
+Value isidentifier(const Value& self, const Arguments& arguments) {
+  return consists_of<is_word_character>(self, arguments).truthy() && !is_numeric(character_at(self.string(), 0).code);
 }
 
 }  // namespace
@@ -199,26 +263,39 @@ Value values(const Value& self, const Arguments& arguments) {
 std::span<const Builtin> string_methods() {
   static constexpr auto kTable = std::to_array<Builtin>({
       {"capitalize", recase<Casing::sentence>},
+      {"casefold", recase<Casing::folded>},
+      {"center", justify<Side::both>},
       {"count", count_substrings},
       {"endswith", is_affixed<Side::right>},
+      {"expandtabs", expandtabs},
       {"find", find<Side::left>},
       {"format", format},
+      {"format_map", format_map},
       {"index", find_or_fail<Side::left>},
       {"isalnum", consists_of<is_alphanumeric>},
       {"isalpha", consists_of<is_letter>},
+      {"isascii", consists_of<is_ascii, true>},
+      {"isdecimal", consists_of<is_digit>},
       {"isdigit", consists_of<is_digit>},
+      {"isidentifier", isidentifier},
       {"islower", has_only_case<is_lower, is_upper>},
+      {"isnumeric", consists_of<is_numeric>},
+      {"isprintable", consists_of<is_printable, true>},
       {"isspace", consists_of<is_space>},
+      {"istitle", istitle},
       {"isupper", has_only_case<is_upper, is_lower>},
       {"join", join},
+      {"ljust", justify<Side::right>},
       {"lower", recase<Casing::lower>},
       {"lstrip", strip<Side::left>},
+      {"maketrans", maketrans},
       {"partition", partition<Side::left>},
       {"removeprefix", remove_affix<Side::left>},
       {"removesuffix", remove_affix<Side::right>},
       {"replace", replace_substrings},
       {"rfind", find<Side::right>},
       {"rindex", find_or_fail<Side::right>},
+      {"rjust", justify<Side::left>},
       {"rpartition", partition<Side::right>},
       {"rsplit", split_from<Side::right>},
       {"rstrip", strip<Side::right>},
@@ -226,21 +303,12 @@ std::span<const Builtin> string_methods() {
       {"splitlines", splitlines},
       {"startswith", is_affixed<Side::left>},
       {"strip", strip<Side::both>},
+      {"swapcase", recase<Casing::swapped>},
       {"title", recase<Casing::python_title>},
+      {"translate", translate},
       {"upper", recase<Casing::upper>},
+      {"zfill", zfill},
   });
-  return kTable;
-}
-
-std::span<const Builtin> list_methods() {
-  static constexpr auto kTable =
-      std::to_array<Builtin>({{"copy", copy}, {"count", count_items}, {"index", index_of_item}});
-  return kTable;
-}
-
-std::span<const Builtin> dict_methods() {
-  static constexpr auto kTable =
-      std::to_array<Builtin>({{"copy", copy}, {"get", get}, {"items", items}, {"keys", keys}, {"values", values}});
   return kTable;
 }
 
