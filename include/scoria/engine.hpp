@@ -60,6 +60,9 @@ class Engine {
   // A base model has none, and can only generate().
   bool has_chat_template() const;
 
+  // Whether the chat template heeds ReplyOptions::think.
+  bool has_think_switch() const;
+
   // In tokens.
   int context() const;
 

@@ -11,6 +11,11 @@ struct TextEvent {
   std::string text;
 };
 
+// Likewise, of what the model thinks before it answers. Only with ReplyOptions::separate_reasoning.
+struct ReasoningEvent {
+  std::string text;
+};
+
 enum class FinishReason {
   stop,    // the model ended its reply
   length,  // max_tokens or the end of the context was reached
@@ -29,6 +34,6 @@ struct FinishEvent {
 };
 
 // Later versions add kinds: pick out those you want with std::get_if.
-using Event = std::variant<TextEvent, FinishEvent>;
+using Event = std::variant<TextEvent, FinishEvent, ReasoningEvent>;
 
 }  // namespace scoria

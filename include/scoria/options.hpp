@@ -24,6 +24,8 @@ struct EngineOptions {
   Precision precision = Precision::fast;
   std::optional<int> context;  // tokens of prompt and reply together; by default the model's, up to 8192
   std::optional<int> threads;  // by default one per processor
+
+  std::optional<std::string> chat_template;  // Jinja source that takes the place of the model's
 };
 
 // How tokens are drawn. What is left empty comes from the model.
@@ -43,6 +45,10 @@ struct ReplyOptions {
   bool ignore_eos = false;        // goes on past the tokens that end a reply
   // Lets text such as <|im_end|> in a chat message become a control token. Only for messages that you trust.
   bool allow_control_tokens = false;
+
+  // These two concern chat(), and only a model that reasons before it answers.
+  std::optional<bool> think;        // whether it should; by default its chat template decides
+  bool separate_reasoning = false;  // gives the reasoning as ReasoningEvents, and only the answer as TextEvents
 };
 
 }  // namespace scoria

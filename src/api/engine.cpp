@@ -20,30 +20,36 @@ void Reply::cancel() noexcept {
 }
 
 Engine detail::EngineAccess::load(const std::filesystem::path& model, const Device& device,
-                                  std::optional<int> context) {
+                                  const EngineOptions& options) {
   const ModelFiles files(model);
-  return Engine(std::make_shared<LoadedModel>(files, Checkpoint(files), device, context));
+  return Engine(std::make_shared<LoadedModel>(files, Checkpoint(files), device, options));
 }
 
 Engine::Engine(std::shared_ptr<detail::LoadedModel> model) : model_(std::move(model)) {}
 
 Engine::Engine(const std::filesystem::path& model, const EngineOptions& options)
-    : Engine(detail::EngineAccess::load(model, select_device(options), options.context)) {}
+    : Engine(detail::EngineAccess::load(model, select_device(options), options)) {}
 
 Reply Engine::chat(const std::vector<Message>& messages, const ReplyOptions& options) {
-  const RequestText text = options.allow_control_tokens ? RequestText::trusted : RequestText::plain;
-  Request request = model_->make_request(model_->encode_chat(messages, text), options);
-  return Reply(std::make_unique<detail::ReplyStream>(model_, std::move(request), TextPosition::start));
+  const MarkedText prompt = model_->render_chat(messages, options);
+  Request request = model_->make_request(model_->tokenizer().encode(prompt), options);
+  ReplyParser parser = options.separate_reasoning ? ReplyParser(model_->reply_format(), prompt) : ReplyParser();
+  return Reply(
+      std::make_unique<detail::ReplyStream>(model_, std::move(request), TextPosition::start, std::move(parser)));
 }
 
 Reply Engine::generate(std::string_view prompt, const ReplyOptions& options) {
   Request request = model_->make_request(model_->encode_text(prompt), options);
   const TextPosition position = prompt.empty() ? TextPosition::start : TextPosition::continuation;
-  return Reply(std::make_unique<detail::ReplyStream>(model_, std::move(request), position));
+  return Reply(std::make_unique<detail::ReplyStream>(model_, std::move(request), position, ReplyParser()));
 }
 
 bool Engine::has_chat_template() const {
   return model_->has_chat_template();
+}
+
+bool Engine::has_think_switch() const {
+  return model_->has_think_switch();
 }
 
 int Engine::context() const {

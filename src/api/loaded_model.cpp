@@ -13,21 +13,28 @@
 namespace scoria::detail {
 
 LoadedModel::LoadedModel(const ModelFiles& files, Checkpoint checkpoint, const Device& device,
-                         std::optional<int> context)
+                         const EngineOptions& options)
     : tokenizer_(load_tokenizer(files)),
       settings_(read_generation_settings(files)),
-      generator_(load_generator(std::move(checkpoint), device, context)),
+      template_(load_template(files, options.chat_template)),
+      generator_(load_generator(std::move(checkpoint), device, options.context)),
       device_(fmt::format("{} ({})", generator_.runner().description(), device.reason)) {
   const std::span<const TokenId> ends = tokenizer_.end_of_turn_ids();
   settings_.eos_ids.insert(settings_.eos_ids.end(), ends.begin(), ends.end());
+}
+
+std::optional<ChatTemplate> LoadedModel::load_template(const ModelFiles& files,
+                                                       const std::optional<std::string>& replacement) {
   try {
-    template_ = ChatTemplate::load(files);
+    return ChatTemplate::load(files, replacement);
   } catch (const Error&) {
+    if (replacement) throw;
     template_failure_ = std::current_exception();
+    return std::nullopt;
   }
 }
 
-std::vector<TokenId> LoadedModel::encode_chat(const std::vector<Message>& messages, RequestText text) const {
+MarkedText LoadedModel::render_chat(const std::vector<Message>& messages, const ReplyOptions& options) const {
   if (template_failure_) std::rethrow_exception(template_failure_);
   if (!template_) fail(ErrorKind::unsupported, "This model has no chat template. Use it to continue a text.");
   std::size_t bytes = 0;
@@ -37,7 +44,8 @@ std::vector<TokenId> LoadedModel::encode_chat(const std::vector<Message>& messag
   std::vector<ChatMessage> conversation;
   conversation.reserve(messages.size());
   for (const Message& message : messages) conversation.push_back({message.role, message.content});
-  return tokenizer_.encode(template_->render(conversation, text));
+  const RequestText text = options.allow_control_tokens ? RequestText::trusted : RequestText::plain;
+  return template_->render(conversation, text, options.think);
 }
 
 std::vector<TokenId> LoadedModel::encode_text(std::string_view prompt) const {

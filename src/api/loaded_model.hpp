@@ -18,14 +18,16 @@ namespace scoria::detail {
 // What an Engine and its replies share.
 class LoadedModel {
  public:
-  LoadedModel(const ModelFiles& files, Checkpoint checkpoint, const Device& device, std::optional<int> context);
+  LoadedModel(const ModelFiles& files, Checkpoint checkpoint, const Device& device, const EngineOptions& options);
 
   const Tokenizer& tokenizer() const { return tokenizer_; }
   bool has_chat_template() const { return template_ || template_failure_; }
+  bool has_think_switch() const { return template_ && template_->has_think_switch(); }
   int context() const { return generator_.runner().model().context(); }
   const std::string& device() const { return device_; }
 
-  std::vector<TokenId> encode_chat(const std::vector<Message>& messages, RequestText text) const;
+  MarkedText render_chat(const std::vector<Message>& messages, const ReplyOptions& options) const;
+  ReplyFormat reply_format() const { return template_ ? template_->reply_format() : ReplyFormat(); }
   std::vector<TokenId> encode_text(std::string_view prompt) const;
   Request make_request(std::vector<TokenId> prompt, const ReplyOptions& options) const;
 
@@ -37,10 +39,12 @@ class LoadedModel {
   void advance();
 
  private:
+  std::optional<ChatTemplate> load_template(const ModelFiles& files, const std::optional<std::string>& replacement);
+
   Tokenizer tokenizer_;
   GenerationSettings settings_;
+  std::exception_ptr template_failure_;  // the model's own template stands only in the way of chatting
   std::optional<ChatTemplate> template_;
-  std::exception_ptr template_failure_;  // a template that cannot be parsed stands only in the way of chatting
   Generator generator_;
   std::string device_;
   std::vector<ReplyStream*> streams_;
@@ -48,7 +52,7 @@ class LoadedModel {
 
 // The seam through which tests put an Engine on a back end of their own.
 struct EngineAccess {
-  static Engine load(const std::filesystem::path& model, const Device& device, std::optional<int> context);
+  static Engine load(const std::filesystem::path& model, const Device& device, const EngineOptions& options);
 };
 
 }  // namespace scoria::detail

@@ -6,9 +6,10 @@
 
 namespace scoria::detail {
 
-ReplyStream::ReplyStream(std::shared_ptr<LoadedModel> model, Request request, TextPosition position)
+ReplyStream::ReplyStream(std::shared_ptr<LoadedModel> model, Request request, TextPosition position, ReplyParser parser)
     : model_(std::move(model)),
       detokenizer_(model_->tokenizer(), position),
+      parser_(std::move(parser)),
       summary_{.prompt_tokens = static_cast<int>(request.prompt.size()), .seed = request.sampling.settings.seed},
       request_(model_->open(*this, std::move(request))) {}
 
@@ -17,11 +18,12 @@ ReplyStream::~ReplyStream() {
 }
 
 const Event* ReplyStream::next() {
-  while (state_ == State::generating) {
-    if (std::string text = make_progress(); !text.empty()) return &(event_ = TextEvent{std::move(text)});
+  if (given_ == events_.size()) {
+    events_.clear();
+    given_ = 0;
+    while (generating_ && events_.empty()) make_progress();
   }
-  if (std::exchange(state_, State::finished) == State::finished) return nullptr;
-  return &(event_ = summary_);
+  return events_.empty() ? nullptr : &events_[given_++];
 }
 
 void ReplyStream::receive(const Update& update) {
@@ -32,38 +34,42 @@ void ReplyStream::receive(const Update& update) {
   inbox_.push_back(update);
 }
 
-std::string ReplyStream::make_progress() {
+void ReplyStream::make_progress() {
   if (cancelled_) return finish(FinishReason::cancelled);
   if (taken_ < inbox_.size()) return take(inbox_[taken_++]);
   if (failure_) {
-    close(State::finished);
+    close();
     std::rethrow_exception(failure_);
   }
   inbox_.clear();
   taken_ = 0;
   model_->advance();
-  return {};
 }
 
-std::string ReplyStream::take(const Update& update) {
+void ReplyStream::take(const Update& update) {
   if (update.ending == Ending::non_finite_logits) {
-    close(State::finished);
+    close();
     fail_on_non_finite_logits();
   }
   if (update.ending == Ending::stop) return finish(FinishReason::stop);
-  std::string text = detokenizer_.push(update.token);
-  if (update.ending == Ending::length) text += finish(FinishReason::length);
-  return text;
+  if (const Tokenizer& tokenizer = model_->tokenizer(); tokenizer.is_control(update.token)) {
+    parser_.push_control(tokenizer.token_bytes(update.token), events_);
+  } else {
+    parser_.push_text(detokenizer_.push(update.token), events_);
+  }
+  if (update.ending == Ending::length) finish(FinishReason::length);
 }
 
-std::string ReplyStream::finish(FinishReason reason) {
+void ReplyStream::finish(FinishReason reason) {
+  close();
+  parser_.push_text(detokenizer_.finish(), events_);
+  parser_.finish(events_);
   summary_.reason = reason;
-  close(State::finishing);
-  return detokenizer_.finish();
+  events_.emplace_back(summary_);
 }
 
-void ReplyStream::close(State state) {
-  state_ = state;
+void ReplyStream::close() {
+  generating_ = false;
   model_->close(*this);
 }
 

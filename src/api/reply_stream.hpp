@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/request.hpp"
+#include "text/reply/reply_parser.hpp"
 #include "text/tokenizer/detokenizer.hpp"
 
 namespace scoria::detail {
@@ -17,7 +18,7 @@ class LoadedModel;
 // Turns one request's tokens into events.
 class ReplyStream {
  public:
-  ReplyStream(std::shared_ptr<LoadedModel> model, Request request, TextPosition position);
+  ReplyStream(std::shared_ptr<LoadedModel> model, Request request, TextPosition position, ReplyParser parser);
   ~ReplyStream();
   ReplyStream(const ReplyStream&) = delete;
   ReplyStream& operator=(const ReplyStream&) = delete;
@@ -34,26 +35,27 @@ class ReplyStream {
 
  private:
   using Clock = std::chrono::steady_clock;
-  enum class State : std::uint8_t { generating, finishing, finished };
 
-  // These return the text that has become complete, which may be none.
-  std::string make_progress();
-  std::string take(const Update& update);
-  std::string finish(FinishReason reason);
+  // These add the events that have become complete, which may be none.
+  void make_progress();
+  void take(const Update& update);
+  void finish(FinishReason reason);
 
-  void close(State state);
+  void close();
 
   std::shared_ptr<LoadedModel> model_;
   Detokenizer detokenizer_;
+  ReplyParser parser_;
   FinishEvent summary_;
   Clock::time_point start_ = Clock::now();
   RequestId request_;
-  State state_ = State::generating;
+  bool generating_ = true;
   std::atomic<bool> cancelled_ = false;
   std::vector<Update> inbox_;
   std::size_t taken_ = 0;  // of the inbox
   std::exception_ptr failure_;
-  Event event_;
+  std::vector<Event> events_;
+  std::size_t given_ = 0;  // of the events
 };
 
 }  // namespace scoria::detail

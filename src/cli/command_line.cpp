@@ -47,6 +47,7 @@ void assign(const Parameter& parameter, const std::string& text) {
   std::visit(
       Overloaded{
           [](bool*) {},
+          [](std::optional<bool>*) {},
           [&](int* target) { *target = parse_number<int>(parameter, text); },
           [&](std::string* target) { *target = parse_text(parameter, text); },
           [&](std::optional<std::string>* target) { *target = parse_text(parameter, text); },
@@ -58,6 +59,10 @@ void assign(const Parameter& parameter, const std::string& text) {
 void add_parameter(CLI::App& app, const Parameter& parameter) {
   if (bool* const* flag = std::get_if<bool*>(&parameter.target)) {
     app.add_flag(parameter.name, **flag, parameter.help);
+    return;
+  }
+  if (std::optional<bool>* const* choice = std::get_if<std::optional<bool>*>(&parameter.target)) {
+    app.add_flag(fmt::format("{},!--no-{}", parameter.name, parameter.name.substr(2)), **choice, parameter.help);
     return;
   }
   CLI::Option* option = app.add_option_function<std::string>(

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <functional>
+#include <utility>
 
 #include "base/log.hpp"
 #include "cli/json_output.hpp"
@@ -11,9 +12,12 @@
 namespace scoria::cli {
 namespace {
 
-FinishEvent read_to_end(Reply& reply, const std::function<void(const std::string&)>& on_text) {
+using OnPiece = std::function<void(const std::string&)>;
+
+FinishEvent read_to_end(Reply& reply, const OnPiece& on_reasoning, const OnPiece& on_text) {
   FinishEvent finish;
   while (const Event* event = reply.next()) {
+    if (const auto* piece = std::get_if<ReasoningEvent>(event)) on_reasoning(piece->text);
     if (const auto* piece = std::get_if<TextEvent>(event)) on_text(piece->text);
     if (const auto* last = std::get_if<FinishEvent>(event)) finish = *last;
   }
@@ -44,16 +48,28 @@ std::string summary(const FinishEvent& finish, int context) {
 std::string stream_reply(Reply& reply, const Engine& engine) {
   const bool to_terminal = is_terminal(stdout);
   std::string text;
+  bool in_reasoning = false;
+  const auto show_reasoning = [&](const std::string& piece) {
+    in_reasoning = true;
+    print_aside(piece);
+  };
+  const auto end_reasoning = [&](std::string_view gap) {
+    if (std::exchange(in_reasoning, false)) print_aside(gap);
+  };
+  const auto show_answer = [&](const std::string& piece) {
+    end_reasoning("\n\n");
+    text += piece;
+    print_result(to_terminal ? without_controls(piece) : piece);
+  };
   FinishEvent finish;
   try {
-    finish = read_to_end(reply, [&](const std::string& piece) {
-      text += piece;
-      print_result(to_terminal ? without_controls(piece) : piece);
-    });
+    finish = read_to_end(reply, show_reasoning, show_answer);
   } catch (const Error&) {
-    if (!text.empty()) print_result("\n");  // the error gets a line of its own
+    end_reasoning("\n");  // the error gets a line of its own
+    if (!text.empty()) print_result("\n");
     throw;
   }
+  end_reasoning("\n");
   print_result("\n");
   log_info("{}", summary(finish, engine.context()));
   return text;
@@ -62,15 +78,19 @@ std::string stream_reply(Reply& reply, const Engine& engine) {
 void print_reply_as_json(Reply& reply, const Engine& engine) {
   constexpr std::array kReasons{"stop", "length", "cancelled"};
   std::string text;
-  const FinishEvent finish = read_to_end(reply, [&](const std::string& piece) { text += piece; });
-  print_json({{"text", text},
+  std::string reasoning;
+  const FinishEvent finish = read_to_end(
+      reply, [&](const std::string& piece) { reasoning += piece; }, [&](const std::string& piece) { text += piece; });
+  Json report{{"text", text},
               {"finish_reason", kReasons.at(static_cast<std::size_t>(finish.reason))},
               {"prompt_tokens", finish.prompt_tokens},
               {"generated_tokens", finish.generated_tokens},
               {"prompt_seconds", finish.prompt_seconds},
               {"generation_seconds", finish.generation_seconds},
               {"seed", finish.seed},
-              {"device", engine.device()}});
+              {"device", engine.device()}};
+  if (!reasoning.empty()) report["reasoning"] = reasoning;
+  print_json(report);
 }
 
 }  // namespace scoria::cli

@@ -6,7 +6,8 @@
 
 namespace scoria::cli {
 
-// Streams the text to stdout and ends it with a newline, then gives the speed on stderr. Returns the text.
+// Streams the answer to stdout and ends it with a newline. Reasoning, and then the speed, go to stderr.
+// Returns the answer.
 std::string stream_reply(Reply& reply, const Engine& engine);
 
 // Prints the whole reply as one object.

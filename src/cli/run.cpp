@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/text_file.hpp"
+#include "cli/chat_flags.hpp"
 #include "cli/commands.hpp"
 #include "cli/inference_flags.hpp"
 #include "cli/interrupt.hpp"
@@ -42,16 +43,19 @@ class RunCommand final : public Command {
                {"--allow-control-tokens", &reply_.allow_control_tokens, "Let messages spell tokens such as <|im_end|>"},
                {"--json", &json_, "Print the reply with its counts and times as JSON"},
            } +
-           engine_.parameters() + sampling_parameters(reply_.sampling);
+           chat_.parameters() + engine_.parameters() + sampling_parameters(reply_.sampling);
   }
 
   void run() override {
     check_sampling(reply_.sampling);
-    if (system_ && raw_) fail(ErrorKind::invalid_argument, "--system needs the chat template. Drop it, or --raw.");
+    if (raw_) refuse_chat_flags();
     const bool interactive = !prompt_ && is_terminal(stdin);
     if (json_ && interactive) fail(ErrorKind::invalid_argument, "--json answers once. Give a PROMPT.");
 
-    Engine engine(model_.locate(), engine_.options());
+    reply_.think = chat_.think;
+    EngineOptions options = engine_.options();
+    options.chat_template = chat_.read_template();
+    Engine engine(model_.locate(), options);
     if (system_ && !engine.has_chat_template()) {
       fail(ErrorKind::unsupported, "This model has no chat template, so it takes no system message. Drop --system.");
     }
@@ -63,11 +67,21 @@ class RunCommand final : public Command {
   }
 
  private:
+  void refuse_chat_flags() const {
+    const auto refuse = [](std::string_view flag) {
+      fail(ErrorKind::invalid_argument, "{} needs the chat template. Drop it, or --raw.", flag);
+    };
+    if (system_) refuse("--system");
+    if (chat_.think) refuse(*chat_.think ? "--think" : "--no-think");
+    if (chat_.template_file) fail(ErrorKind::invalid_argument, "--raw uses no template. Drop it, or --chat-template.");
+  }
+
   bool chats(const Engine& engine) const { return !raw_ && engine.has_chat_template(); }
 
   void introduce(const Engine& engine) const {
     log_info("Running on {}.", engine.device());
     if (!raw_ && !chats(engine)) log_info("This model has no chat template: it continues your text.");
+    chat_.warn_unless_heeded(engine.has_think_switch());
   }
 
   Reply start_reply(Engine& engine, const std::string& prompt) const {
@@ -128,8 +142,9 @@ class RunCommand final : public Command {
   bool raw_ = false;
   bool json_ = false;
   EngineFlags engine_;
-  ReplyOptions reply_;
-  std::vector<Message> turns_;
+  ChatFlags chat_;
+  ReplyOptions reply_{.separate_reasoning = true};
+  std::vector<Message> turns_;  // answers without their reasoning, which templates leave out of earlier turns
 };
 
 }  // namespace

@@ -9,6 +9,7 @@
 
 #include "base/display.hpp"
 #include "base/error.hpp"
+#include "base/system.hpp"
 
 namespace scoria::cli {
 namespace {
@@ -52,6 +53,16 @@ void print_result(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     fail(ErrorKind::io, "Cannot write to standard output: {}.", last_system_error());
   }
+}
+
+void print_aside(std::string_view text) {
+  std::string shown(text);
+  if (is_terminal(stderr)) {
+    const bool plain = environment_variable("TERM") == "dumb" || !environment_variable("NO_COLOR").value_or("").empty();
+    // Each piece ends its own style, so that none is left on if the program is killed.
+    shown = plain ? without_controls(text) : "\x1b[2m" + without_controls(text) + "\x1b[22m";
+  }
+  std::fwrite(shown.data(), 1, shown.size(), stderr);
 }
 
 void print_remark(std::string_view line) {

@@ -18,6 +18,9 @@ std::string read_standard_input();
 // Writes to stdout and flushes. Throws if that fails, as on a full disk.
 void print_result(std::string_view text);
 
+// Writes text to stderr: faint and without controls on a terminal, and as it is anywhere else.
+void print_aside(std::string_view text);
+
 // Writes a line to stderr, with line breaks and control characters made visible.
 void print_remark(std::string_view line);
 

@@ -16,7 +16,7 @@ namespace scoria::test {
 using Tokens = std::vector<TokenId>;
 
 inline Engine scripted_engine(const TinyModel& tiny, Script& script, std::optional<int> context = {}) {
-  return detail::EngineAccess::load(tiny.path(), scripted_device(script), context);
+  return detail::EngineAccess::load(tiny.path(), scripted_device(script), {.context = context});
 }
 
 inline Tokens bytes_of(std::string_view text) {
@@ -28,13 +28,15 @@ inline Tokens bytes_of(std::string_view text) {
 struct WholeReply : FinishEvent {
   std::vector<std::string> pieces;
   std::string text;
+  std::string reasoning;
 };
 
 inline WholeReply read_all(Reply reply) {
   WholeReply whole;
   const Event* event = reply.next();
-  for (; std::holds_alternative<TextEvent>(*event); event = reply.next()) {
-    whole.text += whole.pieces.emplace_back(std::get<TextEvent>(*event).text);
+  for (; !std::holds_alternative<FinishEvent>(*event); event = reply.next()) {
+    if (const auto* piece = std::get_if<TextEvent>(event)) whole.text += whole.pieces.emplace_back(piece->text);
+    if (const auto* piece = std::get_if<ReasoningEvent>(event)) whole.reasoning += piece->text;
   }
   static_cast<FinishEvent&>(whole) = std::get<FinishEvent>(*event);
   EXPECT_EQ(reply.next(), nullptr);

@@ -9,6 +9,9 @@ import subprocess
 import termios
 
 import pytest
+from gguf import TokenType
+
+from support.chain_model import write_thinking_model
 
 PATIENCE_S = 120  # only so that a hang fails the test
 CTRL_A, CTRL_C, CTRL_D, UP, BACKSPACE = "\x01", "\x03", "\x04", "\x1b[A", "\x7f"
@@ -24,7 +27,7 @@ class Terminal:
             stdin=child_fd,
             stdout=child_fd,
             stderr=child_fd,
-            env={**os.environ, "TERM": "xterm", "LC_ALL": "C"},
+            env={**os.environ, "TERM": "xterm", "LC_ALL": "C", "NO_COLOR": ""},
             start_new_session=True,
             preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
         )
@@ -64,8 +67,8 @@ class Terminal:
 def chat(build_dir, chain):
     terminals = []
 
-    def start(*flags):
-        terminals.append(Terminal([build_dir / "scoria", "run", chain, "--backend", "cpu", *flags]))
+    def start(*flags, model=chain):
+        terminals.append(Terminal([build_dir / "scoria", "run", model, "--backend", "cpu", *flags]))
         terminals[-1].await_prompt()
         return terminals[-1]
 
@@ -86,6 +89,13 @@ def test_turns_reuse_the_cache_and_ctrl_d_leaves(chat):
     terminal.read_until(STOP_MARKING_PASTES)
     assert terminal.process.wait(PATIENCE_S) == 0
     assert termios.tcgetattr(terminal.fd)[3] & termios.ECHO
+
+
+def test_reasoning_is_faint_and_is_not_replayed(chat, tmp_path):
+    terminal = chat(model=write_thinking_model(tmp_path / "model.gguf", TokenType.USER_DEFINED))
+    shown = "\n".join(terminal.turn("q"))
+    assert shown.startswith("\x1b[2mh\x1b[22m\x1b[2mm\x1b[22m\x1b[2m\n\n\x1b[22mOK\n[prompt: 4 tokens,")
+    assert terminal.turn("q")[-1].startswith("[prompt: 11 tokens")  # <s>uq <s>aOK <s>uq <think>
 
 
 def test_lines_can_be_edited_and_recalled(chat):

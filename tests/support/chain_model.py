@@ -1,6 +1,7 @@
 """A real Llama GGUF whose next token depends on the latest one alone, so that a test knows each reply."""
 
 import itertools
+from collections.abc import Sequence
 from pathlib import Path
 
 import gguf
@@ -17,8 +18,17 @@ TEMPLATE = "{% for message in messages %}{{ bos_token + message.role[0] + messag
 
 
 def write_chain_model(
-    path: Path, architecture: str = "llama", template: str | None = TEMPLATE, norm: float = 1.0
+    path: Path,
+    architecture: str = "llama",
+    template: str | None = TEMPLATE,
+    norm: float = 1.0,
+    add_bos: bool = True,
+    chains: Sequence[Sequence[int]] = CHAINS,
+    added: Sequence[str] = (),
+    added_type: gguf.TokenType = gguf.TokenType.USER_DEFINED,
 ) -> Path:
+    """The `added` tokens have the ids from VOCABULARY on."""
+    size = VOCABULARY + len(added)
     writer = gguf.GGUFWriter(path, architecture)
     writer.add_context_length(100_000)
     writer.add_embedding_length(WIDTH)
@@ -29,21 +39,21 @@ def write_chain_model(
     writer.add_layer_norm_rms_eps(1e-5)
 
     writer.add_tokenizer_model("llama")
-    writer.add_token_list([f"<0x{byte:02X}>" for byte in range(256)] + ["<s>", "</s>"])
-    writer.add_token_types([gguf.TokenType.BYTE] * 256 + [gguf.TokenType.CONTROL] * 2)
-    writer.add_token_scores([0.0] * VOCABULARY)
+    writer.add_token_list([f"<0x{byte:02X}>" for byte in range(256)] + ["<s>", "</s>", *added])
+    writer.add_token_types([gguf.TokenType.BYTE] * 256 + [gguf.TokenType.CONTROL] * 2 + [added_type] * len(added))
+    writer.add_token_scores([0.0] * size)
     writer.add_bos_token_id(BOS)
     writer.add_eos_token_id(EOS)
-    writer.add_add_bos_token(True)
+    writer.add_add_bos_token(add_bos)
     writer.add_add_space_prefix(False)
     if template is not None:
         writer.add_chat_template(template)
 
-    successors = dict(pair for chain in CHAINS for pair in itertools.pairwise(chain))
-    output = np.zeros((VOCABULARY, WIDTH), np.float32)
-    for token in range(VOCABULARY):
+    successors = dict(pair for chain in chains for pair in itertools.pairwise(chain))
+    output = np.zeros((size, WIDTH), np.float32)
+    for token in range(size):
         output[successors.get(token, EOS), token] = 1
-    writer.add_tensor("token_embd.weight", np.eye(VOCABULARY, WIDTH, dtype=np.float32))
+    writer.add_tensor("token_embd.weight", np.eye(size, WIDTH, dtype=np.float32))
     writer.add_tensor("output_norm.weight", np.full(WIDTH, norm, np.float32))
     writer.add_tensor("output.weight", output)
     silent_layer = {
@@ -65,3 +75,11 @@ def write_chain_model(
     writer.write_tensors_to_file()
     writer.close()
     return path
+
+
+def write_thinking_model(path: Path, marker_type: gguf.TokenType) -> Path:
+    """Its prompt opens the reasoning, or closes it too. It thinks "hm", and answers "OK"."""
+    template = TEMPLATE + "<think>{{ '</think>' if enable_thinking is false }}"
+    chain = [VOCABULARY, *b"hm", VOCABULARY + 1, *b"\nOK"]
+    markers = ["<think>", "</think>"]
+    return write_chain_model(path, template=template, chains=[chain], added=markers, added_type=marker_type)

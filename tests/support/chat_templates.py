@@ -18,12 +18,14 @@ def template_folder(folder: Path, source: str | None = None, **config: Any) -> P
     return folder
 
 
-def run_prompt(scoria: Callable, model: Path, request: Mapping[str, Any]) -> subprocess.CompletedProcess[bytes]:
-    return scoria("prompt", model, stdin=json.dumps(request).encode(), check=False)
+def run_prompt(
+    scoria: Callable, model: Path, request: Mapping[str, Any], *flags: str
+) -> subprocess.CompletedProcess[bytes]:
+    return scoria("prompt", model, *flags, stdin=json.dumps(request).encode(), check=False)
 
 
-def prompt(scoria: Callable, model: Path, request: Mapping[str, Any]) -> str:
-    result = run_prompt(scoria, model, request)
+def prompt(scoria: Callable, model: Path, request: Mapping[str, Any], *flags: str) -> str:
+    result = run_prompt(scoria, model, request, *flags)
     assert result.returncode == 0, result.stderr.decode()
     return result.stdout.decode()
 

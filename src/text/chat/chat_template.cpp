@@ -1,5 +1,6 @@
 #include "text/chat/chat_template.hpp"
 
+#include <array>
 #include <utility>
 
 #include "base/error.hpp"
@@ -28,6 +29,26 @@ constexpr std::string_view kToolCallProbe = R"({
     "type": "object", "properties": {"key": {"type": "string", "description": "A key"}}, "required": ["key"]}}}]
 })";
 
+constexpr std::string_view kThinkProbe = R"({"messages": [{"role": "user", "content": "Hello"}]})";
+
+// A variable that turns reasoning on and off. A setting is a word, or else empty for true and false.
+struct ThinkSwitch {
+  std::string_view variable;
+  std::string_view on;
+  std::string_view off;
+
+  void set(bool think, jinja::Dict& variables) const {
+    variables.set(variable, on.empty() ? jinja::Value(think) : jinja::Value(think ? on : off, Origin::trusted));
+  }
+};
+
+constexpr auto kThinkSwitches = std::to_array<ThinkSwitch>({
+    {"enable_thinking"},
+    {"thinking"},                           // Granite 3, DeepSeek V3.1
+    {"reasoning_effort", "medium", "low"},  // gpt-oss, which cannot stop altogether
+    {"reasoning_effort", "high", "none"},   // Mistral's, which refuse other words
+});
+
 std::size_t occurrences(std::string_view text, std::string_view word) {
   std::size_t count = 0;
   for (auto at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) ++count;
@@ -43,13 +64,18 @@ bool shows_call(std::string_view prompt) {
 class Renderer {
  public:
   Renderer(std::string_view source, std::string name, const SpecialTokenTexts& special_tokens)
-      : template_(source, std::move(name)) {
+      : template_(source, std::move(name)), reply_format_(find_reply_format(source)) {
     for (const auto& [variable, text] : special_tokens) special_tokens_.set(variable, {text, Origin::trusted});
     form_ = probe_tool_call_form();
+    think_switch_ = probe_think_switch(source);
   }
 
-  MarkedText render(const Json& request, Origin origin) const {
-    const jinja::Dict all = variables(request, origin, form_);
+  bool has_think_switch() const { return think_switch_ != nullptr; }
+  ReplyFormat reply_format() const { return reply_format_; }
+
+  MarkedText render(const Json& request, Origin origin, std::optional<bool> think) const {
+    jinja::Dict all = variables(request, origin, form_);
+    if (think && has_think_switch()) think_switch_->set(*think, all);
     return template_.render(all, kBaseSteps + (kStepsPerMessage * request["messages"].size()));
   }
 
@@ -62,9 +88,11 @@ class Renderer {
 
   // Tries each form on a sample, and takes the first in which the call reaches the prompt unspoilt.
   ToolCallForm probe_tool_call_form() const {
+    const Json request = parse_json(kToolCallProbe, "The probe");
+    const auto prompt = [&](ToolCallForm form) { return render_probe(variables(request, Origin::trusted, form)); };
     for (const bool as_text : {false, true}) {
-      const std::string with_empty = render_probe({.arguments_as_text = as_text, .null_content = false});
-      const std::string with_null = render_probe({.arguments_as_text = as_text, .null_content = true});
+      const std::string with_empty = prompt({.arguments_as_text = as_text, .null_content = false});
+      const std::string with_null = prompt({.arguments_as_text = as_text, .null_content = true});
       const bool prints_none = occurrences(with_null, "None") > occurrences(with_empty, "None");
       const bool null_serves = shows_call(with_null) && !(shows_call(with_empty) && prints_none);
       if (null_serves || shows_call(with_empty)) return {.arguments_as_text = as_text, .null_content = null_serves};
@@ -72,19 +100,35 @@ class Renderer {
     return {};
   }
 
-  // Empty if the template cannot take this form.
-  std::string render_probe(ToolCallForm form) const {
+  // The first switch that changes a sample's prompt, or null.
+  const ThinkSwitch* probe_think_switch(std::string_view source) const {
+    const Json request = parse_json(kThinkProbe, "The probe");
+    for (const ThinkSwitch& candidate : kThinkSwitches) {
+      if (occurrences(source, candidate.variable) == 0) continue;
+      jinja::Dict all = variables(request, Origin::trusted, form_);
+      candidate.set(true, all);
+      const std::string on = render_probe(all);
+      candidate.set(false, all);
+      const std::string off = render_probe(all);
+      if (!on.empty() && !off.empty() && on != off) return &candidate;
+    }
+    return nullptr;
+  }
+
+  // Empty if the template cannot take these variables.
+  std::string render_probe(const jinja::Dict& all) const {
     try {
-      const Json request = parse_json(kToolCallProbe, "The probe");
-      return template_.render(variables(request, Origin::trusted, form), kProbeSteps).text();
+      return template_.render(all, kProbeSteps).text();
     } catch (const Error&) {
       return {};
     }
   }
 
   jinja::Template template_;
+  ReplyFormat reply_format_;
   jinja::Dict special_tokens_;
   ToolCallForm form_;
+  const ThinkSwitch* think_switch_ = nullptr;
 };
 
 }  // namespace
@@ -95,11 +139,18 @@ struct ChatTemplate::State {
     if (sources.tool_use) tool_use.emplace(*sources.tool_use, "The tool_use template" + owner, special_tokens);
   }
 
+  const Renderer& usual() const { return standard ? *standard : *tool_use; }
+
   std::optional<Renderer> standard;
   std::optional<Renderer> tool_use;
 };
 
-std::optional<ChatTemplate> ChatTemplate::load(const ModelFiles& files) {
+std::optional<ChatTemplate> ChatTemplate::load(const ModelFiles& files, const std::optional<std::string>& replacement) {
+  if (replacement) {
+    if (replacement->empty()) fail(ErrorKind::bad_file, "The chat template that was given is empty. Check its file.");
+    return ChatTemplate(std::make_shared<const State>(TemplateSources{replacement}, " that was given",
+                                                      read_special_token_texts(files)));
+  }
   const TemplateSources sources = read_template_sources(files);
   if (sources.standard.value_or("").empty() && !sources.tool_use) return std::nullopt;
   return ChatTemplate(std::make_shared<const State>(sources, " of " + files.origin(), read_special_token_texts(files)));
@@ -108,16 +159,25 @@ std::optional<ChatTemplate> ChatTemplate::load(const ModelFiles& files) {
 ChatTemplate::ChatTemplate(std::string_view source, const SpecialTokenTexts& special_tokens)
     : state_(std::make_shared<const State>(TemplateSources{std::string(source)}, "", special_tokens)) {}
 
-MarkedText ChatTemplate::render(const Json& request, RequestText text) const {
+MarkedText ChatTemplate::render(const Json& request, RequestText text, std::optional<bool> think) const {
   const auto& renderer = state_->tool_use && has_tools(request) ? state_->tool_use : state_->standard;
   if (!renderer) fail(ErrorKind::invalid_argument, "The model's only chat template is for tool use. Send tools.");
-  return renderer->render(request, text == RequestText::trusted ? Origin::trusted : Origin::user);
+  return renderer->render(request, text == RequestText::trusted ? Origin::trusted : Origin::user, think);
 }
 
-MarkedText ChatTemplate::render(std::span<const ChatMessage> messages, RequestText text) const {
+MarkedText ChatTemplate::render(std::span<const ChatMessage> messages, RequestText text,
+                                std::optional<bool> think) const {
   Json request = Json::object();
   for (const auto& [role, content] : messages) request["messages"].push_back({{"role", role}, {"content", content}});
-  return render(request, text);
+  return render(request, text, think);
+}
+
+bool ChatTemplate::has_think_switch() const {
+  return state_->usual().has_think_switch();
+}
+
+ReplyFormat ChatTemplate::reply_format() const {
+  return state_->usual().reply_format();
 }
 
 }  // namespace scoria

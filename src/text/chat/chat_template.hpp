@@ -11,6 +11,7 @@
 
 #include "base/json_fwd.hpp"
 #include "text/marked_text.hpp"
+#include "text/reply/reply_format.hpp"
 
 namespace scoria {
 
@@ -35,17 +36,22 @@ using SpecialTokenTexts = std::map<std::string, std::string, std::less<>>;
 class ChatTemplate {
  public:
   // Nothing if the model has no template, as a base model has none. Throws if the template cannot be parsed.
-  static std::optional<ChatTemplate> load(const ModelFiles& files);
+  // `replacement` is Jinja source that takes the place of the model's own.
+  static std::optional<ChatTemplate> load(const ModelFiles& files, const std::optional<std::string>& replacement = {});
 
   explicit ChatTemplate(std::string_view source, const SpecialTokenTexts& special_tokens = {});
 
   // `request` is the body of a chat request. Its `messages`, `tools`, `documents`, `chat_template_kwargs` and
   // `add_generation_prompt` (true if absent) are read. A wrong shape, or a conversation that the template refuses, is
-  // ErrorKind::invalid_argument.
-  MarkedText render(const Json& request, RequestText text = RequestText::plain) const;
+  // ErrorKind::invalid_argument. `think` sets the template's switch for reasoning, if it has one.
+  MarkedText render(const Json& request, RequestText text = RequestText::plain, std::optional<bool> think = {}) const;
 
   // The prompt for the reply to `messages`.
-  MarkedText render(std::span<const ChatMessage> messages, RequestText text = RequestText::plain) const;
+  MarkedText render(std::span<const ChatMessage> messages, RequestText text = RequestText::plain,
+                    std::optional<bool> think = {}) const;
+
+  bool has_think_switch() const;
+  ReplyFormat reply_format() const;
 
  private:
   struct State;

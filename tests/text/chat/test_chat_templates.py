@@ -8,6 +8,7 @@ import jinja2
 import pytest
 
 from support.chat_templates import SPECIAL_TOKENS, prompt, prompt_error, run_prompt, template_folder
+from support.trained_tokenizers import byte_level
 
 
 def message(role, content, **more):
@@ -42,6 +43,13 @@ TOOLS = [
         where={"type": "object", "description": "Limits", "properties": {"deep": {"type": "boolean"}}},
     ),
 ]
+AWKWARD_TOOL = tool(
+    "edit",
+    "Has unions",
+    text={"type": ["string", "null"], "description": "Optional", "default": None},
+    lines={"anyOf": [{"type": "integer"}, {"type": "array", "items": {"type": "number", "enum": [1, 2.5]}}]},
+    mode={"oneOf": [{"type": "string", "description": "A name"}, {"type": "boolean"}], "nullable": True},
+)
 SYSTEM, USER = message("system", "Be brief."), message("user", "Why is the sky blue?")
 WEATHER = call(1, "weather", {"zone": "<Tōkyō>\n", "days": 1.0})
 SEARCH = call(2, "search", {"globs": ["*.c", "it's"], "where": {"deep": True, "root": None}})
@@ -62,8 +70,13 @@ REQUESTS = {
         "add_generation_prompt": False,
     },
     "settings": {"messages": [USER], "chat_template_kwargs": {"enable_thinking": False, "reasoning_effort": "low"}},
+    "thinking": {
+        "messages": [SYSTEM, USER, message("assistant", "Yes.", reasoning_content="Hm.", thinking="Hm."), USER],
+        "chat_template_kwargs": {"enable_thinking": True, "thinking": True},
+    },
     "documents": {"messages": [USER], "documents": [{"doc_id": 1, "title": "Sky", "text": "Blue."}]},
     "tools": {"messages": [SYSTEM, USER], "tools": TOOLS},
+    "schemas": {"messages": [USER], "tools": [AWKWARD_TOOL, tool("now", "Takes nothing")]},
     "a call": {"messages": TOOL_TURN, "tools": TOOLS},
     "after a call": {"messages": [SYSTEM, *TOOL_TURN, REPLY, USER], "tools": TOOLS},
     "two calls": {
@@ -118,7 +131,7 @@ def reference(backend):
     def render(source, request):
         try:
             return apply(tokenizer, request, chat_template=source)
-        except (jinja2.TemplateError, TypeError):
+        except (jinja2.TemplateError, TypeError, RecursionError):
             return None
 
     return render
@@ -142,6 +155,65 @@ def test_published_templates(scoria, reference, published, case):
         assert (ours.stdout.decode() if ours.returncode == 0 else None) in (before, after), (name, ours.stderr)
         rendered += before is not None
     assert rendered > len(published) / 2
+
+
+def test_published_templates_refuse_with_their_own_words(scoria, published):
+    from transformers.utils.chat_template_utils import render_jinja_template
+
+    refusals = 0
+    for messages in [REPLY, USER], [USER, USER], [USER, SYSTEM, USER], [SYSTEM], TOOL_TURN[::2]:
+        for name, source, folder in published:
+            ours = run_prompt(scoria, folder, {"messages": messages})
+            try:
+                render_jinja_template([messages], chat_template=source, add_generation_prompt=True, **SPECIAL_TOKENS)
+                assert ours.returncode == 0, name
+            except (jinja2.TemplateError, TypeError) as error:
+                assert ours.returncode == 1, name
+                if type(error) is jinja2.TemplateError:  # from raise_exception()
+                    assert error.message in ours.stderr.decode(), name
+                    refusals += 1
+    assert refusals > 0
+
+
+def think_settings(name, think):
+    if "gpt-oss" in name:
+        return {"reasoning_effort": "medium" if think else "low"}
+    return {"thinking" if "granite" in name else "enable_thinking": think}
+
+
+def test_think_sets_each_templates_switch_or_warns(scoria, reference, published):
+    switches = 0
+    for name, source, folder in published:
+        request = REQUESTS["one message"]
+        on, off = (
+            reference(source, request | {"chat_template_kwargs": think_settings(name, it)}) for it in (True, False)
+        )
+        if on is None:
+            continue
+        ours = [run_prompt(scoria, folder, request, flag) for flag in ("--think", "--no-think")]
+        assert [it.stdout.decode() for it in ours] == [on, off], name
+        assert [b"has no effect" in it.stderr for it in ours] == [on == off] * 2, name
+        switches += on != off
+    assert switches > 0
+
+
+@pytest.mark.parametrize("think", [True, False])
+def test_a_later_turn_has_transformers_ids(scoria, published, tmp_path, think):
+    """<think> is an added token that is not special, as in Qwen3. A chat replays its answers without the reasoning."""
+    from transformers import PreTrainedTokenizerFast
+
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=copy.deepcopy(byte_level()), **SPECIAL_TOKENS)
+    tokenizer.add_tokens(["<|im_start|>", "<|im_end|>"], special_tokens=True)
+    tokenizer.add_tokens(["<think>", "</think>"])
+    messages = [USER, REPLY, message("user", "And at dusk?")]
+    sources = [source for _, source, _ in published if "</think>" in source and "<|im_start|>" in source]
+    assert sources
+    for source in sources:
+        tokenizer.chat_template = source
+        tokenizer.save_pretrained(template_folder(tmp_path))
+        expected = tokenizer.apply_chat_template(messages, add_generation_prompt=True, enable_thinking=think)
+        ours = prompt(scoria, tmp_path, {"messages": messages}, "--json", "--think" if think else "--no-think")
+        assert json.loads(ours)["ids"] == expected["input_ids"]
 
 
 def test_a_call_as_clients_replay_it_gets_the_form_that_each_template_needs(scoria, reference, published):

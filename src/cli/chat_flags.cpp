@@ -1,0 +1,25 @@
+#include "cli/chat_flags.hpp"
+
+#include "base/log.hpp"
+#include "base/text_file.hpp"
+
+namespace scoria::cli {
+
+Parameters ChatFlags::parameters() {
+  return {
+      {"--think", &think, "Whether a model that can reason does so first (default: its template decides)"},
+      {"--chat-template", &template_file, "A file of Jinja to use in place of the model's template"},
+  };
+}
+
+std::optional<std::string> ChatFlags::read_template() const {
+  if (!template_file) return std::nullopt;
+  return read_text_file(*template_file);
+}
+
+void ChatFlags::warn_unless_heeded(bool has_think_switch) const {
+  if (!think || has_think_switch) return;
+  log_warning("{} has no effect: the chat template has no switch for reasoning.", *think ? "--think" : "--no-think");
+}
+
+}  // namespace scoria::cli

@@ -1,0 +1,122 @@
+#include "text/reply/reply_parser.hpp"
+
+#include <gtest/gtest.h>
+
+#include <string>
+#include <vector>
+
+namespace scoria {
+namespace {
+
+// What a template of each kind mentions.
+constexpr std::string_view kThink = "<think></think>";
+constexpr std::string_view kMistral = "[THINK][/THINK]";
+constexpr std::string_view kGemma = "<|channel>thought<channel|>";
+constexpr std::string_view kGranite = "<think></think><response></response>";
+constexpr std::string_view kHarmony = "<|channel|>final<|message|>";
+
+struct Parts {
+  std::string reasoning;
+  std::string answer;
+
+  bool operator==(const Parts&) const = default;
+};
+
+std::ostream& operator<<(std::ostream& out, const Parts& parts) {
+  return out << testing::PrintToString(parts.reasoning) << ", " << testing::PrintToString(parts.answer);
+}
+
+Parts joined(const std::vector<Event>& events) {
+  Parts parts;
+  for (const Event& event : events) {
+    const auto* reasoning = std::get_if<ReasoningEvent>(&event);
+    const std::string& text = reasoning != nullptr ? reasoning->text : std::get<TextEvent>(event).text;
+    EXPECT_FALSE(text.empty());
+    (reasoning != nullptr ? parts.reasoning : parts.answer) += text;
+  }
+  return parts;
+}
+
+ReplyParser parser_for(std::string_view source, std::string_view prompt = "assistant\n") {
+  return {find_reply_format(source), MarkedText(std::string(prompt), Origin::trusted)};
+}
+
+struct Case {
+  std::string_view source;
+  std::string_view prompt;
+  std::string_view reply;
+  Parts expected;
+};
+
+const std::vector<Case> kCases = {
+    {kThink, "", "<think>\nhmm\n\nso\n</think>\n\nFour\n", {"hmm\n\nso", "Four\n"}},
+    {kThink, "<think>\n", "hmm</think>\n\nFour", {"hmm", "Four"}},
+    {kThink, "<think>\n", "hmm </th", {"hmm </th", ""}},
+    {kThink, "<think>\n\n</think>\n\n", "Four", {"", "Four"}},
+    {kThink, "", "<think>\n\n</think>\n\n    code", {"", "    code"}},
+    {kThink, "", "</think> Four", {"", "Four"}},
+    {kThink, "", "<think>a < b <think></think></think>c", {"a < b <think>", "c"}},
+    {kThink, "", "\n Write <think>x</think>.", {"", "\n Write <think>x</think>."}},
+    {kThink, "", "<thin", {"", "<thin"}},
+    {kThink, "", " \n", {"", " \n"}},
+    {"no markup", "<think>", "<think>a</think> b", {"", "<think>a</think> b"}},
+    {kMistral, "[/INST]", "[THINK]hmm[/THINK][1] Four", {"hmm", "[1] Four"}},
+    {kGemma, "<|turn>model\n", "<|channel>thought\nhmm\n<channel|>Four", {"hmm", "Four"}},
+    {kGemma, "<|channel>thought\n<channel|>", "thought", {"", "thought"}},
+    {kGranite, "", "<think>hmm</think><response>Four <b>\n</response>", {"hmm", "Four <b>"}},
+    {kGranite, "", "<response>XML</response>", {"", "<response>XML</response>"}},
+    {kHarmony,
+     "<|start|>assistant",
+     "<|channel|>analysis<|message|>hmm<|end|><|start|>assistant<|channel|>final<|message|>Four",
+     {"hmm", "Four"}},
+    {kHarmony, "<|start|>assistant", "<|channel|>final<|message|>analysis", {"", "analysis"}},
+    {kHarmony, "<|start|>assistant", " to=functions.f<|channel|>commentary json<|message|>{}", {"", "{}"}},
+    {kHarmony, "<|channel|>analysis<|message|>", "hmm", {"hmm", ""}},
+    {kHarmony, "<|channel|>final<|message|>", "Four", {"", "Four"}},
+    {kHarmony, "<|start|>assistant", "to be", {"", "to be"}},
+};
+
+TEST(ReplyParser, GivesTheSamePartsWhereverTokensDivideTheReply) {
+  for (const Case& c : kCases) {
+    for (std::size_t size = 1; size <= c.reply.size(); ++size) {
+      ReplyParser parser = parser_for(c.source, c.prompt);
+      std::vector<Event> events;
+      for (std::size_t at = 0; at < c.reply.size(); at += size) parser.push_text(c.reply.substr(at, size), events);
+      parser.finish(events);
+      ASSERT_EQ(joined(events), c.expected) << c.reply << " in pieces of " << size;
+    }
+  }
+}
+
+TEST(ReplyParser, ControlTokensSpellMarkersButNeverShow) {
+  ReplyParser parser = parser_for(kGemma);
+  std::vector<Event> events;
+  parser.push_control("<|channel>", events);
+  parser.push_text("thought\na", events);
+  parser.push_control("<|other>", events);
+  parser.push_text("b", events);
+  parser.push_control("<channel|>", events);
+  parser.push_text("c", events);
+  parser.push_control("<channel|>", events);
+  parser.finish(events);
+  EXPECT_EQ(joined(events), (Parts{"ab", "c"}));
+}
+
+TEST(ReplyParser, HoldsBackOnlyWhatMayBeAMarker) {
+  ReplyParser parser = parser_for(kThink, "<think>");
+  std::vector<Event> events;
+  parser.push_text("é\n</t", events);
+  EXPECT_EQ(joined(events), (Parts{"é", ""}));
+  parser.push_text("d></think>a <", events);
+  EXPECT_EQ(joined(events), (Parts{"é\n</td>", "a <"}));
+}
+
+TEST(ReplyParser, AUsersTextDoesNotOpenTheReasoning) {
+  ReplyParser parser(find_reply_format(kThink), MarkedText("Explain <think>", Origin::user));
+  std::vector<Event> events;
+  parser.push_text("A tag.", events);
+  EXPECT_EQ(joined(events), (Parts{"", "A tag."}));
+}
+
+}  // namespace
+}  // namespace scoria
