@@ -2,11 +2,11 @@
 
 namespace scoria::cli {
 
-Parameters EngineFlags::parameters() {
+Parameters EngineFlags::parameters(const std::string& context_help) {
   return device.parameters() +
          Parameters{
              {"--precision", &precision, "fast may use int8 and f16; exact is f32 throughout", {"fast", "exact"}},
-             {.name = "--context", .target = &context, .help = "Tokens of prompt and reply together", .minimum = 2},
+             {.name = "--context", .target = &context, .help = context_help, .minimum = 2},
          };
 }
 

@@ -15,7 +15,7 @@ struct EngineFlags {
   std::string precision = "fast";
   std::optional<int> context;
 
-  Parameters parameters();
+  Parameters parameters(const std::string& context_help = "Tokens of prompt and reply together");
 
   EngineOptions options() const;
 };

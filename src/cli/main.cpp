@@ -19,6 +19,7 @@ std::vector<NamedCommand> all_commands() {
   std::vector<NamedCommand> commands;
   commands.push_back({"run", "Chat with a model, or answer one prompt", make_run_command()});
   commands.push_back({"bench", "Measure the speed of prefill and decoding", make_bench_command()});
+  commands.push_back({"perplexity", "Measure how well a model predicts a text", make_perplexity_command()});
   commands.push_back({"devices", "List the devices that can run a model", make_devices_command()});
   commands.push_back({"selftest", "Check every kernel against an f64 reference", make_selftest_command()});
   commands.push_back({"inspect", "Show a model's metadata and tensors", make_inspect_command()});

@@ -1,0 +1,214 @@
+#include "api/perplexity.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "base/display.hpp"
+#include "base/error.hpp"
+#include "base/thread_pool.hpp"
+#include "engine/context.hpp"
+#include "engine/load.hpp"
+#include "engine/token_pass.hpp"
+#include "formats/model_files.hpp"
+#include "text/tokenizer/load.hpp"
+
+namespace scoria {
+namespace {
+
+// A model's files, read as far as it takes to check the request.
+struct ModelSource {
+  explicit ModelSource(const std::filesystem::path& path)
+      : files(path), checkpoint(files), tokenizer(load_tokenizer(files)) {}
+
+  int vocabulary() const { return checkpoint.config().vocab_size; }
+
+  ModelFiles files;
+  Checkpoint checkpoint;
+  Tokenizer tokenizer;
+};
+
+void check_same_vocabulary(const ModelSource& a, const ModelSource& b) {
+  const auto differ = [&](const std::string& how) {
+    fail(ErrorKind::unsupported, "{} and {} have different vocabularies: {}. Compare two forms of one model.",
+         a.files.origin(), b.files.origin(), how);
+  };
+  if (a.vocabulary() != b.vocabulary()) differ(fmt::format("{} tokens and {}", a.vocabulary(), b.vocabulary()));
+  for (TokenId id = 0; id < a.vocabulary(); ++id) {
+    const std::string ours = a.tokenizer.token_bytes(id);
+    const std::string theirs = b.tokenizer.token_bytes(id);
+    if (ours != theirs) differ(fmt::format("token {} is {} and {}", id, in_quotes(ours), in_quotes(theirs)));
+  }
+}
+
+// Consecutive pieces of a text, each after a BOS if the model wants one. All but a window's first token are predicted.
+class Windows {
+ public:
+  Windows(const ModelSource& source, std::string_view text, int context) : ids_(source.tokenizer.encode(text)) {
+    const std::vector<TokenId> added = source.tokenizer.encode_with_bos_eos("");
+    if (!added.empty() && added.front() == source.tokenizer.bos()) prefix_ = {added.front()};
+    piece_ = static_cast<std::size_t>(context) - prefix_.size();
+    if (prefix_.empty() && ids_.size() % piece_ == 1) ids_.pop_back();  // nothing would come before it
+    if (ids_.empty()) {
+      fail(ErrorKind::bad_file, "The text is too short to have a token to predict. Use a longer one.");
+    }
+    if (const TokenId largest = std::ranges::max(ids_); largest >= source.vocabulary()) {
+      fail(ErrorKind::bad_file, "The text has the token {}, which {} cannot predict. Remove it from the text.",
+           in_quotes(source.tokenizer.token_bytes(largest)), source.files.origin());
+    }
+  }
+
+  std::size_t count() const { return (ids_.size() + piece_ - 1) / piece_; }
+  std::size_t predicted_tokens() const { return ids_.size() - (prefix_.empty() ? count() : 0); }
+
+  std::vector<TokenId> operator[](std::size_t index) const {
+    const std::span<const TokenId> rest = std::span(ids_).subspan(index * piece_);
+    std::vector<TokenId> window = prefix_;
+    for (const TokenId id : rest.first(std::min(piece_, rest.size()))) window.push_back(id);
+    return window;
+  }
+
+ private:
+  std::vector<TokenId> ids_;
+  std::vector<TokenId> prefix_;
+  std::size_t piece_ = 0;
+};
+
+// One position's distribution over the next token.
+class Prediction {
+ public:
+  explicit Prediction(std::span<const float> logits)
+      : logits_(logits), top_(static_cast<std::size_t>(std::ranges::max_element(logits) - logits.begin())) {
+    const double largest = logits[top_];
+    double sum = 0;
+    for (const float logit : logits) sum += std::exp(logit - largest);
+    log_sum_ = largest + std::log(sum);
+    if (!std::isfinite(log_sum_)) fail_on_non_finite_logits();
+  }
+
+  std::size_t top() const { return top_; }
+  double log_probability(std::size_t token) const { return logits_[token] - log_sum_; }
+
+  // KL(this || other)
+  double divergence_to(const Prediction& other) const {
+    double sum = 0;
+    for (std::size_t token = 0; token < logits_.size(); ++token) {
+      const double log_p = log_probability(token);
+      if (const double p = std::exp(log_p); p > 0) sum += p * (log_p - other.log_probability(token));
+    }
+    return sum;
+  }
+
+ private:
+  std::span<const float> logits_;
+  std::size_t top_;
+  double log_sum_ = 0;
+};
+
+// Of one position, or summed over many.
+struct Scores {
+  double loss = 0;
+  double reference_loss = 0;
+  double divergence = 0;
+  double agreements = 0;
+
+  void add(const Scores& more) {
+    loss += more.loss;
+    reference_loss += more.reference_loss;
+    divergence += more.divergence;
+    agreements += more.agreements;
+  }
+};
+
+// `reference_logits` may be empty.
+Scores score(std::span<const float> logits, std::span<const float> reference_logits, TokenId next) {
+  const auto target = static_cast<std::size_t>(next);
+  const Prediction ours(logits);
+  if (reference_logits.empty()) return {.loss = -ours.log_probability(target)};
+  const Prediction theirs(reference_logits);
+  return {.loss = -ours.log_probability(target),
+          .reference_loss = -theirs.log_probability(target),
+          .divergence = theirs.divergence_to(ours),
+          .agreements = ours.top() == theirs.top() ? 1.0 : 0.0};
+}
+
+class Measurement {
+ public:
+  // The model, and then the reference if there is one.
+  Measurement(std::vector<Generator> generators, int threads) : generators_(std::move(generators)), pool_(threads) {
+    result_.device = generators_.front().runner().description();
+    result_.context = generators_.front().runner().model().context();
+  }
+
+  PerplexityResult run(const Windows& windows, const PerplexityProgress& progress) {
+    for (std::size_t index = 0; index < windows.count(); ++index) {
+      const std::vector<TokenId> window = windows[index];
+      ++result_.windows;
+      // The last token runs too: under LongRoPE, the window's whole length decides the angles.
+      std::vector<TokenPass> passes;
+      passes.reserve(generators_.size());
+      for (Generator& generator : generators_) passes.emplace_back(generator, window);
+      while (passes.front().position() + 1 < std::ssize(window)) {
+        score_step(passes, std::span(window).subspan(static_cast<std::size_t>(passes.front().position()) + 1));
+        progress(result_, static_cast<std::int64_t>(windows.predicted_tokens()));
+      }
+    }
+    return result_;
+  }
+
+ private:
+  void score_step(std::vector<TokenPass>& passes, std::span<const TokenId> targets) {
+    const auto width = static_cast<std::size_t>(generators_.front().runner().model().config().vocab_size);
+    const std::vector<float> logits = passes.front().next_logits();
+    const std::vector<float> reference = passes.size() > 1 ? passes.back().next_logits() : std::vector<float>();
+    std::vector<Scores> rows(std::min(logits.size() / width, targets.size()));
+    pool_.for_each(std::ssize(rows), [&](std::int64_t task) {
+      const auto row = static_cast<std::size_t>(task);
+      const auto row_of = [&](std::span<const float> all) {
+        return all.empty() ? all : all.subspan(row * width, width);
+      };
+      rows[row] = score(row_of(logits), row_of(reference), targets[row]);
+    });
+    for (const Scores& row : rows) sums_.add(row);  // in order, so that the threads do not change the bits
+
+    result_.tokens += std::ssize(rows);
+    const auto count = static_cast<double>(result_.tokens);
+    result_.perplexity = std::exp(sums_.loss / count);
+    if (reference.empty()) return;
+    result_.comparison = PerplexityResult::Comparison{.perplexity = std::exp(sums_.reference_loss / count),
+                                                      .kl_divergence = sums_.divergence / count,
+                                                      .top_token_agreement = sums_.agreements / count};
+  }
+
+  std::vector<Generator> generators_;
+  ThreadPool pool_;
+  Scores sums_;
+  PerplexityResult result_;
+};
+
+}  // namespace
+
+PerplexityResult measure_perplexity(const std::filesystem::path& model,
+                                    const std::optional<std::filesystem::path>& reference, std::string_view text,
+                                    const EngineOptions& options, const PerplexityProgress& progress) {
+  ModelSource ours(model);
+  int context = choose_context(options.context, ours.checkpoint.config());
+  std::optional<ModelSource> theirs;
+  if (reference) {
+    check_same_vocabulary(ours, theirs.emplace(*reference));
+    context = std::min(context, choose_context(options.context, theirs->checkpoint.config()));
+  }
+  const Windows windows(ours, text, context);
+
+  const Device device = select_device(options);
+  std::vector<Generator> generators;
+  generators.reserve(2);
+  generators.push_back(load_generator(std::move(ours.checkpoint), device, context, Logits::readable));
+  if (theirs) generators.push_back(load_generator(std::move(theirs->checkpoint), device, context, Logits::readable));
+  const int threads = std::min<int>(options.threads.value_or(available_threads()), kMaxStepOutputs);
+  return Measurement(std::move(generators), threads).run(windows, progress);
+}
+
+}  // namespace scoria
