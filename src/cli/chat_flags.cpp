@@ -7,7 +7,7 @@ namespace scoria::cli {
 
 Parameters ChatFlags::parameters() {
   return {
-      {"--think", &think, "Whether a model that can reason does so first (default: its template decides)"},
+      {"--think", &think, "Have the model reason before it answers (default: its template decides)"},
       {"--chat-template", &template_file, "A file of Jinja to use in place of the model's template"},
   };
 }

@@ -62,7 +62,12 @@ void add_parameter(CLI::App& app, const Parameter& parameter) {
     return;
   }
   if (std::optional<bool>* const* choice = std::get_if<std::optional<bool>*>(&parameter.target)) {
-    app.add_flag(fmt::format("{},!--no-{}", parameter.name, parameter.name.substr(2)), **choice, parameter.help);
+    const auto add = [&](const std::string& name, bool value, const std::string& help) {
+      // On parsing, so that the later of the two counts.
+      app.add_flag_callback(name, [target = *choice, value] { *target = value; }, help)->trigger_on_parse();
+    };
+    add(parameter.name, true, parameter.help);
+    add("--no-" + parameter.name.substr(2), false, "The opposite of " + parameter.name);
     return;
   }
   CLI::Option* option = app.add_option_function<std::string>(
