@@ -6,7 +6,7 @@ import torch
 from support import reference_models as reference
 from support.gguf_converter import Type, convert, load_quantized_weights
 from support.logits import EXACT_BOUND, FAST_BOUND, mean_kl, relative_error
-from support.model_table import VARIANTS, whole_blocks
+from support.model_table import VARIANTS, rope, whole_blocks
 
 PROMPT = reference.random_prompt(75)  # longer than a page and than the window
 
@@ -41,9 +41,9 @@ def test_vulkan_in_brief(vulkan, variant, tmp_path):
     assert error < EXACT_BOUND
 
 
-def untied(variant: str):
+def untied(variant: str, **changes):
     """A random model whose head is its embedding tends to repeat one token, whatever is wrong with it."""
-    return reference.tiny_model(variant, tie_word_embeddings=False)
+    return reference.tiny_model(variant, tie_word_embeddings=False, **changes)
 
 
 @pytest.mark.parametrize("variant", KINDS)
@@ -56,10 +56,22 @@ def test_greedy_tokens(exact, variant, tmp_path):
     assert exact.greedy(reference.save(model, tmp_path), prompts, 25) == want
 
 
+# transformers rounds angles to f32, which 900 positions into this model is an error of 1e-5 by itself. Frequencies that
+# are powers of two leave it nothing to round.
+GEMMA4_WITH_EXACT_ANGLES = {
+    "head_dim": 32,
+    "global_head_dim": 64,
+    "rope_parameters": {
+        "sliding_attention": rope("default", 2.0**16),
+        "full_attention": rope("proportional", 2.0**32, partial_rotary_factor=0.25),
+    },
+}
+
+
 @pytest.mark.parametrize("variant", ["mistral-window", GEMMA4, "gpt-oss", "qwen3.5"])
 def test_long_after_a_windows_pages_were_first_used(exact, variant, tmp_path):
-    """Also two whole chunks into a recurrent state."""
-    model = untied(variant)
+    """Also a recurrent state that is carried from one long chunk to the next."""
+    model = untied(variant, **(GEMMA4_WITH_EXACT_ANGLES if variant == GEMMA4 else {}))
     path = reference.save(model, tmp_path)
     prompt = reference.random_prompt(900)
     assert relative_error(exact.decode(path, prompt, prefix=890), reference.logits(model, prompt)[890:]) < EXACT_BOUND
@@ -68,6 +80,7 @@ def test_long_after_a_windows_pages_were_first_used(exact, variant, tmp_path):
 
 @pytest.mark.parametrize("kind", ["safetensors", "gguf"])
 def test_greedy_tokens_as_longrope_changes_its_angles(exact, kind, tmp_path):
+    """At the change, transformers' generate drops its cache, and then forgets all but the last token."""
     model = reference.tiny_model("phi3-longrope-long")
     limit = model.config.original_max_position_embeddings
     prompts = [PROMPT[:length] for length in (limit - 8, limit - 1, limit, limit + 1, 3)]

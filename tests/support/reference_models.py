@@ -23,6 +23,7 @@ _DISTRIBUTIONS = {
     "conv1d.weight": (0, 0.5),
     "A_log": (-1.5, 1),  # from a memory of one token to one of dozens
     "dt_bias": (0, 1),
+    "linear_attn.out_proj.weight": (0, 0.04),  # any louder, and each layer multiplies the last one's rounding errors
     "dt_proj.bias": (-1, 1),
     "dt_proj.weight": (0, 0.3),
     "sinks": (1, 1),

@@ -26,7 +26,8 @@ def placed(config: PreTrainedConfig, name: str, values: np.ndarray, fuse_experts
     """The same numbers, under GGUF's names and in its order."""
     architecture, target = architecture_of(config), stored_name(config, name)
     values = _rearranged(config, name, values)
-    if "gate_up_exps" in target and not fuse_experts and architecture != "gemma4":
+    stays_fused = {"gemma4": True, "gpt-oss": False}.get(architecture, fuse_experts)
+    if "gate_up_exps" in target and not stays_fused:
         gate, up = (values[:, 0::2], values[:, 1::2]) if architecture == "gpt-oss" else np.split(values, 2, axis=1)
         yield target.replace("gate_up", "gate"), gate
         yield target.replace("gate_up", "up"), up
