@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     import torch  # takes seconds, so it is imported only once scoria is at work
 
 KL_BOUND = 1e-3
+EXACT_KL_BOUND = 1e-7
 TIERS = ["exact", "fp32", "dot", "coopmat", "coopmat2"]  # and the other precision
 DECODED_SHARE = 5  # the last fifth; of 300 tokens, that crosses the depth of 256 at which attention changes kernels
 TASK_WEIGHTS = 1 << 19  # enough that numpy spends its time outside Python's lock
@@ -138,7 +139,7 @@ def report(run: Run, device: Future[str | None], whole: torch.Tensor, cut: torch
         print(f"skip {title} the device lacks this tier", flush=True)
         return []
     kl, kl_cut = mean_kl(run, whole), mean_kl(run, cut)
-    passed = kl < KL_BOUND < kl_cut
+    passed = kl < (EXACT_KL_BOUND if run.tier == "exact" else KL_BOUND) < kl_cut
     figures = f"{kl:.1e}, and {kl_cut:.1e} with a layer left out"
     print(f"{'ok' if passed else 'FAIL':<4} {title} {figures} ({description})", flush=True)
     return [passed]
