@@ -3,113 +3,158 @@
 #include <algorithm>
 #include <chrono>
 #include <functional>
-#include <random>
 #include <utility>
 
 #include "base/error.hpp"
-#include "engine/load.hpp"
+#include "engine/context.hpp"
 #include "engine/sampling.hpp"
-#include "engine/token_pass.hpp"
 
 namespace scoria {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+using Kind = BenchmarkTest::Kind;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
+std::vector<BenchmarkTest> tests_for(const BenchmarkOptions& options) {
+  std::vector<BenchmarkTest> tests;
+  for (const int depth : options.depth) {
+    for (const int tokens : options.prefill) tests.push_back({Kind::prefill, {tokens, depth}});
+    for (const int sequences : options.sequences) tests.push_back({Kind::decode, {options.decode, depth, sequences}});
+  }
+  std::erase_if(tests, [](const BenchmarkTest& test) { return test.work.tokens == 0; });
+  return tests;
+}
+
 int context_for(const BenchmarkOptions& options, std::optional<int> requested, const ModelConfig& config) {
-  const std::int64_t needed = std::int64_t{options.depth} + std::max(options.prefill, options.decode) + 1;
+  std::int64_t needed = 0;
+  for (const BenchmarkTest& test : tests_for(options)) {
+    needed = std::max(needed, std::int64_t{test.work.depth} + test.work.tokens + 1);
+  }
   const int available = requested.value_or(config.context_length);
   if (needed > available) {
     fail(ErrorKind::context_overflow,
          "The test needs a context of {} tokens, but has {}. Lower --depth, --prefill or --decode.", needed, available);
   }
-  return requested.value_or(static_cast<int>(needed));
+  const int least = options.tune_seconds ? choose_context(std::nullopt, config) : 0;
+  return requested.value_or(std::max(least, static_cast<int>(needed)));
 }
 
-class Benchmark {
- public:
-  Benchmark(Generator& generator, const BenchmarkOptions& options)
-      : generator_(generator), options_(options), sampling_(resolve_sampling(options.sampling, {.temperature = 0.0F})) {
-    std::mt19937 random(generator.runner().model().context());
-    std::uniform_int_distribution<TokenId> any_token(0, generator.runner().model().config().vocab_size - 1);
-    tokens_.resize(static_cast<std::size_t>(generator.runner().model().context()));
-    std::ranges::generate(tokens_, [&] { return any_token(random); });
+void check_options(const BenchmarkOptions& options, const Device& device) {
+  if (options.tune_seconds && !device.is_gpu) {
+    fail(ErrorKind::invalid_argument, "There is nothing to tune on the CPU. Leave out --tune, or choose a GPU.");
   }
+  const int most = std::min(kMaxStepOutputs, options.chunk.value_or(kMaxStepOutputs));
+  for (const int sequences : options.sequences) {
+    if (sequences > most) {
+      fail(ErrorKind::invalid_argument, "A step decodes at most {} sequences, not {}. Lower --sequences.", most,
+           sequences);
+    }
+  }
+}
 
-  // A run computes `prompt` tokens and samples one, then feeds back and samples `generated` - 1 more.
-  std::vector<double> measure(int prompt, int generated) {
-    time_run(prompt, generated);  // builds the programs and warms the device
-    std::vector<double> samples(static_cast<std::size_t>(options_.repetitions));
-    for (double& sample : samples) sample = (prompt + generated - 1) / time_run(prompt, generated);
+class Trial {
+ public:
+  Trial(Generator& generator, Kind kind, const Work& work, const SamplingOptions& sampling)
+      : generator_(generator),
+        work_(work),
+        kind_(kind),
+        sampling_(resolve_sampling(sampling, {.temperature = work.sequences > 1 ? 1.0F : 0.0F})) {}
+
+  std::vector<double> measure(int repetitions) {
+    time_run();  // builds the programs and warms the device
+    std::vector<double> samples(static_cast<std::size_t>(repetitions));
+    for (double& sample : samples) sample = static_cast<double>(work_.sequences) * work_.tokens / time_run();
     return samples;
   }
 
-  std::vector<KernelTime> profile(int first_position, int tokens) {
-    std::vector<KernelTime> kernels =
-        TokenPass(generator_, first(first_position + tokens)).profile(first_position, tokens, sampling_.settings);
+  // Of a prompt's first chunk, or of the step in the middle of a reply.
+  std::vector<KernelTime> profile() {
+    const Work chunk{.tokens = std::min(work_.tokens, generator_.layout().step_tokens), .depth = work_.depth};
+    const Work middle{.depth = work_.depth + work_.tokens / 2, .sequences = work_.sequences};
+    const TrialStep trial(generator_, kind_ == Kind::prefill ? chunk : middle, sampling_);
+    std::vector<KernelTime> kernels = generator_.runner().profile(trial.step());
     std::ranges::stable_sort(kernels, std::greater{}, &KernelTime::seconds);
     return kernels;
   }
 
  private:
-  std::span<const TokenId> first(int count) const { return {tokens_.begin(), tokens_.begin() + count}; }
-
-  Request request(int prompt, int generated) const {
-    const std::span<const TokenId> tokens = first(prompt);
-    return {.prompt = {tokens.begin(), tokens.end()}, .sampling = sampling_, .max_tokens = generated};
+  void start(int prompt, int generated) {
+    for (int sequence = 0; sequence < work_.sequences; ++sequence) {
+      Request request{.prompt = random_tokens(generator_.runner().model(), sequence, prompt),
+                      .sampling = sampling_,
+                      .max_tokens = generated};
+      request.sampling.settings.seed += static_cast<std::uint64_t>(sequence);
+      generator_.start(std::move(request));
+    }
   }
 
-  double time_run(int prompt, int generated) {
+  void finish() {
+    while (!generator_.idle()) {
+      for (const Update& update : generator_.advance()) {
+        if (update.ending == Ending::non_finite_logits) fail_on_non_finite_logits();
+      }
+    }
+  }
+
+  double time_run() {
     // A request for one token leaves exactly its prompt in the cache, and in any recurrent state.
-    if (options_.depth > 0) {
-      generator_.complete(request(options_.depth, 1));
+    if (work_.depth > 0) {
+      start(work_.depth, 1);
+      finish();
     } else {
       generator_.reset();
     }
-    Request timed = request(options_.depth + prompt, generated);
-    const Clock::time_point start = Clock::now();
-    generator_.complete(std::move(timed));
-    return seconds_since(start);
+    if (kind_ == Kind::prefill) {
+      start(work_.depth + work_.tokens, 1);
+    } else {
+      start(work_.depth + 1, work_.tokens);
+    }
+    const Clock::time_point begin = Clock::now();
+    finish();
+    return seconds_since(begin);
   }
 
   Generator& generator_;
-  const BenchmarkOptions& options_;
+  Work work_;
+  Kind kind_;
   Sampling sampling_;
-  std::vector<TokenId> tokens_;
 };
 
 }  // namespace
 
-BenchmarkResult run_benchmark(Generator& generator, const BenchmarkOptions& options) {
-  BenchmarkResult result{.device = generator.runner().description()};
-  Benchmark benchmark(generator, options);
-  if (options.prefill > 0) {
-    result.prefill.samples = benchmark.measure(options.prefill, 1);
-    if (options.profile) {
-      result.prefill.kernels = benchmark.profile(options.depth, std::min(options.prefill, kMaxStepTokens));
-    }
+std::vector<BenchmarkTest> run_tests(Generator& generator, const BenchmarkOptions& options) {
+  std::vector<BenchmarkTest> tests = tests_for(options);
+  for (BenchmarkTest& test : tests) {
+    test.samples = Trial(generator, test.kind, test.work, options.sampling).measure(options.repetitions);
   }
-  if (options.decode > 0) {
-    result.decode.samples = benchmark.measure(1, options.decode);
-    if (options.profile) result.decode.kernels = benchmark.profile(options.depth + options.decode / 2, 1);
+  // Last, since a profile drops the cached depth.
+  for (BenchmarkTest& test : tests) {
+    if (options.profile) test.kernels = Trial(generator, test.kind, test.work, options.sampling).profile();
   }
-  result.memory = generator.runner().memory_use();
-  return result;
+  return tests;
 }
 
 BenchmarkResult run_benchmark(const std::filesystem::path& model, const EngineOptions& engine,
                               const BenchmarkOptions& options) {
   const Clock::time_point start = Clock::now();
   Checkpoint checkpoint{ModelFiles(model)};
-  const int context = context_for(options, engine.context, checkpoint.config());
-  Generator generator = load_generator(std::move(checkpoint), select_device(engine), context);
-  const double load_seconds = seconds_since(start);
-  BenchmarkResult result = run_benchmark(generator, options);
-  result.load_seconds = load_seconds;
+  const int positions = context_for(options, engine.context, checkpoint.config());
+  const Device device = select_device(engine);
+  check_options(options, device);
+  LoadOptions load{.step_tokens = options.chunk};
+  for (const BenchmarkTest& test : tests_for(options)) load.batches.push_back(test.work.batch());
+  if (options.tune_seconds) load.batches.push_back(tuning_batch(positions));
+  Generator generator = load_generator(std::move(checkpoint), device, positions, Logits::sampled_only, load);
+
+  BenchmarkResult result{.device = generator.runner().description(), .load_seconds = seconds_since(start)};
+  if (options.tune_seconds)
+    result.tuning = tune_kernels(generator, start + std::chrono::seconds(*options.tune_seconds));
+  result.tests = run_tests(generator, options);
+  result.memory = generator.runner().memory_use();
   return result;
 }
 

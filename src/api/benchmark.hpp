@@ -1,28 +1,38 @@
-// Speed as llama-bench defines it, measured through the token loop that replies use. It needs no tokenizer.
+// Speed as llama-bench and llama-batched-bench define it, measured through the token loop that replies use. It needs no
+// tokenizer.
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <scoria/options.hpp>
 #include <string>
 #include <vector>
 
-#include "graph/backend.hpp"
+#include "engine/kernel_tuning.hpp"
 
 namespace scoria {
 
-class Generator;
-
+// At each depth, every prefill is a test, and so is decoding with every number of sequences.
 struct BenchmarkOptions {
-  int prefill = 512;  // random tokens, with one output; 0 skips the part
-  int decode = 128;   // steps of one token; 0 skips the part
-  int depth = 0;      // tokens in the cache before either
+  std::vector<int> prefill{512};  // random tokens of one sequence, with one output; 0 is skipped
+  int decode = 128;               // steps of one token a sequence; 0 is skipped
+  std::vector<int> depth{0};      // tokens that each sequence has in the cache before either
+  std::vector<int> sequences{1};  // that decode together
   int repetitions = 5;
-  SamplingOptions sampling;  // greedy if empty; the model's defaults play no part
+  // The model's defaults play no part. Unless a temperature is given, one sequence is greedy, and several draw at 1:
+  // replies that all fell into the same token would share their experts.
+  SamplingOptions sampling;
   bool profile = false;
+  std::optional<int> chunk;         // LoadOptions::step_tokens
+  std::optional<int> tune_seconds;  // tunes the kernels first, until this long after the start of the load
 };
 
-struct BenchmarkPart {
-  std::vector<double> samples;      // tokens per second
+struct BenchmarkTest {
+  enum class Kind : std::uint8_t { prefill, decode };
+
+  Kind kind = Kind::prefill;
+  Work work;
+  std::vector<double> samples;      // tokens per second, of all sequences together
   std::vector<KernelTime> kernels;  // of one step, slowest first
 };
 
@@ -30,13 +40,14 @@ struct BenchmarkResult {
   std::string device;
   double load_seconds = 0;
   Backend::MemoryUse memory;  // after all runs
-  BenchmarkPart prefill;
-  BenchmarkPart decode;
+  std::vector<TunedStep> tuning;
+  std::vector<BenchmarkTest> tests;
 };
 
-BenchmarkResult run_benchmark(Generator& generator, const BenchmarkOptions& options);
+// The generator's cache must have room for the tests.
+std::vector<BenchmarkTest> run_tests(Generator& generator, const BenchmarkOptions& options);
 
-// Loads the model first. Without `engine.context`, the context is just large enough.
+// Without `engine.context`, the context is just large enough; or for tuning, at least the one that replies get.
 BenchmarkResult run_benchmark(const std::filesystem::path& model, const EngineOptions& engine,
                               const BenchmarkOptions& options);
 

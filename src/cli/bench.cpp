@@ -1,81 +1,35 @@
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <numeric>
+#include <charconv>
+#include <limits>
+#include <string_view>
 
-#include "api/benchmark.hpp"
 #include "base/display.hpp"
 #include "base/error.hpp"
+#include "cli/bench_report.hpp"
 #include "cli/commands.hpp"
 #include "cli/inference_flags.hpp"
-#include "cli/json_output.hpp"
 #include "cli/model_argument.hpp"
 #include "engine/sampling.hpp"
 
 namespace scoria::cli {
 namespace {
 
-double median(std::vector<double> samples) {
-  std::ranges::sort(samples);
-  return std::midpoint(samples[(samples.size() - 1) / 2], samples[samples.size() / 2]);
-}
+// With the benchmark that follows, that stays under a minute on most cards.
+constexpr int kTuneSeconds = 45;
 
-double per_second(std::uint64_t count, const KernelTime& kernel) {
-  return kernel.seconds > 0 ? static_cast<double>(count) / kernel.seconds : 0;
-}
-
-void add_part(Json& report, const std::string& name, const BenchmarkPart& part) {
-  report[name + "_tps"] = part.samples.empty() ? Json() : Json(median(part.samples));
-  report[name + "_samples"] = part.samples;
-  for (const KernelTime& kernel : part.kernels) {
-    report[name + "_profile"].push_back({{"kernel", kernel.name},
-                                         {"calls", kernel.calls},
-                                         {"seconds", kernel.seconds},
-                                         {"gb_per_second", per_second(kernel.bytes, kernel) / 1e9},
-                                         {"tflop_per_second", per_second(kernel.flops, kernel) / 1e12}});
+// "512" or "512,4096".
+std::vector<int> parse_list(std::string_view flag, std::string_view text, int least) {
+  std::vector<int> numbers;
+  const char* const last = std::to_address(text.end());
+  for (const char* next = text.data();; ++next) {
+    const auto [end, error] = std::from_chars(next, last, numbers.emplace_back());
+    if (error != std::errc{} || numbers.back() < least || (end != last && *end != ',')) {
+      fail(ErrorKind::invalid_argument, "{} takes a whole number from {} to {}, or several between commas, not {}.",
+           flag, least, std::numeric_limits<int>::max(), in_quotes(text));
+    }
+    if (end == last) return numbers;
+    next = end;
   }
-}
-
-Json as_json(const BenchmarkResult& result) {
-  const Backend::MemoryUse& memory = result.memory;
-  Json report{{"device", result.device},
-              {"load_seconds", result.load_seconds},
-              {"memory", {{"weights", memory.weights}, {"cache", memory.cache}, {"working", memory.working}}}};
-  add_part(report, "prefill", result.prefill);
-  add_part(report, "decode", result.decode);
-  return report;
-}
-
-std::string speed_line(std::string_view name, int tokens, const BenchmarkPart& part) {
-  if (part.samples.empty()) return {};
-  const auto [slowest, fastest] = std::ranges::minmax(part.samples);
-  return fmt::format("{:8} {:.1f} tokens/s over {} tokens (median of {}, from {:.1f} to {:.1f})\n", name,
-                     median(part.samples), tokens, part.samples.size(), slowest, fastest);
-}
-
-std::string profile_table(std::string_view name, const BenchmarkPart& part) {
-  if (part.kernels.empty()) return {};
-  double total = 0;
-  for (const KernelTime& kernel : part.kernels) total += kernel.seconds;
-  std::string table =
-      fmt::format("\nOne {} step, {:.3f} ms in kernels:\n{:>10} {:>6} {:>6} {:>10} {:>8} {:>8}  kernel\n", name,
-                  total * 1e3, "ms", "share", "calls", "us/call", "GB/s", "TFLOP/s");
-  for (const KernelTime& kernel : part.kernels) {
-    table +=
-        fmt::format("{:10.3f} {:5.1f}% {:6} {:10.1f} {:8.1f} {:8.3f}  {}\n", kernel.seconds * 1e3,
-                    total > 0 ? 100 * kernel.seconds / total : 0, kernel.calls, kernel.seconds * 1e6 / kernel.calls,
-                    per_second(kernel.bytes, kernel) / 1e9, per_second(kernel.flops, kernel) / 1e12, kernel.name);
-  }
-  return table;
-}
-
-std::string as_text(const BenchmarkResult& result, const BenchmarkOptions& options) {
-  const Backend::MemoryUse& memory = result.memory;
-  return fmt::format("device   {}\nload     {:.2f} s\nmemory   {} of weights, {} of cache, {} working\n", result.device,
-                     result.load_seconds, human_size(memory.weights), human_size(memory.cache),
-                     human_size(memory.working)) +
-         speed_line("prefill", options.prefill, result.prefill) + speed_line("decode", options.decode, result.decode) +
-         profile_table("prefill", result.prefill) + profile_table("decode", result.decode);
 }
 
 class BenchCommand final : public Command {
@@ -83,29 +37,40 @@ class BenchCommand final : public Command {
   Parameters parameters() override {
     return Parameters{
                model_.parameter(),
-               {"--prefill", &options_.prefill, "Tokens of prompt; 0 skips this part"},
+               {"--prefill", &prefill_, "Tokens of prompt, or a list such as 512,4096; 0 skips this part"},
                {"--decode", &options_.decode, "Tokens to generate; 0 skips this part"},
-               {"--depth", &options_.depth, "Tokens that are in the cache before each run"},
+               {"--depth", &depth_, "Tokens that are in the cache before each run, or a list"},
+               {"--sequences", &sequences_, "Replies that decode together, or a list"},
                {.name = "--repetitions",
                 .target = &options_.repetitions,
                 .help = "Runs after one warm-up",
                 .minimum = 1},
+               {.name = "--chunk", .target = &options_.chunk, .help = "The most tokens in one step", .minimum = 1},
                {"--profile", &options_.profile, "Also time each kernel of one step"},
+               {"--tune", &tune_, "First find this GPU's fastest tiles for the model, and keep them for later runs"},
+               {.name = "--tune-seconds",
+                .target = &options_.tune_seconds,
+                .help = fmt::format("Tune for this long, loading included (--tune takes {})", kTuneSeconds),
+                .minimum = 1},
                {"--json", &json_, "Print JSON"},
            } +
            engine_.parameters() + sampling_parameters(options_.sampling);
   }
 
   void run() override {
-    if (options_.prefill == 0 && options_.decode == 0) {
+    options_.prefill = parse_list("--prefill", prefill_, 0);
+    options_.depth = parse_list("--depth", depth_, 0);
+    options_.sequences = parse_list("--sequences", sequences_, 1);
+    if (tune_ && !options_.tune_seconds) options_.tune_seconds = kTuneSeconds;
+    if (std::ranges::max(options_.prefill) == 0 && options_.decode == 0) {
       fail(ErrorKind::invalid_argument, "--prefill and --decode are both 0. Give one of them some tokens.");
     }
     check_sampling(options_.sampling);
     const BenchmarkResult result = run_benchmark(model_.locate(), engine_.options(), options_);
     if (json_) {
-      print_json(as_json(result));
+      print_json(bench_json(result, options_));
     } else {
-      print_result(as_text(result, options_));
+      print_result(bench_text(result, options_));
     }
   }
 
@@ -113,6 +78,10 @@ class BenchCommand final : public Command {
   ModelArgument model_;
   EngineFlags engine_;
   BenchmarkOptions options_;
+  std::string prefill_ = std::to_string(options_.prefill.front());
+  std::string depth_ = std::to_string(options_.depth.front());
+  std::string sequences_ = std::to_string(options_.sequences.front());
+  bool tune_ = false;
   bool json_ = false;
 };
 

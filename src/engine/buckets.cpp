@@ -9,8 +9,11 @@
 namespace scoria {
 namespace {
 
-constexpr std::array kTokenBuckets{1, 2, 4, kFewTokens, 64, 128, kMaxStepTokens};
-constexpr std::array kOutputBuckets{0, 1, 8, kMaxStepOutputs};
+constexpr std::array kTokenBuckets{1, 2, 4, kFewTokens, 16, 32, 64, 128, 256, 512, 1024, kMaxStepTokens};
+constexpr std::array kOutputBuckets{0, 1, 8, 32, kMaxStepOutputs};
+
+// One more step reads all weights once more, and small steps use the device less well. This is its price in tokens.
+constexpr int kStepCost = 256;
 
 int round_up_to(std::span<const int> buckets, int count, const char* what) {
   const auto bucket = std::ranges::lower_bound(buckets, count);
@@ -20,17 +23,34 @@ int round_up_to(std::span<const int> buckets, int count, const char* what) {
   return *bucket;
 }
 
+int token_bucket(int tokens) {
+  return round_up_to(kTokenBuckets, tokens, "tokens");
+}
+
+bool is_one_token(const Span& span) {
+  return span.tokens.size() == 1;
+}
+
+bool is_shallow(const Span& span) {
+  return span.first_position + std::ssize(span.tokens) <= kShortDepth;
+}
+
 }  // namespace
 
 StepShape bucket_for(const Step& step, int context) {
-  const int tokens = round_up_to(kTokenBuckets, step.token_count(), "tokens");
+  const int tokens = token_bucket(step.token_count());
   const int outputs = round_up_to(kOutputBuckets, static_cast<int>(step.outputs.size()), "outputs");
-  const bool shallow = tokens <= kFewTokens && std::ranges::all_of(step.spans, [](const Span& span) {
-                         return span.first_position + std::ssize(span.tokens) <= kShortDepth;
-                       });
+  const bool decoding = tokens > kFewTokens && std::ranges::all_of(step.spans, is_one_token);
+  const bool shallow = (tokens <= kFewTokens || decoding) && std::ranges::all_of(step.spans, is_shallow);
   return {.tokens = tokens,
           .outputs = std::min(outputs, tokens),
-          .depth = shallow ? std::min(kShortDepth, context) : context};
+          .depth = shallow ? std::min(kShortDepth, context) : context,
+          .decoding = decoding};
+}
+
+int tokens_for_step(int tokens) {
+  const int half = token_bucket(tokens) / 2;  // the bucket below
+  return half - token_bucket(tokens - half) >= kStepCost ? half : tokens;
 }
 
 }  // namespace scoria

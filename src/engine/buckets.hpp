@@ -5,10 +5,14 @@
 
 namespace scoria {
 
-inline constexpr int kMaxStepTokens = 512;
+inline constexpr int kMaxStepTokens = 2048;
 inline constexpr int kMaxStepOutputs = 64;
 
 // The smallest bucket that holds `step`, whose positions are below `context`.
 StepShape bucket_for(const Step& step, int context);
+
+// How many of the `tokens` that are left to compute the next step should take: all, unless they would fill so little of
+// their bucket that two smaller steps cost less.
+int tokens_for_step(int tokens);
 
 }  // namespace scoria

@@ -5,16 +5,22 @@
 #include "engine/page_table.hpp"
 
 namespace scoria {
+namespace {
+
+// Room for a second chunk keeps the device busy while the host plans. A chunk as long as this dwarfs that pause.
+constexpr int kLongChunk = 1024;
+
+}  // namespace
 
 PerPool<int> CacheLayout::page_quota(int positions) const {
   const int all = pages_for(positions);
-  // Room for two chunks keeps the device busy. The window may also straddle a page's edge.
-  const int sliding = pages_for(needs.window) + pages_for(2 * step_tokens) + 1;
+  const int in_flight = step_tokens < kLongChunk ? 2 * step_tokens : step_tokens;
+  const int sliding = pages_for(needs.window) + pages_for(in_flight) + 1;  // the window may straddle a page's edge
   return {.whole = needs.whole ? all : 0, .window = needs.window > 0 ? std::min(all, sliding) : 0};
 }
 
-CacheShape CacheLayout::shape(int sequences) const {
-  const PerPool<int> quota = page_quota(context);
+CacheShape CacheLayout::shape(int sequences, int positions) const {
+  const PerPool<int> quota = page_quota(positions);
   return {.pages = {.whole = sequences * quota.whole, .window = sequences * quota.window},
           .sequences = sequences,
           .states = needs.recurrent ? sequences * kStatesPerSequence : 0};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "engine/devices.hpp"
 #include "engine/generator.hpp"
@@ -9,8 +10,19 @@ namespace scoria {
 
 CacheLayout cache_layout_of(const Model& model);
 
+// Sequences that run together.
+struct Batch {
+  int sequences = 1;
+  int positions = 0;  // of each, up to the context
+};
+
+struct LoadOptions {
+  std::optional<int> step_tokens;  // by default, what suits the kind of device
+  std::vector<Batch> batches;      // the cache has room for any one of these too
+};
+
 // Puts a whole model on one device, with a cache for one sequence that fills the context.
 Generator load_generator(Checkpoint checkpoint, const Device& device, std::optional<int> context,
-                         Logits logits = Logits::sampled_only);
+                         Logits logits = Logits::sampled_only, const LoadOptions& options = {});
 
 }  // namespace scoria

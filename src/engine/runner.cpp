@@ -93,6 +93,14 @@ std::vector<KernelTime> Runner::profile(const Step& step) {
   return times;
 }
 
+std::vector<TunedKernel> Runner::tune(const Step& step, double seconds) {
+  if (running_ != 0) wait(running_);
+  latest_ = nullptr;
+  buckets_.clear();
+  const Segment& segment = segments_.front();
+  return segment.backend->tune(plan_for(segment, bucket_for(step, model_.context())), step, seconds);
+}
+
 std::vector<float> Runner::read_logits() {
   if (latest_ == nullptr || latest_->result < 0) fail(ErrorKind::invalid_argument, "The latest step kept no logits.");
   return latest_->program->read(latest_->result);
@@ -103,11 +111,15 @@ std::vector<Runner::Stage>& Runner::stages_for(const Step& step) {
   if (const auto built = buckets_.find(shape); built != buckets_.end()) return built->second;
   std::vector<Stage> stages;
   stages.reserve(segments_.size());
-  for (const Segment& segment : segments_) stages.push_back(build_stage(segment, shape));
+  for (const Segment& segment : segments_) {
+    const Plan plan = plan_for(segment, shape);
+    stages.push_back(
+        {.program = segment.backend->compile(plan), .result = plan.results.empty() ? -1 : plan.results[0]});
+  }
   return buckets_[shape] = std::move(stages);
 }
 
-Runner::Stage Runner::build_stage(const Segment& segment, StepShape shape) const {
+Plan Runner::plan_for(const Segment& segment, StepShape shape) const {
   Graph graph(shape);
   Tensor x = segment.first_layer == 0 ? model_.embed(graph) : input(graph, model_.config().width);
   x = model_.layers(x, segment.first_layer, segment.end_layer);
@@ -118,9 +130,8 @@ Runner::Stage Runner::build_stage(const Segment& segment, StepShape shape) const
     x = model_.head(select_outputs(x));
     sample(x);
   }
-  const bool kept = !last || (has_head && logits_ == Logits::readable);
-  if (kept) graph.keep(x);
-  return {.program = segment.backend->compile(fuse(graph.plan())), .result = kept ? x.id : -1};
+  if (!last || (has_head && logits_ == Logits::readable)) graph.keep(x);
+  return fuse(graph.plan());
 }
 
 }  // namespace scoria

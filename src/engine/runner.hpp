@@ -39,6 +39,9 @@ class Runner {
   std::span<const TokenId> wait(Ticket ticket);
   std::vector<KernelTime> profile(const Step& step);
 
+  // As in Backend, for the first segment. All programs are then built anew, with the winners.
+  std::vector<TunedKernel> tune(const Step& step, double seconds);
+
   // Of the latest step: [outputs, vocabulary]. Needs Logits::readable.
   std::vector<float> read_logits();
 
@@ -50,7 +53,7 @@ class Runner {
   };
 
   std::vector<Stage>& stages_for(const Step& step);
-  Stage build_stage(const Segment& segment, StepShape shape) const;
+  Plan plan_for(const Segment& segment, StepShape shape) const;
   template <typename RunStage>
   void run_stages(const Step& step, RunStage run_stage);
 

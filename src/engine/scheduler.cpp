@@ -134,11 +134,12 @@ const Step* Scheduler::plan_step() {
   step_.outputs.clear();
   shares_of(planned_).clear();
 
+  const int room = room_in_step();
   int rows = 0;
   for (const bool decoding : {true, false}) {  // prompts get the room that replies leave
     for (Sequence* sequence : running_) {
       const bool one_token_left = sequence->length() - sequence->cache.size() == 1;
-      if (one_token_left == decoding) rows += plan_span(*sequence, rows);
+      if (one_token_left == decoding) rows += plan_span(*sequence, rows, room - rows);
     }
   }
   if (rows == 0) return nullptr;
@@ -146,8 +147,18 @@ const Step* Scheduler::plan_step() {
   return &step_;
 }
 
-// Adds as many of the sequence's tokens to the step as can run, and returns their number.
-int Scheduler::plan_span(Sequence& sequence, int first_row) {
+int Scheduler::room_in_step() const {
+  int left = 0;
+  for (const Sequence* sequence : running_) {
+    left += sequence->cache.span_end(sequence->length()) - sequence->cache.size();
+    if (left >= layout_.step_tokens) return layout_.step_tokens;
+  }
+  const int taken = tokens_for_step(left);
+  return taken < left ? taken : layout_.step_tokens;
+}
+
+// Adds as many of the sequence's tokens to the step as can run, up to `room`, and returns their number.
+int Scheduler::plan_span(Sequence& sequence, int first_row, int room) {
   const Request& request = sequence.job.request;
   const int length = sequence.length();
   if (length == sequence.job.limit || length - sequence.known > request.run_ahead) return 0;
@@ -160,7 +171,7 @@ int Scheduler::plan_span(Sequence& sequence, int first_row) {
   }
 
   const int begin = cache.size();
-  const int end = cache.span_end(std::min(length, begin + layout_.step_tokens - first_row));
+  const int end = cache.span_end(std::min(length, begin + room));
   if (end == begin || !cache.has_room(end, sequence.completed - 1)) return 0;
   for (const Pool pool : kPools) {
     while (free_pages(pool) < cache.pages_lacking(pool, end)) evict_oldest_prefix(pool);

@@ -81,7 +81,8 @@ class Scheduler {
   static void resume(Sequence& sequence, int position);
   static void rewind(Sequence& sequence, int positions);
 
-  int plan_span(Sequence& sequence, int first_row);
+  int room_in_step() const;
+  int plan_span(Sequence& sequence, int first_row, int room);
   void evict_oldest_prefix(Pool pool);
 
   void accept_token(Sequence& sequence, TokenId token);

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <cstdint>
 #include <span>
 #include <vector>
 
+#include "engine/fixed_sequence.hpp"
 #include "engine/generator.hpp"
 
 namespace scoria {
@@ -19,27 +19,21 @@ class TokenPass {
   TokenPass(Generator& generator, std::span<const TokenId> tokens);
 
   int position() const { return position_; }  // the first that has been neither skipped nor returned
-  bool done() const { return position_ == std::ssize(tokens_); }
+  bool done() const { return position_ == sequence_.length(); }
 
-  // Computes the positions up to `end` in steps of `chunk` tokens, without their logits.
+  // Computes the positions up to `end` without their logits, in steps of `chunk` tokens or the layout's most.
   void skip_to(int end, int chunk = kMaxStepTokens);
 
   // Of the next 1 to kMaxStepOutputs positions: [positions, vocabulary]. Needs Logits::readable. A `chunk` above
   // kMaxStepOutputs runs again for each group of outputs, so it is only of use to test the kernels of long steps.
   std::vector<float> next_logits(int chunk = kMaxStepOutputs);
 
-  // Times the kernels of a step that samples after `count` tokens from position `first`. It reads whatever the cache
-  // holds, which costs the same, and so ends the pass.
-  std::vector<KernelTime> profile(int first, int count, const SamplerSettings& sampler);
-
  private:
-  Step step_for(int first, int end) const;
   int end_of_chunk(int chunk, int limit) const;
 
   Runner* runner_;
-  CacheLayout layout_;
-  std::span<const TokenId> tokens_;
-  PerPool<std::vector<std::int32_t>> pages_;
+  int step_tokens_;
+  FixedSequence sequence_;
   int position_ = 0;
   int chunk_begin_ = 0;  // the chunk whose logits are being returned; empty between two
   int chunk_end_ = 0;

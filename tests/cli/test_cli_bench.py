@@ -40,6 +40,41 @@ def test_profile_lists_kernels_slowest_first(bench):
     assert bench(*flags).count("GB/s") == 2
 
 
+def test_lists_give_a_test_for_each_combination(bench):
+    flags = ["--prefill", "3,9", "--decode", 2, "--depth", "0,70", "--sequences", "1,9", "--profile", "--chunk", 32]
+    tests = json.loads(bench("--json", "--repetitions", 1, *flags))["tests"]
+    parts = [("prefill", 3, 1), ("prefill", 9, 1), ("decode", 2, 1), ("decode", 2, 9)]
+    assert [(t["depth"], t["test"], t["tokens"], t["sequences"]) for t in tests] == [
+        (depth, *part) for depth in (0, 70) for part in parts
+    ]
+    assert all(t["samples"] == [t["tps"]] and t["profile"] for t in tests)
+    assert "over 2 tokens of 9 sequences at depth 70" in bench(*flags)
+
+
+def test_each_sequence_has_its_own_cache(bench):
+    report = json.loads(bench("--json", "--prefill", 0, "--decode", 3, "--sequences", 5))
+    assert report["decode_tps"] > 0
+    assert report["memory"]["cache"] == 5 * 64 * (8 + 8) * 4
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--tune"], "nothing to tune"),
+        (["--sequences", 0], "--sequences"),
+        (["--sequences", 65], "at most 64"),
+        (["--sequences", 9, "--chunk", 8], "at most 8"),
+        (["--chunk", 2049], "2048"),
+        *((["--depth", text], "--depth") for text in ["", "1,", ",1", "1;2", "-1", "9999999999"]),
+    ],
+    ids=str,
+)
+def test_bad_flags_are_named(scoria, chain, flags, cause):
+    result = scoria("bench", chain, "--backend", "cpu", "--prefill", 3, "--decode", 3, *flags, check=False)
+    assert result.returncode == 2
+    assert cause in result.stderr.decode()
+
+
 def test_devices_names_the_one_that_run_takes(scoria, chain):
     report = json.loads(scoria("devices", "--json").stdout)
     assert report["cpu"]["threads"] >= 1

@@ -59,11 +59,21 @@ TEST_P(Reuse, APageThatRunningAheadMayTakeIsLost) {
 }
 
 TEST_P(Reuse, AWindowCutsNoChunkShort) {
-  Rig rig({.needs = {.window = 100}, .context = 4096}, GetParam());
-  std::vector<int> sizes;
-  rig.on_step = [&](const Step& step) { sizes.push_back(step.token_count()); };
-  cached(rig, counting(6 * kMaxStepTokens));
-  EXPECT_EQ(sizes, std::vector(6, kMaxStepTokens));
+  for (const int chunk : {kCpuStepTokens, kMaxStepTokens}) {
+    Rig rig({.needs = {.window = 100}, .context = 7 * chunk, .step_tokens = chunk}, GetParam());
+    std::vector<int> sizes;
+    rig.on_step = [&](const Step& step) { sizes.push_back(step.token_count()); };
+    cached(rig, counting(6 * chunk));
+    EXPECT_EQ(sizes, std::vector(6, chunk));
+  }
+}
+
+TEST(WindowPool, HoldsOneLongChunkAndNoMoreThanTheContext) {
+  const auto pages = [](int context) {
+    return CacheLayout{.needs = {.window = 1024}, .context = context, .step_tokens = 2048}.shape(1).pages.window;
+  };
+  EXPECT_EQ(pages(8192), (1024 + 2048) / kPageTokens + 1);
+  EXPECT_EQ(pages(640), 10);
 }
 
 TEST_P(Reuse, StateResumesFromBeforeTheEndOfThePrompt) {

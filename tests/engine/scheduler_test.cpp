@@ -17,6 +17,19 @@ TEST(Scheduler, PrefillsInChunksAndSamplesOnlyAfterTheLast) {
   EXPECT_EQ(steps, (std::vector<std::pair<int, int>>{{512, 0}, {512, 0}, {76, 1}, {1, 1}, {1, 1}}));
 }
 
+TEST(Scheduler, SplitsALastChunkThatWouldBeMostlyPadding) {
+  const std::vector<std::pair<int, std::vector<int>>> cases{
+      {300, {300}}, {600, {512, 88}}, {800, {800}}, {1100, {1024, 76}}, {1600, {1600}}, {2048 + 1025, {2048, 1024, 1}},
+  };
+  for (const auto& [prompt, expected] : cases) {
+    Rig rig({.context = 4096, .step_tokens = 2048});
+    std::vector<int> sizes;
+    rig.on_step = [&](const Step& step) { sizes.push_back(step.token_count()); };
+    rig.run({.prompt = counting(prompt), .max_tokens = 1});
+    EXPECT_EQ(sizes, expected);
+  }
+}
+
 TEST(Scheduler, RunsAheadAsFarAsTheRequestAllows) {
   for (const int run_ahead : {0, 1, 3}) {
     Scheduler scheduler(kOneChat, kOneChat.shape(1));
@@ -59,7 +72,7 @@ TEST(Scheduler, PutsRepliesBeforeAPromptInOneStep) {
   rig.scheduler.add({.prompt = counting(600, 10), .max_tokens = 1});
   const Step& step = *rig.scheduler.plan_step();
   ASSERT_EQ(step.spans.size(), 3);
-  EXPECT_EQ(step.spans[2].tokens.size(), kMaxStepTokens - 2);
+  EXPECT_EQ(step.spans[2].tokens.size(), kOneChat.step_tokens - 2);
   ASSERT_EQ(step.outputs.size(), 2);
   EXPECT_EQ(step.outputs[1].row, 1);
 }

@@ -23,7 +23,8 @@ struct Script {
   std::function<void(const Step&)> on_step;  // may throw, as a failing device does
   int queue_depth = kMaxQueuedSteps;
   std::vector<StepShape> compiled;
-  std::vector<TokenId> prompt;  // what play() saw before its first token
+  std::vector<std::pair<StepShape, double>> tuned;  // with the seconds allowed
+  std::vector<TokenId> prompt;                      // what play() saw before its first token
 
   // Emits `ids`, then '!' for ever.
   void play(std::vector<TokenId> ids) {
@@ -97,6 +98,12 @@ class ScriptedBackend final : public Backend {
   std::unique_ptr<Program> compile(const Plan& plan) override {
     script_.compiled.push_back(plan.shape);
     return std::make_unique<ScriptedProgram>(*this, plan);
+  }
+
+  std::vector<TunedKernel> tune(const Plan& plan, const Step& step, double seconds) override {
+    StepChecker(plan, shape_).check(step, {});
+    script_.tuned.emplace_back(plan.shape, seconds);
+    return {TunedKernel{}};
   }
 
  private:

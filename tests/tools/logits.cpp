@@ -1,12 +1,15 @@
 // Gives the Python tests a model's raw numbers, to hold against a reference.
 //
 //   scoria_logits MODEL PROMPTS OUT [--backend B] [--device N] [--tier T] [--precision P] [--context N] [--threads N]
-//                 [--mode prefill|decode|greedy] [--chunk N] [--prefix N] [--tokens N]
+//                 [--mode prefill|decode|greedy] [--chunk N] [--prefix N] [--tokens N] [--steps FILE]
 //
 // PROMPTS is a text file with one prompt a line, as token ids between spaces. OUT gets, prompt after prompt:
 //   prefill  f32 [positions, vocabulary]: every position, computed in chunks of --chunk tokens (512)
 //   decode   f32 [positions - prefix, vocabulary]: each position from --prefix (0) on, computed by a step of its own
 //   greedy   i32 [tokens]: --tokens (128) ids from the scheduler's loop, which no token stops
+// With --steps, it runs just the steps of FILE, and OUT gets f32 [outputs, vocabulary] of each. A line is a step: for
+// each span the number of a prompt, its first position and its end; then -1 and the rows of the outputs. Prompts of one
+// length can run side by side. Those of another length overwrite their cache.
 // The device's description goes to stdout.
 #include <algorithm>
 #include <cstdio>
@@ -71,20 +74,50 @@ EngineOptions engine_options(Flags& flags) {
           .threads = flags.number("--threads")};
 }
 
-std::vector<std::vector<TokenId>> read_prompts(const std::string& path) {
+using Lines = std::vector<std::vector<std::int32_t>>;
+
+Lines read_lines(const std::string& path) {
   std::ifstream file(path);
   if (!file) fail(ErrorKind::not_found, "Cannot read {}.", path);
-  std::vector<std::vector<TokenId>> prompts;
+  Lines lines;
   for (std::string line; std::getline(file, line);) {
-    std::istringstream ids(line);
-    prompts.emplace_back(std::istream_iterator<TokenId>(ids), std::istream_iterator<TokenId>());
+    std::istringstream numbers(line);
+    lines.emplace_back(std::istream_iterator<std::int32_t>(numbers), std::istream_iterator<std::int32_t>());
   }
-  return prompts;
+  return lines;
 }
 
 template <typename Number>
 void write(std::ofstream& out, const std::vector<Number>& numbers) {
   out.write(reinterpret_cast<const char*>(numbers.data()), std::ssize(numbers) * std::streamsize{sizeof(Number)});
+}
+
+// Room for the largest step, and for all prompts of any one length.
+LoadOptions room_for_steps(const Lines& prompts) {
+  LoadOptions options{.step_tokens = kMaxStepTokens};
+  for (const std::vector<TokenId>& prompt : prompts) {
+    const auto alike = std::ranges::count(prompts, prompt.size(), std::ranges::size);
+    options.batches.push_back({.sequences = static_cast<int>(alike), .positions = static_cast<int>(prompt.size())});
+  }
+  return options;
+}
+
+void run_steps(Generator& generator, const Lines& prompts, const Lines& steps, std::ofstream& out) {
+  std::vector<FixedSequence> sequences;
+  std::map<std::size_t, int> slots_taken;  // by length
+  for (const std::vector<TokenId>& prompt : prompts) {
+    sequences.emplace_back(generator.layout(), slots_taken[prompt.size()]++, prompt);
+  }
+  Runner& runner = generator.runner();
+  for (const std::vector<std::int32_t>& line : steps) {
+    Step step;
+    std::size_t at = 0;
+    for (; line.at(at) >= 0; at += 3)
+      step.spans.push_back(sequences.at(line[at]).span(line.at(at + 1), line.at(at + 2)));
+    while (++at < line.size()) step.outputs.push_back({.row = line[at]});
+    runner.wait(runner.submit(step));
+    if (!step.outputs.empty()) write(out, runner.read_logits());
+  }
 }
 
 enum class Mode : std::uint8_t { prefill, decode, greedy };
@@ -97,16 +130,20 @@ void run(const std::vector<std::string>& arguments) {
   const EngineOptions options = engine_options(flags);
   const Mode mode =
       flags.choice<Mode>("--mode", {{"prefill", Mode::prefill}, {"decode", Mode::decode}, {"greedy", Mode::greedy}});
-  const int chunk = std::max(1, flags.number("--chunk").value_or(kMaxStepTokens));
+  const int chunk = std::max(1, flags.number("--chunk").value_or(kCpuStepTokens));
   const int prefix = flags.number("--prefix").value_or(0);
   const int tokens = flags.number("--tokens").value_or(128);
+  const std::optional<std::string> steps = flags.text("--steps");
   flags.check_all_read();
+  const Lines prompts = read_lines(arguments[1]);
 
   Generator generator = load_generator(Checkpoint(ModelFiles(arguments[0])), select_device(options), options.context,
-                                       mode == Mode::greedy ? Logits::sampled_only : Logits::readable);
+                                       mode == Mode::greedy ? Logits::sampled_only : Logits::readable,
+                                       steps ? room_for_steps(prompts) : LoadOptions{});
   std::puts(generator.runner().description().c_str());
   std::ofstream out(arguments[2], std::ios::binary);
-  for (const std::vector<TokenId>& prompt : read_prompts(arguments[1])) {
+  if (steps) run_steps(generator, prompts, read_lines(*steps), out);
+  for (const std::vector<TokenId>& prompt : steps ? Lines{} : prompts) {
     if (mode == Mode::greedy) {
       generator.reset();
       write(out, generator.complete({.prompt = prompt, .max_tokens = tokens}));
