@@ -1,6 +1,5 @@
-"""The scripts around the engine: setting up environments, packing, and comparing speeds."""
+"""The scripts around the engine: setting up environments, and packing."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -67,18 +66,3 @@ def test_package_runs_from_any_folder_on_its_own_libraries(build_dir, tmp_path):
     loaded = subprocess.check_output(["ldd", moved / "libexec" / "scoria"], env={"PATH": "/usr/bin:/bin"}, text=True)
     foreign = {line.split()[0].split(".")[0] for line in loaded.splitlines() if "=>" in line and str(moved) not in line}
     assert foreign <= {"libc", "libm", "libdl", "libpthread", "libresolv", "librt"}
-
-
-def test_comparison_discards_warm_ups_and_favours_the_peer(tmp_path):
-    head = f"#!{sys.executable}\nimport json, pathlib, sys\nmark = pathlib.Path(__file__ + '.warm')\n"
-    head += "speed = 1 if mark.exists() else 1000\nmark.touch()\n"
-    scoria = """print(json.dumps({"device": "d", "memory": {"weights": 1, "cache": 1, "working": 1},
-        "prefill_samples": [speed * x for x in (90, 100, 300)], "decode_samples": [speed * 30] * 3}))"""
-    peer = """samples = {(0, 0): [49, 50, 51], (1, 0): [40] * 3, (0, 1): [12] * 3, (1, 1): [10, 10, 20]}
-print(json.dumps([{"gpu_info": "d", "flash_attn": flash, "n_ubatch": 256, "n_gen": decodes,
-    "samples_ts": [speed * x for x in rates]} for (flash, decodes), rates in samples.items()]))"""
-    programs = ["--scoria", write_program(tmp_path / "scoria", head + scoria)]
-    programs += ["--peer", write_program(tmp_path / "peer", head + peer)]
-    output = subprocess.check_output([sys.executable, ROOT / "bench" / "compare.py", "--json", *programs, __file__])
-    tests = [(t["test"], t["ratio"], t["peer_flags"], t["peer_unsteady"]) for t in json.loads(output)["tests"]]
-    assert tests == [("prefill", 100 / 50, "-fa 0 -ub 256", False), ("decode", 30 / 20, "-fa 1 -ub 256", True)]

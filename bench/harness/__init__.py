@@ -1,0 +1,1 @@
+"""The parts of table.py, compare.py and report.py."""
