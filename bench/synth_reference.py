@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import gguf
@@ -13,6 +14,7 @@ import synth_gguf
 from synth_gguf import DELTA_HEAD_DIM, DELTA_KEY_HEADS, Shape
 
 MODEL_TYPES = {"gemma3": "gemma3_text", "qwen35": "qwen3_5_text", "qwen3moe": "qwen3_moe"}
+CHUNK = 1024  # tokens of a prompt at a time, which bounds the memory for attention's scores
 ARCHITECTURES = {name: architecture for architecture, name in gguf.MODEL_ARCH_NAMES.items()}
 
 
@@ -82,7 +84,7 @@ def restore(name: str, values: torch.Tensor, shape: Shape) -> torch.Tensor:
 
 
 def build_model(shape: Shape, weights: dict[str, np.ndarray], device: str) -> Any:
-    """It has no embedding, since `weights` holds only the prompt's rows of that."""
+    """It has no embedding, since `weights` holds only the prompts' rows of that."""
     config = build_config(shape)
     with torch.device("meta"):
         model = transformers.AutoModelForCausalLM.from_config(  # type: ignore[no-untyped-call]
@@ -101,15 +103,44 @@ def build_model(shape: Shape, weights: dict[str, np.ndarray], device: str) -> An
     return model.eval().requires_grad_(False)
 
 
-def log_probs(shape: Shape, weights: dict[str, np.ndarray]) -> list[torch.Tensor]:
-    """Those of the whole model, and of the model without its last layer."""
+def logits_at(model: Any, embedded: torch.Tensor, positions: Sequence[int]) -> torch.Tensor:
+    """[prompts, tokens, width] to [prompts, positions, 2, vocabulary]: with the last layer, and without."""
+    entering: list[torch.Tensor] = []
+    hook = model.model.layers[-1].register_forward_pre_hook(lambda _, inputs: entering.append(inputs[0]))
+    cache, parts = None, []
+    for first in range(0, embedded.shape[1], CHUNK):
+        rows = [at - first for at in positions if first <= at < first + CHUNK]
+        kept = torch.tensor(rows, dtype=torch.long, device=embedded.device)
+        chunk = embedded[:, first : first + CHUNK]
+        output = model(inputs_embeds=chunk, past_key_values=cache, use_cache=True, logits_to_keep=kept)
+        cache = output.past_key_values
+        parts.append(torch.stack([output.logits, model.lm_head(model.model.norm(entering.pop()[:, kept]))], dim=2))
+    hook.remove()
+    return torch.cat(parts, dim=1)
+
+
+def log_probs(
+    shape: Shape, weights: dict[str, np.ndarray], lengths: Sequence[int], wanted: Sequence[tuple[int, int]]
+) -> torch.Tensor:
+    """[wanted, 2, vocabulary], as in logits_at(), for pairs of a prompt and a position.
+
+    The embedding's rows are those of the prompts, which have `lengths`, one after the other.
+    """
     torch.backends.cudnn.allow_tf32 = False  # it would round the inputs of convolutions
     device = "cuda" if torch.cuda.is_available() else "cpu"
     model = build_model(shape, weights, device)
     scale = shape.width**0.5 if shape.arch == "gemma3" else 1
-    embedded = torch.from_numpy(weights["token_embd.weight"]).to(device)[None] * scale
-    results = []
-    for layers in (shape.layers, shape.layers - 1):
-        model.model.layers = model.model.layers[:layers]
-        results.append(model(inputs_embeds=embedded, use_cache=False).logits[0].double().log_softmax(-1))
-    return results
+    embedded = torch.split(torch.from_numpy(weights["token_embd.weight"]).to(device) * scale, list(lengths))
+    found: dict[tuple[int, int], torch.Tensor] = {}
+    for length in set(lengths):
+        prompts = [prompt for prompt, its_length in enumerate(lengths) if its_length == length]
+        positions = sorted({at for prompt, at in wanted if prompt in prompts})
+        logits = logits_at(model, torch.stack([embedded[prompt] for prompt in prompts]), positions)
+        found |= {(prompt, at): logits[i, j] for i, prompt in enumerate(prompts) for j, at in enumerate(positions)}
+    return torch.stack([found[pair] for pair in wanted]).double().log_softmax(-1)
+
+
+def kl_by_row(want: torch.Tensor, logits: np.ndarray) -> np.ndarray:
+    """[rows, 2]: of `logits` from each half of what log_probs() gave."""
+    got = torch.from_numpy(logits).to(want.device).reshape(len(want), 1, -1).double().log_softmax(-1)
+    return (want.exp() * (want - got)).sum(-1).cpu().numpy()
