@@ -5,7 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <cstdint>
+#include <map>
+#include <mutex>
 #include <system_error>
 #include <utility>
 
@@ -43,6 +47,17 @@ class Descriptor {
   int fd_;
 };
 
+// Of every MappedFile. Dropping the pages of any other memory would wipe it.
+struct Mappings {
+  std::mutex mutex;
+  std::map<const std::byte*, std::size_t> sizes;  // by address
+};
+
+Mappings& mappings() {
+  static auto* const all = new Mappings;  // never destroyed: a static object may own a file
+  return *all;
+}
+
 }  // namespace
 
 std::string quoted_path(const std::filesystem::path& path) {
@@ -62,10 +77,28 @@ MappedFile::MappedFile(std::filesystem::path path) : path_(std::move(path)) {
   if (size_ == 0) return;
   address_ = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file.get(), 0);
   if (address_ == MAP_FAILED) fail_to_read(path_, errno);
+  const std::scoped_lock lock(mappings().mutex);
+  mappings().sizes.emplace(bytes().data(), size_);
 }
 
 MappedFile::~MappedFile() {
-  if (size_ != 0) munmap(address_, size_);
+  if (size_ == 0) return;
+  const std::scoped_lock lock(mappings().mutex);
+  mappings().sizes.erase(bytes().data());
+  munmap(address_, size_);
+}
+
+void release_mapped_pages(std::span<const std::byte> bytes) {
+  const std::scoped_lock lock(mappings().mutex);
+  const auto first = reinterpret_cast<std::uintptr_t>(bytes.data());
+  const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+  for (const auto& [address, size] : mappings().sizes) {
+    const auto start = reinterpret_cast<std::uintptr_t>(address);
+    if (first + bytes.size() <= start || start + size <= first) continue;
+    const std::size_t begin = (std::max(first, start) - start) / page * page;
+    const std::size_t end = std::min(first + bytes.size() - start, size);
+    madvise(const_cast<std::byte*>(address) + begin, end - begin, MADV_DONTNEED);
+  }
 }
 
 }  // namespace scoria

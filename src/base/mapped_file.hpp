@@ -29,4 +29,8 @@ class MappedFile {
   std::size_t size_ = 0;
 };
 
+// Takes the pages around `bytes` out of the process's memory, if they are a MappedFile's. They stay readable, and come
+// back from the file when they are read.
+void release_mapped_pages(std::span<const std::byte> bytes);
+
 }  // namespace scoria
