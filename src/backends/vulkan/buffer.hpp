@@ -30,10 +30,14 @@ class Buffer {
   // `purpose` completes "memory for ..." in errors.
   Buffer(Device& device, Memory memory, std::uint64_t bytes, std::string_view purpose);
 
+  // In two stages, so that many buffers can be counted first, and then packed with no slack.
+  static Buffer without_memory(const Device& device, std::uint64_t bytes);
+  static void give_memory(Device& device, Memory memory, std::span<Buffer* const> buffers, std::string_view purpose);
+
   std::uint64_t bytes() const { return bytes_; }
-  Range range() const { return {.buffer = owner_.get(), .offset = 0, .bytes = bytes_}; }
+  Range range() const { return range(0, bytes_); }
   Range range(std::uint64_t offset, std::uint64_t bytes) const {
-    return {.buffer = owner_.get(), .offset = offset, .bytes = bytes};
+    return {.buffer = *handle_, .offset = offset, .bytes = bytes};
   }
 
   // Empty if the host cannot reach it.
@@ -43,13 +47,10 @@ class Buffer {
   }
 
  private:
-  struct Destroy {
-    VmaAllocator allocator;
-    VmaAllocation allocation;
-    void operator()(VkBuffer buffer) const { vmaDestroyBuffer(allocator, buffer, allocation); }
-  };
+  void bind(const Device& device, const std::shared_ptr<VmaAllocation_T>& allocation, std::uint64_t offset);
 
-  std::unique_ptr<VkBuffer_T, Destroy> owner_;
+  std::shared_ptr<VmaAllocation_T> allocation_;
+  vk::raii::Buffer handle_ = nullptr;
   std::uint64_t bytes_ = 0;
   void* mapped_ = nullptr;
 };

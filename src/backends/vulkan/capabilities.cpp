@@ -156,9 +156,14 @@ Capabilities probe(const vk::raii::PhysicalDevice& device, int index, std::uint3
       v12.driverID == vk::DriverId::eMesaRadv || v12.driverID == vk::DriverId::eNvidiaProprietary;
   std::ranges::copy(v11.deviceUUID, caps.info.uuid.begin());
   caps.cores = count_cores(device, caps);
+  caps.max_allocation_bytes = v11.maxMemoryAllocationSize;
+  if (is_in_core_or(vk::KHRMaintenance4ExtensionName, caps)) {
+    const vk::DeviceSize buffer_bytes = properties_of<vk::PhysicalDeviceMaintenance4Properties>(device).maxBufferSize;
+    caps.max_allocation_bytes = std::min(caps.max_allocation_bytes, buffer_bytes);
+  }
   // Kernels index with 32 bits, and some drivers treat offsets as signed.
   caps.max_binding_bytes =
-      std::min<std::uint64_t>({limits.maxStorageBufferRange, v11.maxMemoryAllocationSize, std::uint64_t{1} << 31});
+      std::min<std::uint64_t>({limits.maxStorageBufferRange, caps.max_allocation_bytes, std::uint64_t{1} << 31});
   if (caps.max_threads < kLeastThreads || caps.shared_bytes < kLeastSharedBytes) return caps;
 
   find_tiers(device, caps);

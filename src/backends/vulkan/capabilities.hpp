@@ -29,6 +29,7 @@ struct Capabilities {
   std::uint32_t max_workgroups = 0;  // per axis
   std::uint32_t shared_bytes = 0;
   std::uint64_t max_binding_bytes = 0;
+  std::uint64_t max_allocation_bytes = 0;  // also of a buffer; no less than max_binding_bytes
   std::uint64_t binding_alignment = 0;
   double timestamp_seconds = 0;
 

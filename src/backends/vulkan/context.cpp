@@ -1,5 +1,6 @@
 #include "backends/vulkan/context.hpp"
 
+#include "backends/vulkan/transfer.hpp"
 #include "base/error.hpp"
 
 namespace scoria::vulkan {
@@ -35,17 +36,15 @@ Context::Context(const Options& options)
       device(options),
       pool(options.threads),
       tuning(device.caps()),
-      pipelines(device),
+      pipelines(device, pool.size(), options.stores_pipelines),
       resident(device, pool),
+      workspace(device),
+      queue(device, static_cast<double>(tuning.flops_per_submission(device.tier()))),
       steps(device),
       remembered(device, Memory::device, sizeof(TokenId) * kMaxQueuedSteps * static_cast<std::size_t>(cache.sequences),
                  "sampled tokens") {
   // A pending token that no step has sampled must still be a valid id.
-  const vk::raii::CommandBuffer commands = device.begin_commands();
-  commands.fillBuffer(remembered.range().buffer, 0, remembered.bytes(), 0);
-  device.full_barrier(commands);
-  commands.end();
-  device.wait(device.submit(commands));
+  clear(device, std::array{&remembered});
 }
 
 }  // namespace scoria::vulkan

@@ -2,9 +2,11 @@
 
 #include <array>
 
+#include "backends/vulkan/paced_queue.hpp"
 #include "backends/vulkan/pipelines.hpp"
 #include "backends/vulkan/resident.hpp"
 #include "backends/vulkan/tuning.hpp"
+#include "backends/vulkan/workspace.hpp"
 
 namespace scoria::vulkan {
 
@@ -50,6 +52,8 @@ struct Context {
   Tuning tuning;
   Pipelines pipelines;
   Resident resident;
+  Workspace workspace;
+  PacedQueue queue;
   StepQueue steps;
   Buffer remembered;  // [sequences, kMaxQueuedSteps] sampled tokens
 };

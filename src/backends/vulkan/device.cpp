@@ -60,13 +60,16 @@ Device::Device(const Options& options)
   }
   const vk::raii::PhysicalDevice& physical = devices[static_cast<std::size_t>(options.device)];
   caps_ = probe(physical, options.device, instance_->api_version());
-  caps_.max_binding_bytes = faults_.max_binding_bytes.value_or(caps_.max_binding_bytes);
+  caps_.max_allocation_bytes = faults_.max_allocation_bytes.value_or(caps_.max_allocation_bytes);
+  caps_.max_binding_bytes =
+      std::min(faults_.max_binding_bytes.value_or(caps_.max_binding_bytes), caps_.max_allocation_bytes);
+  caps_.timestamp_seconds *= faults_.slowdown.value_or(1);
   caps_.max_workgroups = faults_.max_workgroups.value_or(caps_.max_workgroups);
   tier_ = choose_tier(caps_.info, options);
 
   const std::vector<vk::QueueFamilyProperties> families = physical.getQueueFamilyProperties();
   const std::uint32_t family = choose_queue_family(families);
-  has_timestamps_ = families[family].timestampValidBits > 0;
+  timestamp_bits_ = families[family].timestampValidBits;
   create_device(physical, family);
   create_allocator(physical);
   queue_ = device_.getQueue(family, 0);
@@ -134,7 +137,7 @@ void Device::create_allocator(const vk::raii::PhysicalDevice& physical) {
       .flags = knows_budget ? VmaAllocatorCreateFlags{VMA_ALLOCATOR_CREATE_EXT_MEMORY_BUDGET_BIT} : 0U,
       .physicalDevice = *physical,
       .device = *device_,
-      .preferredLargeHeapBlockSize = kMemoryBlockBytes,
+      .preferredLargeHeapBlockSize = std::min(kMemoryBlockBytes, caps_.max_allocation_bytes),
       .pVulkanFunctions = &functions,
       .instance = *instance_->handle(),
       .vulkanApiVersion = vk::ApiVersion12,
@@ -142,6 +145,22 @@ void Device::create_allocator(const vk::raii::PhysicalDevice& physical) {
   VmaAllocator allocator = nullptr;
   vk::detail::resultCheck(vk::Result{vmaCreateAllocator(&info, &allocator)}, "vmaCreateAllocator");
   allocator_.reset(allocator);
+}
+
+// A clock of few bits wraps around within the hour.
+double Device::seconds_between(std::uint64_t earlier_ticks, std::uint64_t later_ticks) const {
+  const std::uint64_t mask = std::numeric_limits<std::uint64_t>::max() >> (64 - timestamp_bits_);
+  return static_cast<double>((later_ticks - earlier_ticks) & mask) * caps_.timestamp_seconds;
+}
+
+bool Device::shares_memory() const {
+  const DeviceInfo::Kind kind = caps_.info.kind;
+  return (kind == DeviceInfo::Kind::integrated || kind == DeviceInfo::Kind::software) && !faults_.separate_memory;
+}
+
+bool Device::next_allocation_fails(std::uint64_t bytes) {
+  return allocations_++ == faults_.failing_allocation || bytes > caps_.max_allocation_bytes ||
+         (faults_.memory_bytes && bytes > free_bytes());
 }
 
 std::uint64_t Device::allocated_bytes() const {
@@ -154,12 +173,17 @@ std::uint64_t Device::free_bytes() const {
   const VkPhysicalDeviceMemoryProperties* memory = nullptr;
   vmaGetMemoryProperties(allocator(), &memory);
   const auto budgets = budgets_of(allocator());
-  std::uint64_t most = 0;
+  std::uint64_t free = 0;
   for (std::uint32_t i = 0; i < memory->memoryHeapCount; ++i) {
-    if ((memory->memoryHeaps[i].flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) == 0) continue;
-    most = std::max(most, budgets.at(i).budget - std::min(budgets.at(i).budget, budgets.at(i).usage));
+    const std::uint64_t left = budgets.at(i).budget - std::min(budgets.at(i).budget, budgets.at(i).usage);
+    if (shares_memory()) {
+      free += left;
+    } else if ((memory->memoryHeaps[i].flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0) {
+      free = std::max(free, left);
+    }
   }
-  return most;
+  if (!faults_.memory_bytes) return free;
+  return std::min(free, *faults_.memory_bytes - std::min(*faults_.memory_bytes, allocated_bytes()));
 }
 
 vk::raii::CommandBuffer Device::begin_commands() {
@@ -189,15 +213,15 @@ void Device::compute_barrier(const vk::raii::CommandBuffer& commands) const {
   commands.pipelineBarrier(stage, stage, {}, barrier, {}, {});
 }
 
-std::uint64_t Device::submit(const vk::raii::CommandBuffer& commands) {
+std::uint64_t Device::submit(std::initializer_list<vk::CommandBuffer> commands) {
   if (faults_.lost_at_submission && std::cmp_greater_equal(submissions_, *faults_.lost_at_submission)) {
     throw vk::DeviceLostError("vkQueueSubmit");
   }
   const std::uint64_t point = submissions_ + 1;
   const vk::TimelineSemaphoreSubmitInfo signal{.signalSemaphoreValueCount = 1, .pSignalSemaphoreValues = &point};
   queue_.submit(vk::SubmitInfo{.pNext = &signal,
-                               .commandBufferCount = 1,
-                               .pCommandBuffers = &*commands,
+                               .commandBufferCount = count_of(commands),
+                               .pCommandBuffers = commands.begin(),
                                .signalSemaphoreCount = 1,
                                .pSignalSemaphores = &*timeline_});
   return submissions_ = point;
@@ -217,8 +241,8 @@ void rethrow_as_error(const vk::SystemError& error) {
   switch (static_cast<vk::Result>(error.code().value())) {
     case vk::Result::eErrorDeviceLost:
       fail(ErrorKind::device,
-           "The GPU stopped responding and its driver reset it. Run `scoria selftest`, and try a lower --tier or "
-           "--backend cpu.");
+           "The GPU stopped responding and its driver reset it. Try again; if it recurs, run `scoria selftest`, and "
+           "use a lower --tier or --backend cpu.");
     case vk::Result::eErrorOutOfDeviceMemory:
     case vk::Result::eErrorOutOfHostMemory:
       fail(ErrorKind::out_of_memory,

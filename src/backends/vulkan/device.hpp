@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <memory>
 
 #include "backends/vulkan/capabilities.hpp"
@@ -18,13 +19,17 @@ class Device {
   const vk::raii::Device& handle() const { return device_; }
   const Capabilities& caps() const { return caps_; }
   Tier tier() const { return tier_; }
-  bool has_timestamps() const { return has_timestamps_; }
+  const DeviceFaults& faults() const { return faults_; }
+  bool has_timestamps() const { return timestamp_bits_ > 0; }
+  double seconds_between(std::uint64_t earlier_ticks, std::uint64_t later_ticks) const;
+  // Whether its memory is the host's, which then writes to it directly.
+  bool shares_memory() const;
   VmaAllocator allocator() const { return allocator_.get(); }
   std::uint64_t allocated_bytes() const;
   std::uint64_t free_bytes() const;  // of the budget for device memory
 
-  // Counts an allocation, and says whether a test wants it to fail.
-  bool next_allocation_fails() { return allocations_++ == faults_.failing_allocation; }
+  // Counts an allocation, and says whether it is past the device's limit or a test wants it to fail.
+  bool next_allocation_fails(std::uint64_t bytes);
 
   // A command buffer that is already recording.
   vk::raii::CommandBuffer begin_commands();
@@ -34,7 +39,9 @@ class Device {
   void compute_barrier(const vk::raii::CommandBuffer& commands) const;
 
   // Returns the point on the timeline that the queue passes when the commands are done.
-  std::uint64_t submit(const vk::raii::CommandBuffer& commands);
+  std::uint64_t submit(std::initializer_list<vk::CommandBuffer> commands);
+  std::uint64_t submit(const vk::raii::CommandBuffer& commands) { return submit({*commands}); }
+  bool has_passed(std::uint64_t point) const { return timeline_.getCounterValue() >= point; }
   void wait(std::uint64_t point) const;
   // Waits for all submissions, for destructors: a lost device has nothing left to wait for.
   void drain() const noexcept;
@@ -51,7 +58,7 @@ class Device {
   DeviceFaults faults_;
   Capabilities caps_;
   Tier tier_ = Tier::fp32;
-  bool has_timestamps_ = false;
+  std::uint32_t timestamp_bits_ = 0;
   vk::raii::Device device_ = nullptr;
   vk::raii::Queue queue_ = nullptr;
   vk::raii::CommandPool command_pool_ = nullptr;

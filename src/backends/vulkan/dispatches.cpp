@@ -1,26 +1,40 @@
 #include "backends/vulkan/dispatches.hpp"
 
-#include <algorithm>
+#include <utility>
 
 namespace scoria::vulkan {
 
 Dispatches::Dispatches(Context& context, Lowered lowered)
-    : context_(context),
-      lowered_(std::move(lowered)),
-      memory_(plan_memory(lowered_.scratch, context.device.caps().binding_alignment)),
-      arena_(context.device, Memory::device, std::max<std::size_t>(memory_.bytes, 1), "a step's working memory") {
-  context.pipelines.prepare(lowered_.launches, context.pool);
-  for (const Launch& launch : lowered_.launches) {
+    : context_(context), lowered_(std::move(lowered)), scratch_(lay_out(lowered_.scratch, context.device.caps())) {
+  context.pipelines.prepare(lowered_.launches);
+  const std::optional<Tier> wrong_tier = context.device.faults().lowest_wrong_tier;
+  for (Launch& launch : lowered_.launches) {
     entries_.push_back({.pipeline = context.pipelines.pipeline_of(launch.kernel),
                         .layout = context.pipelines.layouts_of(launch.kernel).pipeline});
+    if (wrong_tier && context.device.tier() >= *wrong_tier && launch.cost.flops_per_key > 0) --launch.grid[0];
   }
+}
+
+std::uint64_t Dispatches::workgroups(std::size_t index) const {
+  const auto [width, height, depth] = launches()[index].grid;
+  return std::uint64_t{width} * height * depth;
+}
+
+void Dispatches::attach() {
+  context_.workspace.reserve(scratch_.block_bytes);
   write_descriptors();
+  generation_ = context_.workspace.generation();
+}
+
+const Buffer& Dispatches::block_of(ValueId value) const {
+  return context_.workspace.block(scratch_.spots[lowered_.values.at(value).index].block);
 }
 
 Range Dispatches::resolve(const Place& place) const {
   const auto* const scratch = std::get_if<Scratch>(&place);
   if (scratch == nullptr) return std::get<Range>(place);
-  return arena_.range(memory_.offsets[scratch->index], lowered_.scratch[scratch->index].bytes);
+  const auto [block, offset] = scratch_.spots[scratch->index];
+  return context_.workspace.block(block).range(offset, lowered_.scratch[scratch->index].bytes);
 }
 
 void Dispatches::write_descriptors() {
@@ -36,9 +50,9 @@ void Dispatches::write_descriptors() {
   std::vector<vk::raii::DescriptorSet> sets = device.allocateDescriptorSets(
       {.descriptorPool = descriptor_pool_, .descriptorSetCount = count_of(layouts), .pSetLayouts = layouts.data()});
 
-  for (std::size_t i = 0; i < size(); ++i) {
+  for (std::size_t i = 0; i < entries_.size(); ++i) {
     entries_[i].descriptors = sets[i].release();  // the pool frees them all
-    for (const auto& [binding, place] : launch(i).places) {
+    for (const auto& [binding, place] : launches()[i].places) {
       const Range range = resolve(place);
       const vk::DescriptorBufferInfo info{.buffer = range.buffer, .offset = range.offset, .range = range.bytes};
       device.updateDescriptorSets(vk::WriteDescriptorSet{.dstSet = entries_[i].descriptors,
@@ -51,23 +65,18 @@ void Dispatches::write_descriptors() {
   }
 }
 
-void Dispatches::record(const vk::raii::CommandBuffer& commands, std::size_t index, PushConstants push) const {
-  const Entry& entry = entries_[index];
+void Dispatches::record(const vk::raii::CommandBuffer& commands, Cursor from, std::uint64_t end,
+                        PushConstants push) const {
+  const Entry& entry = entries_[from.dispatch];
   commands.bindPipeline(vk::PipelineBindPoint::eCompute, entry.pipeline);
   commands.bindDescriptorSets(vk::PipelineBindPoint::eCompute, entry.layout, 0, entry.descriptors, {});
-
-  const std::uint32_t limit = context_.device.caps().max_workgroups;
-  const auto [width, height, depth] = launch(index).grid;
-  auto& [x, y, z] = push.first_workgroup;
-  for (z = 0; z < depth; z += limit) {
-    for (y = 0; y < height; y += limit) {
-      for (x = 0; x < width; x += limit) {
-        // The pieces write different bytes, but of the same buffers, which is all that validation can see.
-        if (x + y + z > 0) context_.device.compute_barrier(commands);
-        commands.pushConstants<PushConstants>(entry.layout, vk::ShaderStageFlagBits::eCompute, 0, push);
-        commands.dispatch(std::min(limit, width - x), std::min(limit, height - y), std::min(limit, depth - z));
-      }
-    }
+  const Device& device = context_.device;
+  for (const Box& box : boxes_of(launches()[from.dispatch].grid, from.workgroup, end, device.caps().max_workgroups)) {
+    // The boxes write different bytes, but of the same buffers, which is all that validation can see.
+    if (box.first != Grid{}) device.compute_barrier(commands);
+    push.first_workgroup = box.first;
+    commands.pushConstants<PushConstants>(entry.layout, vk::ShaderStageFlagBits::eCompute, 0, push);
+    commands.dispatch(box.size[0], box.size[1], box.size[2]);
   }
 }
 

@@ -12,14 +12,21 @@ class Dispatches {
  public:
   Dispatches(Context& context, Lowered lowered);
 
-  std::size_t size() const { return entries_.size(); }
-  const Launch& launch(std::size_t index) const { return lowered_.launches[index]; }
+  std::span<const Launch> launches() const { return lowered_.launches; }
+  std::uint64_t workgroups(std::size_t index) const;
 
-  const Buffer& arena() const { return arena_; }
+  // Whether the workspace is still the one that attach() found. All below needs that, as do earlier recordings.
+  bool is_attached() const { return generation_ == context_.workspace.generation(); }
+  void attach();
+
+  const Buffer& block_of(ValueId value) const;
   Range range_of(ValueId value) const { return resolve(lowered_.values.at(value)); }
 
-  bool needs_barrier(std::size_t index) const { return index > 0 && launch(index).stage != launch(index - 1).stage; }
-  void record(const vk::raii::CommandBuffer& commands, std::size_t index, PushConstants push) const;
+  bool needs_barrier(std::size_t index) const {
+    return index > 0 && launches()[index].stage != launches()[index - 1].stage;
+  }
+  // The workgroups from `from` up to `end`, of one dispatch.
+  void record(const vk::raii::CommandBuffer& commands, Cursor from, std::uint64_t end, PushConstants push) const;
 
  private:
   struct Entry {
@@ -33,8 +40,8 @@ class Dispatches {
 
   Context& context_;
   Lowered lowered_;
-  MemoryPlan memory_;
-  Buffer arena_;
+  ScratchLayout scratch_;
+  std::optional<std::uint64_t> generation_;
   vk::raii::DescriptorPool descriptor_pool_ = nullptr;
   std::vector<Entry> entries_;
 };

@@ -5,6 +5,7 @@
 
 #include "base/display.hpp"
 #include "base/log.hpp"
+#include "base/replace_file.hpp"
 #include "base/system.hpp"
 
 namespace scoria::vulkan {
@@ -22,9 +23,12 @@ struct Header {
   bool operator==(const Header&) const = default;
 };
 
+std::string_view as_text(std::span<const std::uint8_t> data) {
+  return {reinterpret_cast<const char*>(data.data()), data.size()};
+}
+
 Header header_for(std::span<const std::uint8_t> data) {
-  const std::string_view text(reinterpret_cast<const char*>(data.data()), data.size());
-  return {.checksum = std::hash<std::string_view>{}(text)};
+  return {.checksum = std::hash<std::string_view>{}(as_text(data))};
 }
 
 std::vector<std::uint8_t> read_data(const std::filesystem::path& path) {
@@ -39,32 +43,28 @@ std::vector<std::uint8_t> read_data(const std::filesystem::path& path) {
   return file && header == header_for(data) ? data : std::vector<std::uint8_t>{};
 }
 
-// By way of a name of its own, so that another process never reads half a file.
 bool write_data(const std::filesystem::path& path, std::span<const std::uint8_t> data) {
-  std::error_code error;
-  std::filesystem::create_directories(path.parent_path(), error);
-  const auto partial = std::filesystem::path(path).concat(fmt::format(".{:x}", random_seed()));
   const Header header = header_for(data);
-  std::ofstream file(partial, std::ios::binary);
-  file.write(reinterpret_cast<const char*>(&header), sizeof header);
-  file.write(reinterpret_cast<const char*>(data.data()), std::ssize(data));
-  file.close();
-  if (file) std::filesystem::rename(partial, path, error);
-  if (file && !error) return true;
-  std::filesystem::remove(partial, error);
-  return false;
+  return replace_file(path, {{reinterpret_cast<const char*>(&header), sizeof header}, as_text(data)});
 }
 
 }  // namespace
 
-PipelineCache::PipelineCache(const Device& device)
-    : path_(cache_folder() / "pipelines" / (device.caps().pipeline_cache_id + ".bin")) {
-  const std::vector<std::uint8_t> data = read_data(path_);
+PipelineCache::PipelineCache(const Device& device, bool stored)
+    : path_(cache_folder() / "pipelines" / (device.caps().pipeline_cache_id + ".bin")), writable_(stored) {
+  const std::vector<std::uint8_t> data = stored ? read_data(path_) : std::vector<std::uint8_t>{};
   saved_bytes_ = data.size();
   cache_ = device.handle().createPipelineCache({.initialDataSize = data.size(), .pInitialData = data.data()});
 }
 
 void PipelineCache::save() {
+  saving_ = std::async(std::launch::async, [this, earlier = std::move(saving_)]() mutable {
+    earlier = {};  // waits for it
+    write_if_grown();
+  });
+}
+
+void PipelineCache::write_if_grown() {
   if (!writable_) return;
   const std::vector<std::uint8_t> data = cache_.getData();
   if (data.size() <= saved_bytes_) return;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <future>
 
 #include "backends/vulkan/device.hpp"
 
@@ -10,18 +11,22 @@ namespace scoria::vulkan {
 // and replaced. If the folder cannot be written, save() warns and the next run compiles again.
 class PipelineCache {
  public:
-  explicit PipelineCache(const Device& device);
+  // Unless it is `stored`, it starts empty and is never written.
+  PipelineCache(const Device& device, bool stored);
 
   const vk::raii::PipelineCache& handle() const { return cache_; }
 
-  // Writes the file if the cache has grown.
+  // Writes the file if the cache has grown, in the background. The destructor waits for that.
   void save();
 
  private:
+  void write_if_grown();
+
   std::filesystem::path path_;
   std::size_t saved_bytes_ = 0;
-  bool writable_ = true;
+  bool writable_;
   vk::raii::PipelineCache cache_ = nullptr;
+  std::future<void> saving_;  // last, so that it ends first
 };
 
 }  // namespace scoria::vulkan

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "base/thread_pool.hpp"
+
 namespace scoria::vulkan {
 
-void Pipelines::prepare(std::span<const Launch> launches, ThreadPool& pool) {
+void Pipelines::prepare(std::span<const Launch> launches) {
   std::vector<Kernel> missing;
   for (const Launch& launch : launches) {
     const Kernel& kernel = launch.kernel;
@@ -13,6 +15,9 @@ void Pipelines::prepare(std::span<const Launch> launches, ThreadPool& pool) {
   }
   if (missing.empty()) return;
 
+  // Products have the most constants and take the longest, so they start first.
+  std::ranges::stable_sort(missing, std::greater{}, [](const Kernel& kernel) { return kernel.constants.size(); });
+  ThreadPool pool(std::min(threads_, static_cast<int>(missing.size())));
   std::mutex mutex;
   pool.for_each(std::ssize(missing), [&](std::int64_t index) {
     const Kernel& kernel = missing[static_cast<std::size_t>(index)];

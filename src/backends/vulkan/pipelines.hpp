@@ -5,7 +5,6 @@
 
 #include "backends/vulkan/launch.hpp"
 #include "backends/vulkan/pipeline_cache.hpp"
-#include "base/thread_pool.hpp"
 
 namespace scoria::vulkan {
 
@@ -17,10 +16,11 @@ class Pipelines {
     vk::raii::PipelineLayout pipeline;
   };
 
-  explicit Pipelines(const Device& device) : device_(device), cache_(device) {}
+  Pipelines(const Device& device, int threads, bool stored)
+      : device_(device), threads_(threads), cache_(device, stored) {}
 
-  // Compiles those that are new, on all threads.
-  void prepare(std::span<const Launch> launches, ThreadPool& pool);
+  // Compiles those that are new, on threads of its own, so that weights can load meanwhile.
+  void prepare(std::span<const Launch> launches);
 
   const Layouts& layouts_of(const Kernel& kernel) const { return layouts_.at(kernel.shader); }
   vk::Pipeline pipeline_of(const Kernel& kernel) const { return pipelines_.at(kernel); }
@@ -30,6 +30,7 @@ class Pipelines {
   vk::raii::Pipeline create_pipeline(const Kernel& kernel) const;
 
   const Device& device_;
+  int threads_;
   PipelineCache cache_;
   std::map<const Shader*, Layouts> layouts_;
   std::map<Kernel, vk::raii::Pipeline> pipelines_;

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "backends/vulkan/dispatches.hpp"
+#include <span>
+#include <vector>
+
+#include "backends/vulkan/launch.hpp"
 
 namespace scoria::vulkan {
-
-// The arithmetic of a launch in the largest step of a shape.
-std::uint64_t most_flops(const Cost& cost, const StepShape& shape);
 
 // Times dispatches one by one with the device's clock. Each then includes a barrier, as a stage does.
 class Profiler {
@@ -16,7 +16,7 @@ class Profiler {
   void mark(const vk::raii::CommandBuffer& commands, std::size_t index) const;
 
   // Once the commands have run: the totals by label, in order of first use.
-  std::vector<KernelTime> times(const Dispatches& dispatches, const Step& step) const;
+  std::vector<KernelTime> times(std::span<const Launch> launches, const Step& step) const;
 
  private:
   const Device& device_;

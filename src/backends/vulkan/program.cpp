@@ -1,4 +1,5 @@
 // A program replays command buffers that were recorded once. All that varies reaches it as words in host memory.
+// Only a step that is too much for one submission is recorded anew, in pieces.
 #include "backends/vulkan/program.hpp"
 
 #include <algorithm>
@@ -6,7 +7,9 @@
 
 #include "backends/vulkan/dispatches.hpp"
 #include "backends/vulkan/profile.hpp"
+#include "backends/vulkan/step_cost.hpp"
 #include "backends/vulkan/step_words.hpp"
+#include "backends/vulkan/transfer.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "graph/check_step.hpp"
@@ -30,8 +33,9 @@ class VulkanProgram final : public Program {
         host_steps_(context.device, Memory::host, kMaxQueuedSteps * slot_words_ * sizeof(std::uint32_t),
                     "queued steps"),
         step_(context.device, Memory::device, slot_words_ * sizeof(std::uint32_t), "a step"),
-        dispatches_(context, lower_with_first_launch()) {
-    for (std::size_t slot = 0; slot < kMaxQueuedSteps; ++slot) recordings_[slot] = record(slot);
+        dispatches_(context, lower_and_load()),
+        costs_(summed_costs(dispatches_.launches())) {
+    attach();
   }
 
   VulkanProgram(const VulkanProgram&) = delete;
@@ -39,12 +43,12 @@ class VulkanProgram final : public Program {
   ~VulkanProgram() override { context_.device.drain(); }
 
   Ticket submit(const Step& step, std::span<const float> input) override {
-    return guarded([&] { return run(step, recordings_[stage(step, input)]); });
+    return guarded([&] { return commit(step, run(step, stage(step, input))); });
   }
 
   std::vector<float> read(ValueId result) override {
     if (std::ranges::find(plan_.results, result) == plan_.results.end() || ticket_ == 0 ||
-        ticket_ != context_.steps.latest()) {
+        ticket_ != context_.steps.latest() || !dispatches_.is_attached()) {
       fail(ErrorKind::invalid_argument, "Value {} is not a result of the latest step. Keep it, and read it sooner.",
            result);
     }
@@ -66,68 +70,61 @@ class VulkanProgram final : public Program {
   std::vector<KernelTime> profile(const Step& step, std::span<const float> input) override {
     return guarded([&] {
       const std::size_t slot = stage(step, input);
-      Profiler profiler(context_.device, dispatches_.size());
-      const std::vector<vk::raii::CommandBuffer> recording = record(slot, &profiler);
-      context_.steps.wait(run(step, recording));
-      return profiler.times(dispatches_, step);
+      Profiler profiler(context_.device, end().dispatch);
+      try {
+        context_.steps.wait(commit(step, run_in_pieces(step, slot, &profiler)));
+      } catch (...) {
+        context_.device.drain();  // earlier pieces still use the profiler
+        throw;
+      }
+      return profiler.times(dispatches_.launches(), step);
     });
   }
 
  private:
-  Lowered lower_with_first_launch() {
+  Lowered lower_and_load() {
     if (samples_ && plan_.shape.outputs > StepQueue::kMaxSampledTokens) {
       fail(ErrorKind::invalid_argument, "A step can sample {} tokens, not {}. Use smaller batches.",
            StepQueue::kMaxSampledTokens, plan_.shape.outputs);
     }
-    const Target target{
-        .device = context_.device,
-        .tuning = context_.tuning,
-        .resident = context_.resident,
-        .cache = context_.cache,
-        .precision = context_.precision,
-        .buffers = {.step = step_.range(),
-                    .remembered = context_.remembered.range(),
-                    .results = context_.steps.results()},
-    };
-    Launch begin("begin_step", kBeginThreads);
-    begin.bind("Step", step_.range());
-    begin.bind("HostSteps", host_steps_.range());
-    begin.bind("Remembered", context_.remembered.range());
     Lowered lowered;
-    context_.resident.all_or_nothing([&] { lowered = lower(plan_, target, begin); });
+    context_.resident.all_or_nothing(
+        [&] { lowered = lower_step(context_, plan_, step_.range(), host_steps_.range()); });
     return lowered;
   }
 
-  // One command buffer, unless the step is so much work that a watchdog might take it for a hang.
-  std::vector<vk::raii::CommandBuffer> record(std::size_t slot, Profiler* profiler = nullptr) const {
+  Cursor end() const { return {.dispatch = dispatches_.launches().size()}; }
+
+  // Again whenever another program has made the workspace grow, for which the device was idle.
+  void attach() {
+    recordings_.clear();
+    dispatches_.attach();
+    for (std::size_t slot = 0; slot < kMaxQueuedSteps; ++slot) recordings_.push_back(record(slot, {}, end(), nullptr));
+  }
+
+  vk::raii::CommandBuffer record(std::size_t slot, Cursor from, Cursor to, const Profiler* profiler) const {
     Device& device = context_.device;
-    const std::uint64_t budget = context_.tuning.flops_per_submission(device.tier());
-    std::vector<vk::raii::CommandBuffer> recording;
-    recording.push_back(device.begin_commands());
-    device.compute_barrier(recording.back());  // after the step before
-    std::uint64_t flops = 0;
-    for (std::size_t i = 0; i < dispatches_.size(); ++i) {
-      const Launch& launch = dispatches_.launch(i);
-      if (flops > budget) {
-        recording.back().end();
-        recording.push_back(device.begin_commands());
-        flops = 0;
-      }
-      flops += most_flops(launch.cost, plan_.shape);
-      const PushConstants slot_start{.first_row = static_cast<std::uint32_t>(slot * slot_words_ / kVectorWords)};
-      if (profiler != nullptr) profiler->mark(recording.back(), i);
-      if (profiler != nullptr || dispatches_.needs_barrier(i)) device.compute_barrier(recording.back());
-      dispatches_.record(recording.back(), i, i == 0 ? slot_start : launch.push);
+    const PushConstants slot_start{.first_row = static_cast<std::uint32_t>(slot * slot_words_ / kVectorWords)};
+    vk::raii::CommandBuffer commands = device.begin_commands();
+    for (Cursor at = from; at < to; at = {.dispatch = at.dispatch + 1}) {
+      const std::size_t i = at.dispatch;
+      if (profiler != nullptr && at.workgroup == 0) profiler->mark(commands, i);
+      if (at == from || profiler != nullptr || dispatches_.needs_barrier(i)) device.compute_barrier(commands);
+      dispatches_.record(commands, at, i == to.dispatch ? to.workgroup : dispatches_.workgroups(i),
+                         i == 0 ? slot_start : dispatches_.launches()[i].push);
     }
-    if (profiler != nullptr) profiler->mark(recording.back(), dispatches_.size());
-    device.full_barrier(recording.back());
-    recording.back().end();
-    return recording;
+    if (to == end()) {
+      if (profiler != nullptr) profiler->mark(commands, to.dispatch);
+      device.full_barrier(commands);
+    }
+    commands.end();
+    return commands;
   }
 
   // Puts a step where the device will find it, and returns its slot.
   std::size_t stage(const Step& step, std::span<const float> input) {
     checker_.check(step, input);
+    if (!dispatches_.is_attached() || recordings_.size() < kMaxQueuedSteps) attach();
     const std::size_t slot = context_.steps.claim_slot();
     write_step(step, samples_, static_cast<std::uint32_t>(slot * StepQueue::kMaxSampledTokens),
                host_steps_.mapped<std::uint32_t>().subspan(slot * slot_words_, slot_words_));
@@ -142,7 +139,7 @@ class VulkanProgram final : public Program {
     const std::size_t stride = row_bytes(cols, Format::f32);
     context_.device.drain();
     Uploader uploader(context_.device);
-    uploader.write(dispatches_.arena(), dispatches_.range_of(input_->out).offset, rows * stride,
+    uploader.write(dispatches_.block_of(input_->out), dispatches_.range_of(input_->out).offset, rows * stride,
                    [&](std::span<std::byte> to) {
                      for (std::size_t row = 0; row < rows; ++row)
                        std::memcpy(&to[row * stride], &std::as_bytes(input)[row * bytes], bytes);
@@ -150,9 +147,32 @@ class VulkanProgram final : public Program {
     uploader.finish();
   }
 
-  Ticket run(const Step& step, const std::vector<vk::raii::CommandBuffer>& recording) {
+  // Both return the point on the device's timeline at which the step is done.
+  std::uint64_t run(const Step& step, std::size_t slot) {
+    double work = 0;
+    for (const Cost& cost : costs_) work += effort_of(cost, step).work();
+    if (work > context_.queue.budget()) return run_in_pieces(step, slot, nullptr);
+    // Timestamps would slow decoding, whose rate says little about prefill's.
+    const bool decodes = plan_.shape.tokens <= kFewTokens || plan_.shape.decoding;
+    return decodes ? context_.device.submit(recordings_[slot]) : context_.queue.replay(recordings_[slot], work);
+  }
+
+  std::uint64_t run_in_pieces(const Step& step, std::size_t slot, const Profiler* profiler) {
+    std::vector<DispatchLoad> loads;
+    for (const Launch& launch : dispatches_.launches()) {
+      loads.push_back(
+          {.work = effort_of(launch.cost, step).work(), .workgroups = dispatches_.workgroups(loads.size())});
+    }
     std::uint64_t done_at = 0;
-    for (const auto& commands : recording) done_at = context_.device.submit(commands);
+    for (Cursor at; at < end();) {
+      const Piece piece = next_piece(loads, at, context_.queue.budget(), context_.device.caps().cores);
+      done_at = context_.queue.submit_once(record(slot, at, piece.end, profiler), piece.work);
+      at = piece.end;
+    }
+    return done_at;
+  }
+
+  Ticket commit(const Step& step, std::uint64_t done_at) {
     token_count_ = static_cast<std::size_t>(step.token_count());
     output_count_ = step.outputs.size();
     return ticket_ = context_.steps.commit(done_at, samples_ ? output_count_ : 0);
@@ -167,7 +187,8 @@ class VulkanProgram final : public Program {
   Buffer host_steps_;  // [kMaxQueuedSteps, slot_words_]
   Buffer step_;
   Dispatches dispatches_;
-  std::array<std::vector<vk::raii::CommandBuffer>, kMaxQueuedSteps> recordings_;
+  std::vector<Cost> costs_;
+  std::vector<vk::raii::CommandBuffer> recordings_;  // by slot
 
   // Of this program's latest step.
   Ticket ticket_ = 0;
@@ -176,6 +197,22 @@ class VulkanProgram final : public Program {
 };
 
 }  // namespace
+
+Lowered lower_step(Context& context, const Plan& plan, Range step, Range host_steps) {
+  const Target target{
+      .device = context.device,
+      .tuning = context.tuning,
+      .resident = context.resident,
+      .cache = context.cache,
+      .precision = context.precision,
+      .buffers = {.step = step, .remembered = context.remembered.range(), .results = context.steps.results()},
+  };
+  Launch begin("begin_step", kBeginThreads);
+  begin.bind("Step", step);
+  begin.bind("HostSteps", host_steps);
+  begin.bind("Remembered", context.remembered.range());
+  return lower(plan, target, begin);
+}
 
 std::unique_ptr<Program> make_program(Context& context, const Plan& plan) {
   return std::make_unique<VulkanProgram>(context, plan);

@@ -3,9 +3,14 @@
 #include <memory>
 
 #include "backends/vulkan/context.hpp"
+#include "backends/vulkan/lowering.hpp"
 
 namespace scoria::vulkan {
 
 std::unique_ptr<Program> make_program(Context& context, const Plan& plan);
+
+// A program's launches, of which the first copies a step from `host_steps` to `step`. Only within
+// Resident::all_or_nothing().
+Lowered lower_step(Context& context, const Plan& plan, Range step, Range host_steps);
 
 }  // namespace scoria::vulkan

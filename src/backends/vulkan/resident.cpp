@@ -1,9 +1,9 @@
 #include "backends/vulkan/resident.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 
+#include "backends/vulkan/weight_upload.hpp"
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
@@ -11,19 +11,40 @@
 namespace scoria::vulkan {
 
 void Resident::all_or_nothing(const std::function<void()>& ask) {
-  new_matrices_.clear();
-  new_vectors_.clear();
-  uploader_.emplace(device_);
   try {
     ask();
-    uploader_->finish();
+    load();
   } catch (...) {
-    uploader_.reset();  // waits for the copies that are under way
-    for (const Key& key : new_matrices_) matrices_.erase(key);
-    for (const Key& key : new_vectors_) vectors_.erase(key);
+    for (const auto& [key, stack] : awaited_.matrices) matrices_.erase(key);
+    for (const auto& [key, bytes] : awaited_.vectors) vectors_.erase(key);
+    for (const auto& key : awaited_.caches) caches_.erase(key);
+    awaited_ = {};
     throw;
   }
-  uploader_.reset();
+  awaited_ = {};
+}
+
+void Resident::load() {
+  std::vector<Buffer*> weights;
+  for (const auto& [key, stack] : awaited_.matrices) {
+    for (Matrix::Slab& slab : matrices_.at(key).slabs) weights.push_back(&slab.buffer);
+  }
+  for (const auto& [key, bytes] : awaited_.vectors) weights.push_back(&vectors_.at(key));
+  std::vector<Buffer*> caches;
+  for (const auto& key : awaited_.caches) {
+    caches.push_back(&caches_.at(key));
+    check_binding(device_, caches.back()->bytes(),
+                  key.first == Cache::pages ? "a layer's KV cache" : "a layer's state");
+  }
+  Buffer::give_memory(device_, Memory::device, weights, "the weights");
+  Buffer::give_memory(device_, Memory::device, caches, "the cache");
+  clear(device_, caches);  // tuning and profiles read positions that no step has written
+  if (weights.empty()) return;
+
+  WeightUpload upload(device_, pool_);
+  for (const auto& [key, bytes] : awaited_.vectors) upload.add(vectors_.at(key), bytes);
+  for (const auto& [key, stack] : awaited_.matrices) upload.add(matrices_.at(key), stack);
+  upload.finish();
 }
 
 void Resident::add_to_key(Key& key, const Weight* weight) {
@@ -56,7 +77,7 @@ const Matrix& Resident::matrix(const Stack& stack, Cut cut) {
 
   const Part& first = stack.parts().front();
   const Weight& weight = *first.weight;
-  new_matrices_.push_back(key);
+  awaited_.matrices.emplace_back(key, stack);
   Matrix& matrix = matrices_.emplace(key, Matrix{.layout = TileLayout(*weight.type, weight.cols)}).first->second;
   matrix.grid = grid(*weight.type);
   const auto rows = static_cast<std::uint64_t>(stack.rows());
@@ -66,10 +87,9 @@ const Matrix& Resident::matrix(const Stack& stack, Cut cut) {
       std::max<std::uint64_t>(device_.caps().max_binding_bytes / tile_bytes * kTileRows / unit, 1) * unit;
   for (std::uint64_t row = 0; row < rows; row += slab_rows) {
     const std::uint64_t count = std::min(slab_rows, rows - row);
-    matrix.slabs.push_back({.buffer = allocate(ceil_div(count, kTileRows) * tile_bytes, in_quotes(weight.name)),
+    matrix.slabs.push_back({.buffer = declare(ceil_div(count, kTileRows) * tile_bytes, in_quotes(weight.name)),
                             .first_row = static_cast<std::uint32_t>(row),
                             .rows = static_cast<std::uint32_t>(count)});
-    upload_slab(matrix.layout, stack, matrix.slabs.back());
   }
   return matrix;
 }
@@ -80,24 +100,6 @@ std::optional<Range> Resident::grid(const WeightType& type) {
   Key key{reinterpret_cast<std::uintptr_t>(words.data())};
   if (const auto known = vectors_.find(key); known != vectors_.end()) return known->second.range();
   return store(std::move(key), std::as_bytes(words), type.name);
-}
-
-void Resident::upload_slab(const TileLayout& layout, const Stack& stack, const Matrix::Slab& slab) {
-  const std::uint64_t tiles = slab.buffer.bytes() / layout.bytes();
-  const std::uint64_t batch = std::max<std::uint64_t>(Uploader::kBatchBytes / layout.bytes(), 1);
-  for (std::uint64_t first = 0; first < tiles; first += batch) {
-    const std::uint64_t count = std::min(batch, tiles - first);
-    const auto first_tile = static_cast<std::int64_t>(slab.first_row / kTileRows + first);
-    uploader_->write(slab.buffer, first * layout.bytes(), count * layout.bytes(), [&](std::span<std::byte> out) {
-      pool_.for_each(static_cast<std::int64_t>(count), [&](std::int64_t index) {
-        // Repacking scatters its writes, which mapped device memory takes badly.
-        thread_local std::vector<std::uint32_t> tile;
-        tile.resize(layout.words);
-        repack_tile(layout, stack.sources_of(first_tile + index), tile);
-        std::memcpy(&out[static_cast<std::size_t>(index) * layout.bytes()], tile.data(), layout.bytes());
-      });
-    });
-  }
 }
 
 Range Resident::bias(const Stack& stack) {
@@ -117,25 +119,41 @@ Range Resident::floats(const Weight& weight) {
 }
 
 Range Resident::store(Key key, std::span<const std::byte> bytes, std::string_view name) {
-  new_vectors_.push_back(key);
-  const Buffer& buffer = vectors_.emplace(std::move(key), allocate(bytes.size(), in_quotes(name))).first->second;
-  uploader_->write(buffer, 0, bytes);
-  return buffer.range();
+  awaited_.vectors.emplace_back(key, std::vector(bytes.begin(), bytes.end()));
+  return vectors_.emplace(std::move(key), declare(bytes.size(), in_quotes(name))).first->second.range();
 }
 
+// Its size is checked later, so that a caller can first find out what would fit.
 Range Resident::cache(Cache kind, int index, std::uint64_t bytes) {
-  const char* const purpose = kind == Cache::pages ? "a layer's KV cache" : "a layer's recurrent state";
   auto known = caches_.find({kind, index});
-  if (known == caches_.end()) known = caches_.emplace(std::pair(kind, index), allocate(bytes, purpose)).first;
+  if (known == caches_.end()) {
+    awaited_.caches.emplace_back(kind, index);
+    known = caches_.emplace(std::pair(kind, index), Buffer::without_memory(device_, bytes)).first;
+  }
   if (known->second.bytes() != bytes) {
     fail(ErrorKind::invalid_argument, "Cache {} is used with two widths. Give each layer its own.", index);
   }
   return known->second.range();
 }
 
-Buffer Resident::allocate(std::uint64_t bytes, const std::string& purpose) {
+Buffer Resident::declare(std::uint64_t bytes, const std::string& purpose) {
   check_binding(device_, bytes, purpose);
-  return {device_, Memory::device, bytes, purpose};
+  return Buffer::without_memory(device_, bytes);
+}
+
+Backend::MemoryUse Resident::bytes_to_come() const {
+  Backend::MemoryUse use;
+  for (const auto& [key, stack] : awaited_.matrices) {
+    for (const Matrix::Slab& slab : matrices_.at(key).slabs) use.weights += slab.buffer.bytes();
+  }
+  for (const auto& [key, bytes] : awaited_.vectors) use.weights += bytes.size();
+  for (const auto& key : awaited_.caches) use.cache += caches_.at(key).bytes();
+  return use;
+}
+
+std::uint64_t Resident::page_cache_bytes(int index) const {
+  const auto known = caches_.find({Cache::pages, index});
+  return known == caches_.end() ? 0 : known->second.bytes();
 }
 
 std::uint64_t Resident::weight_bytes() const {

@@ -3,9 +3,10 @@
 #include <map>
 #include <vector>
 
+#include "backends/vulkan/buffer.hpp"
 #include "backends/vulkan/stacking.hpp"
-#include "backends/vulkan/transfer.hpp"
 #include "base/thread_pool.hpp"
+#include "graph/backend.hpp"
 
 namespace scoria::vulkan {
 
@@ -23,7 +24,7 @@ struct Matrix {
 };
 
 // What stays on the device from step to step, and serves all programs: weights, the KV cache and recurrent state. Each
-// is made when it is first asked for.
+// is made when it is first asked for, and gets its memory and contents once the asking is over.
 class Resident {
  public:
   enum class Cut : std::uint8_t { anywhere, between_parts };  // the latter for parts of one size
@@ -34,11 +35,14 @@ class Resident {
   // Runs `ask`, and returns once the weights that it asked for have arrived. If that fails, none of them is kept.
   void all_or_nothing(const std::function<void()>& ask);
 
-  // Only within all_or_nothing().
+  // Only within all_or_nothing(). The weights must live until it returns.
   const Matrix& matrix(const Stack& stack, Cut cut = Cut::anywhere);
   Range bias(const Stack& stack);  // f32, in the matrix's row order
   Range floats(const Weight& weight);
   Range cache(Cache kind, int index, std::uint64_t bytes);
+
+  Backend::MemoryUse bytes_to_come() const;
+  std::uint64_t page_cache_bytes(int index) const;  // 0 if there is no such cache
 
   std::uint64_t weight_bytes() const;
   std::uint64_t cache_bytes() const;
@@ -51,8 +55,8 @@ class Resident {
   Key key_of(const Stack& stack, bool biases);
   Range store(Key key, std::span<const std::byte> bytes, std::string_view name);
   std::optional<Range> grid(const WeightType& type);
-  Buffer allocate(std::uint64_t bytes, const std::string& purpose);
-  void upload_slab(const TileLayout& layout, const Stack& stack, const Matrix::Slab& slab);
+  Buffer declare(std::uint64_t bytes, const std::string& purpose);
+  void load();
 
   Device& device_;
   ThreadPool& pool_;
@@ -62,9 +66,12 @@ class Resident {
   std::map<std::pair<Cache, int>, Buffer> caches_;
 
   // During all_or_nothing().
-  std::optional<Uploader> uploader_;
-  std::vector<Key> new_matrices_;
-  std::vector<Key> new_vectors_;
+  struct Awaited {
+    std::vector<std::pair<Key, Stack>> matrices;
+    std::vector<std::pair<Key, std::vector<std::byte>>> vectors;
+    std::vector<std::pair<Cache, int>> caches;
+  };
+  Awaited awaited_;
 };
 
 }  // namespace scoria::vulkan

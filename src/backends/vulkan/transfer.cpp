@@ -17,7 +17,7 @@ void Uploader::write(const Buffer& target, std::uint64_t offset, std::uint64_t b
   if (batch.used == 0) {
     device_.wait(batch.done_at);
     if (batch.staging.bytes() < bytes) {
-      batch.staging = Buffer(device_, Memory::host, std::max(bytes, kBatchBytes), "uploading");
+      batch.staging = Buffer(device_, Memory::host, std::max(bytes, batch_bytes()), "uploading");
     }
     batch.commands = device_.begin_commands();
     device_.full_barrier(batch.commands);
@@ -29,8 +29,8 @@ void Uploader::write(const Buffer& target, std::uint64_t offset, std::uint64_t b
 }
 
 void Uploader::write(const Buffer& target, std::uint64_t offset, std::span<const std::byte> data) {
-  for (std::uint64_t done = 0; done < data.size(); done += kBatchBytes) {
-    const auto piece = data.subspan(done, std::min(kBatchBytes, data.size() - done));
+  for (std::uint64_t done = 0; done < data.size(); done += batch_bytes()) {
+    const auto piece = data.subspan(done, std::min(batch_bytes(), data.size() - done));
     write(target, offset + done, piece.size(), [&](std::span<std::byte> to) { std::ranges::copy(piece, to.begin()); });
   }
 }
@@ -48,6 +48,16 @@ void Uploader::send() {
 void Uploader::finish() {
   send();
   device_.wait(batches_[1].done_at);
+}
+
+void clear(Device& device, std::span<Buffer* const> buffers) {
+  if (buffers.empty()) return;
+  const vk::raii::CommandBuffer commands = device.begin_commands();
+  device.full_barrier(commands);
+  for (const Buffer* buffer : buffers) commands.fillBuffer(buffer->range().buffer, 0, vk::WholeSize, 0);
+  device.full_barrier(commands);
+  commands.end();
+  device.wait(device.submit(commands));
 }
 
 void download(Device& device, const Range& source, std::span<std::byte> out) {

@@ -1,6 +1,9 @@
 #include "backends/vulkan/vulkan_backend.hpp"
 
+#include "backends/vulkan/preparation.hpp"
 #include "backends/vulkan/program.hpp"
+#include "backends/vulkan/spirv.hpp"
+#include "backends/vulkan/tuner.hpp"
 #include "base/error.hpp"
 
 namespace scoria::vulkan {
@@ -14,8 +17,16 @@ class VulkanBackend final : public Backend {
     return fmt::format("{}, {} tier", context_.device.caps().info.name, name_of(context_.device.tier()));
   }
 
+  void prepare(std::span<const Plan> soon, std::span<const Plan> later) override {
+    guarded([&] { vulkan::prepare(context_, soon, later); });
+  }
+
   std::unique_ptr<Program> compile(const Plan& plan) override {
     return guarded([&] { return make_program(context_, plan); });
+  }
+
+  std::vector<TunedKernel> tune(const Plan& plan, const Step& step, double seconds) override {
+    return guarded([&] { return vulkan::tune(context_, plan, step, seconds); });
   }
 
   // One step runs and one waits, whatever the host does meanwhile; the third covers a late wake-up. Each more would be
@@ -52,6 +63,15 @@ DeviceList list_devices() {
     list.problem = fmt::format("the Vulkan drivers found no GPU ({})", error.what());
   }
   return list;
+}
+
+std::uint64_t kernels_fingerprint() {
+  std::uint64_t fingerprint = 0;
+  for (const Spirv& spirv : embedded_spirv()) {
+    const std::string_view code(reinterpret_cast<const char*>(spirv.words.data()), spirv.words.size_bytes());
+    fingerprint = 31 * fingerprint + std::hash<std::string_view>{}(code);
+  }
+  return fingerprint;
 }
 
 std::unique_ptr<Backend> make_backend(const Options& options) {

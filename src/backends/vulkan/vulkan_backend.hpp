@@ -20,12 +20,21 @@ struct DeviceList {
 
 DeviceList list_devices();
 
+// Changes with the code of any kernel.
+std::uint64_t kernels_fingerprint();
+
 // For tests: makes a device look smaller than it is, or fail.
 struct DeviceFaults {
   std::optional<std::uint64_t> max_binding_bytes;
+  std::optional<std::uint64_t> max_allocation_bytes;
+  std::optional<std::uint64_t> memory_bytes;
   std::optional<std::uint32_t> max_workgroups;  // per axis
   std::optional<int> failing_allocation;        // counted from 0
   std::optional<int> lost_at_submission;
+  std::optional<double> submission_work;  // the first guess, in flops
+  std::optional<double> slowdown;         // a factor on all that its clock measures
+  std::optional<Tier> lowest_wrong_tier;  // from this one up, attention leaves out some heads
+  bool separate_memory = false;           // weights go through staging buffers, as on a discrete GPU
   bool omit_barriers = false;
 };
 
@@ -37,7 +46,8 @@ struct Options {
   std::optional<Tier> tier;  // the device's best if absent; Precision::exact always runs the fp32 kernels
   CacheShape cache;
   Precision precision = Precision::fast;
-  int threads = 0;  // for repacking weights and compiling kernels; 0 takes every processor
+  int threads = 0;               // for repacking weights and compiling kernels; 0 takes every processor
+  bool stores_pipelines = true;  // in the cache folder, for later runs
   DeviceFaults faults;
   ValidationHandler on_validation_message;  // if set, the validation layer runs
 };

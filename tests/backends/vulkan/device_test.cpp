@@ -34,7 +34,9 @@ std::vector<float> run_token(Backend& backend, const Plan& plan, TokenId token) 
   return program->read(plan.results.front());
 }
 
+// The other tests take the path of shared memory, on a software driver.
 Options plain(DeviceFaults faults = {}) {
+  faults.separate_memory = true;
   return {.tier = Tier::fp32, .faults = faults};
 }
 
@@ -76,10 +78,47 @@ TEST_F(VulkanDevice, SplitsAStackOfExpertsBetweenExperts) {
   expect_cases_pass({.tier = Tier::fp32, .faults = {.max_binding_bytes = 256 * 1024}}, "experts/128");
 }
 
-TEST_F(VulkanDevice, RunsALayerWithEveryGridInPieces) {
-  for (const Tier tier : {Tier::dot, Tier::coopmat2}) {
-    if (has(tier)) expect_cases_pass({.tier = tier, .faults = {.max_workgroups = 2}}, "layer/llama");
-  }
+TEST_F(VulkanDevice, RunsALayerWithEveryGridAndSubmissionInPieces) {
+  const DeviceFaults faults{.max_workgroups = 2, .submission_work = 1e6, .slowdown = 1e9};
+  expect_cases_pass({.tier = device().tiers.back(), .faults = faults}, "layer/llama");
+}
+
+// Thirteen values of 0.6 MB are alive at the end.
+TEST_F(VulkanDevice, SpreadsWorkingMemoryAndUploadsOverSmallAllocations) {
+  expect_cases_pass(plain({.max_allocation_bytes = 1 << 20}), "separate/ops");
+  const Plan plan = tied_plan(ramp("F32", 100));
+  EXPECT_EQ(run_token(*open(plain({.max_allocation_bytes = 128 * 1024})), plan, 40).at(99), kWidth * 40 * 99);
+}
+
+TEST_F(VulkanDevice, KeepsAProgramWorkingWhenAnotherNeedsMoreMemory) {
+  const Weight table = ramp("F32", 32);
+  const Plan plan = tied_plan(table);
+  const std::unique_ptr<Backend> backend = open(plain());
+  const std::unique_ptr<Program> program = backend->compile(plan);
+  const TokenId token = 2;
+  const Step step{.spans = {{.tokens = {&token, 1}}}, .outputs = {{}}};
+  program->submit(step, {});
+  const std::unique_ptr<Program> larger = backend->compile(tied_plan(table, 2));
+  EXPECT_TRUE(fails_with(ErrorKind::invalid_argument, {"read it sooner"}, [&] { program->read(plan.results[0]); }));
+  program->submit(step, {});
+  EXPECT_EQ(program->read(plan.results[0]).at(3), kWidth * 2 * 3);
+}
+
+// The loss of the device counts the submissions: two load it, and a step that is whole takes one.
+TEST_F(VulkanDevice, CutsPrefillButNotDecodingOnceItsClockShowsItSlow) {
+  const auto steps_before_loss = [&](int tokens, double slowdown) {
+    const auto backend = open(plain({.lost_at_submission = 22, .submission_work = 3e7, .slowdown = slowdown}));
+    const std::unique_ptr<Program> program = backend->compile(tied_plan(ramp("F32", 200), tokens));
+    const std::vector<TokenId> ids(tokens);
+    int steps = 0;
+    EXPECT_TRUE(fails_with(ErrorKind::device, {"stopped responding"}, [&] {
+      for (;; ++steps) backend->wait(program->submit({.spans = {{.tokens = ids}}, .outputs = {{}}}, {}));
+    }));
+    return steps;
+  };
+  EXPECT_EQ(steps_before_loss(64, 1e-9), 20);
+  EXPECT_LT(steps_before_loss(64, 1e9), 12);
+  EXPECT_EQ(steps_before_loss(1, 1e9), 20);
 }
 
 TEST_F(VulkanDevice, NamesTheLimitWhenAValueCannotBeBound) {
@@ -104,7 +143,7 @@ TEST_F(VulkanDevice, ReportsWhicheverAllocationFails) {
 
 TEST_F(VulkanDevice, CanCompileAgainAfterAnAllocationFailed) {
   const Plan plan = tied_plan(ramp("F32", 100));
-  for (int failing = 2; failing < 9; ++failing) {
+  for (int failing = 2; failing < 7; ++failing) {
     const auto backend = open(plain({.max_binding_bytes = 32 * 1024, .failing_allocation = failing}));
     EXPECT_TRUE(fails_with(ErrorKind::out_of_memory, {"has no room"}, [&] { backend->compile(plan); }));
     EXPECT_EQ(run_token(*backend, plan, 40).at(99), kWidth * 40 * 99) << failing;
