@@ -77,7 +77,7 @@ class SelftestCommand final : public Command {
  private:
   void run_round(const Round& round) {
     const auto open = [&](const CacheShape& cache, Precision /*in the options*/) {
-      std::unique_ptr<Backend> backend = select_device(round.options).open(cache);
+      std::unique_ptr<Backend> backend = select_unchecked_device(round.options).open(cache);
       log_info("Testing {}", backend->description());
       return backend;
     };

@@ -1,4 +1,4 @@
-scoria_layer(engine USES models cpu)
+scoria_layer(engine USES models cpu selftest)
 if(TARGET scoria_vulkan)
   target_link_libraries(scoria_engine PUBLIC scoria_vulkan)
 endif()

@@ -8,6 +8,7 @@
 
 #include "base/display.hpp"
 #include "base/error.hpp"
+#include "base/log.hpp"
 
 namespace scoria {
 namespace {
@@ -104,6 +105,31 @@ DeviceChoice choose_device(const vulkan::DeviceList& found, const EngineOptions&
   DeviceChoice choice = choose_vulkan(found, options.device);
   if (choice.gpu && options.tier) choice.tier = find_tier(*choice.gpu, *options.tier);
   return choice;
+}
+
+Tier tier_in_use(const DeviceChoice& choice, const EngineOptions& options) {
+  if (options.precision == EngineOptions::Precision::exact) return Tier::fp32;
+  return choice.tier.value_or(choice.gpu->best_tier);
+}
+
+DeviceChoice step_down(const DeviceChoice& failed, const EngineOptions& options, std::string_view fault) {
+  const DeviceInfo& gpu = *failed.gpu;
+  const Tier tier = tier_in_use(failed, options);
+  if (fault.ends_with('.')) fault.remove_suffix(1);
+  const std::string finding =
+      fmt::format("The {} tier fails its self-check on {} ({}).", name_of(tier), gpu.name, fault);
+  if (tier != Tier::fp32) {
+    if (options.tier) fail(ErrorKind::device, "{} Update the driver, or use a lower --tier.", finding);
+    DeviceChoice lower = failed;
+    lower.tier = *std::prev(std::ranges::find(gpu.tiers, tier));
+    log_warning("{} The slower {} tier takes its place; a newer driver may help.", finding, name_of(*lower.tier));
+    return lower;
+  }
+  if (options.backend != EngineOptions::Backend::automatic || options.device || options.tier) {
+    fail(ErrorKind::device, "{} Update the driver, or use --backend cpu.", finding);
+  }
+  log_warning("{} The CPU takes its place; a newer driver may help.", finding);
+  return {.reason = "the GPU fails its self-check"};
 }
 
 std::string_view name_of(DeviceInfo::Kind kind) {

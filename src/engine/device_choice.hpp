@@ -14,12 +14,19 @@ namespace scoria {
 
 struct DeviceChoice {
   std::optional<DeviceInfo> gpu;  // the CPU back end if empty
-  std::optional<Tier> tier;       // if one was asked for
+  std::optional<Tier> tier;       // if it is not the GPU's best
   std::string reason;
 };
 
 // Throws if what `options` asks for is not there.
 DeviceChoice choose_device(const vulkan::DeviceList& found, const EngineOptions& options);
+
+// Of a choice that has a GPU.
+Tier tier_in_use(const DeviceChoice& choice, const EngineOptions& options);
+
+// What to use once the kernels of `failed` have failed the self-check, with a warning: the next lower tier, or else the
+// CPU. Throws if `options` leaves neither.
+DeviceChoice step_down(const DeviceChoice& failed, const EngineOptions& options, std::string_view fault);
 
 // "discrete GPU", "software driver".
 std::string_view name_of(DeviceInfo::Kind kind);

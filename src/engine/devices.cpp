@@ -3,44 +3,134 @@
 #include "backends/cpu/cpu_backend.hpp"
 #include "base/error.hpp"
 #include "engine/device_choice.hpp"
+#include "engine/verdicts.hpp"
+#include "selftest/quick_check.hpp"
 
 namespace scoria {
 namespace {
 
 constexpr int kMaxThreads = 1024;
 
+#ifdef SCORIA_VULKAN
+using vulkan::kernels_fingerprint;
+using vulkan::list_devices;
+using vulkan::make_backend;
+#else
+vulkan::DeviceList list_devices() {
+  return {.problem = "this scoria was built without Vulkan"};
+}
+
+// No choice has a GPU, so these are never reached.
+std::uint64_t kernels_fingerprint() {
+  return 0;
+}
+
+constexpr auto make_backend = [](const vulkan::Options& /*options*/) -> std::unique_ptr<Backend> {
+  fail(ErrorKind::unsupported, "This scoria was built without Vulkan. Use --backend cpu.");
+};
+#endif
+
+// A choice, and all else that opening it takes.
+struct Candidate {
+  DeviceChoice choice;
+  EngineOptions options;
+  vulkan::DeviceFaults faults;
+
+  Precision precision() const {
+    return options.precision == EngineOptions::Precision::exact ? Precision::exact : Precision::fast;
+  }
+
+  vulkan::Options gpu_options(const CacheShape& cache) const {
+    return {.device = choice.gpu->index,
+            .tier = choice.tier,
+            .cache = cache,
+            .precision = precision(),
+            .threads = options.threads.value_or(0),
+            .faults = faults};
+  }
+
+  std::unique_ptr<Backend> open(const CacheShape& cache) const {
+    if (choice.gpu) return make_backend(gpu_options(cache));
+    return cpu::make_backend({.cache = cache, .precision = precision(), .threads = options.threads.value_or(0)});
+  }
+
+  Device device() const {
+    return {.open = [self = *this](const CacheShape& cache) { return self.open(cache); },
+            .reason = choice.reason,
+            .is_gpu = choice.gpu.has_value()};
+  }
+
+  VerdictFile verdict_file() const {
+    const std::string_view kernels = precision() == Precision::exact ? "exact" : name_of(tier_in_use(choice, options));
+    return {*choice.gpu, kernels, kernels_fingerprint()};
+  }
+
+  // A software driver is for tests, and would take half a minute over the check.
+  std::optional<Verdict> known_verdict() const {
+    const bool exempt = !choice.gpu || (choice.gpu->kind == DeviceInfo::Kind::software && !faults.lowest_wrong_tier);
+    return exempt ? Verdict{.passed = true} : verdict_file().read();
+  }
+};
+
+// Only what the arithmetic shows is stored: a driver's error may pass, and a lack of memory says nothing.
+Verdict check(const Candidate& candidate) {
+  try {
+    vulkan::Options options = candidate.gpu_options(selftest::kCache);
+    options.stores_pipelines = false;  // the file is for the model's
+    const Tier tier = tier_in_use(candidate.choice, candidate.options);
+    const selftest::Result result =
+        selftest::quick_check(*make_backend(options), selftest::arithmetic_of(tier, options.precision));
+    const Verdict verdict{.passed = result.passed(), .fault = result.passed() ? "" : result.detail};
+    candidate.verdict_file().write(verdict);
+    return verdict;
+  } catch (const Error& error) {
+    return {.passed = error.kind() == ErrorKind::out_of_memory, .fault = error.what()};
+  }
+}
+
+// Null if the candidate itself passes.
+std::shared_ptr<const Device> find_replacement(Candidate candidate) {
+  for (bool first = true;; first = false) {
+    const std::optional<Verdict> known = candidate.known_verdict();
+    const Verdict verdict = known ? *known : check(candidate);
+    if (verdict.passed) return first ? nullptr : std::make_shared<const Device>(candidate.device());
+    candidate.choice = step_down(candidate.choice, candidate.options, verdict.fault);
+  }
+}
+
+DeviceChoice first_choice(const EngineOptions& options) {
+  if (options.threads && (*options.threads < 1 || *options.threads > kMaxThreads)) {
+    fail(ErrorKind::invalid_argument, "The number of threads must be from 1 to {}, not {}.", kMaxThreads,
+         *options.threads);
+  }
+  // A run on the CPU must not depend on the health of a GPU driver, so it loads none.
+  const bool cpu_only = options.backend == EngineOptions::Backend::cpu;
+  return choose_device(cpu_only ? vulkan::DeviceList{} : find_gpus(), options);
+}
+
 }  // namespace
 
 vulkan::DeviceList find_gpus() {
-#ifdef SCORIA_VULKAN
-  return vulkan::list_devices();
-#else
-  return {.problem = "this scoria was built without Vulkan"};
-#endif
+  return list_devices();
 }
 
-Device select_device(const EngineOptions& options) {
-  const int threads = options.threads.value_or(0);
-  if (options.threads && (threads < 1 || threads > kMaxThreads)) {
-    fail(ErrorKind::invalid_argument, "The number of threads must be from 1 to {}, not {}.", kMaxThreads, threads);
+const Device& Device::confirmed() const {
+  return replacement.valid() && replacement.get() != nullptr ? *replacement.get() : *this;
+}
+
+Device select_device(const EngineOptions& options, const vulkan::DeviceFaults& faults) {
+  Candidate candidate{.choice = first_choice(options), .options = options, .faults = faults};
+  while (const std::optional<Verdict> known = candidate.known_verdict()) {
+    if (known->passed) return candidate.device();
+    candidate.choice = step_down(candidate.choice, options, known->fault);
   }
-  const Precision precision = options.precision == EngineOptions::Precision::exact ? Precision::exact : Precision::fast;
-  // A run on the CPU must not depend on the health of a GPU driver, so it loads none.
-  const bool cpu_only = options.backend == EngineOptions::Backend::cpu;
-  const DeviceChoice choice = choose_device(cpu_only ? vulkan::DeviceList{} : find_gpus(), options);
-  const auto open = [=](const CacheShape& cache) {
-#ifdef SCORIA_VULKAN
-    if (choice.gpu) {
-      return vulkan::make_backend({.device = choice.gpu->index,
-                                   .tier = choice.tier,
-                                   .cache = cache,
-                                   .precision = precision,
-                                   .threads = threads});
-    }
-#endif
-    return cpu::make_backend({.cache = cache, .precision = precision, .threads = threads});
-  };
-  return {.open = open, .reason = choice.reason, .is_gpu = choice.gpu.has_value()};
+  Device device = candidate.device();
+  device.replacement = std::async(find_replacement, candidate);
+  return device;
+}
+
+Device select_unchecked_device(const EngineOptions& options) {
+  return Candidate{.choice = first_choice(options), .options = options}.device();
 }
 
 }  // namespace scoria

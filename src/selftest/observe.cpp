@@ -16,17 +16,23 @@ struct Compiled {
 
 std::map<StepShape, Compiled> compile_shapes(Backend& backend, const Scenario& scenario, bool fused) {
   std::map<StepShape, Compiled> programs;
+  std::vector<Plan> plans;
   for (const Batch& batch : scenario.batches()) {
-    if (programs.contains(batch.shape)) continue;
-    const Plan plan = fused ? fuse(scenario.plan(batch.shape)) : scenario.plan(batch.shape);
-    programs[batch.shape] = {.program = backend.compile(plan), .results = plan.results, .example = &batch};
+    if (!programs.try_emplace(batch.shape, Compiled{.example = &batch}).second) continue;
+    plans.push_back(fused ? fuse(scenario.plan(batch.shape)) : scenario.plan(batch.shape));
+  }
+  backend.prepare(plans, {});
+  for (const Plan& plan : plans) {
+    Compiled& compiled = programs.at(plan.shape);
+    compiled.program = backend.compile(plan);
+    compiled.results = plan.results;
   }
   return programs;
 }
 
 }  // namespace
 
-Observation observe(Backend& backend, const Scenario& scenario, bool fused) {
+Observation observe(Backend& backend, const Scenario& scenario, bool fused, KernelNames names) {
   const std::map<StepShape, Compiled> programs = compile_shapes(backend, scenario, fused);
   Observation seen;
   std::vector<Ticket> tickets;
@@ -43,6 +49,7 @@ Observation observe(Backend& backend, const Scenario& scenario, bool fused) {
     for (const ValueId id : compiled.results) results[id] = compiled.program->read(id);
   }
   while (finished < tickets.size()) finish_oldest();
+  if (names == KernelNames::unwanted) return seen;
 
   // Last, since running a step again disturbs the cache.
   for (const auto& [shape, compiled] : programs) {

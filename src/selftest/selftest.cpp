@@ -1,5 +1,6 @@
 #include "selftest/selftest.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <limits>
 
@@ -55,10 +56,16 @@ std::vector<std::string> case_names(std::string_view filter) {
 
 std::vector<Result> run(const Subject& subject, std::string_view filter,
                         const std::function<void(const Result&)>& report) {
+  return run_named(subject, case_names(filter), report);
+}
+
+std::vector<Result> run_named(const Subject& subject, std::span<const std::string> names,
+                              const std::function<void(const Result&)>& report) {
   std::deque<Scenario> scenarios;  // they outlive the back end, which knows their weights by address
   const std::unique_ptr<Backend> backend = subject.make_backend(kCache, subject.precision);
   std::vector<Result> results;
-  for (const Case& next : matching_cases(filter)) {
+  for (const Case& next : matching_cases("")) {
+    if (std::ranges::find(names, next.name) == names.end()) continue;
     Scenario& scenario = scenarios.emplace_back(next.name, static_cast<int>(scenarios.size()));
     next.write(scenario);
     Result& result = results.emplace_back(run_case(*backend, scenario, next.fused, subject.arithmetic));

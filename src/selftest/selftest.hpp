@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -48,5 +49,9 @@ std::vector<std::string> case_names(std::string_view filter = {});
 // Runs those cases on one back end. `report` hears of each as it ends.
 std::vector<Result> run(const Subject& subject, std::string_view filter = {},
                         const std::function<void(const Result&)>& report = {});
+
+// The same for any choice of cases, by their whole names.
+std::vector<Result> run_named(const Subject& subject, std::span<const std::string> names,
+                              const std::function<void(const Result&)>& report = {});
 
 }  // namespace scoria::selftest

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <scoria/error.hpp>
 
+#include "base/log.hpp"
+
 namespace scoria {
 namespace {
 
@@ -90,6 +92,38 @@ TEST(DeviceChoice, NeverSubstitutesForWhatWasAsked) {
   EXPECT_EQ(chosen(found, {.tier = "coopmat"}), R"("discrete" has no "coopmat" tier. Use one of these: fp32, dot.)");
   EXPECT_EQ(chosen(found, {.device = 1}), "There is no device 1. `scoria devices` lists them.");
   EXPECT_THROW(choose_device(found, {.backend = Wanted::cpu, .device = 0}), Error);
+}
+
+// All that is said when every set of kernels fails its self-check.
+std::vector<std::string> descent(const EngineOptions& options) {
+  DeviceInfo gpu = kDiscrete;
+  gpu.best_tier = Tier::dot;
+  std::vector<std::string> said;
+  set_log_sink([&](LogLevel /*level*/, std::string_view line) { said.emplace_back(line); });
+  try {
+    DeviceChoice choice = choose_device(listed({gpu}), options);
+    while (choice.gpu) choice = step_down(choice, options, "1 instead of 2");
+    said.push_back("cpu: " + choice.reason);
+  } catch (const Error& error) {
+    said.push_back(std::string("error: ") + error.what());
+  }
+  set_log_sink({});
+  return said;
+}
+
+TEST(DeviceChoice, StepsDownFromKernelsThatFailAsFarAsTheRequestAllows) {
+  using Lines = std::vector<std::string>;
+  const std::string dot = "The dot tier fails its self-check on discrete (1 instead of 2). ";
+  const std::string fp32 = "The fp32 tier fails its self-check on discrete (1 instead of 2). ";
+  const std::string to_fp32 = dot + "The slower fp32 tier takes its place; a newer driver may help.";
+  const std::string to_cpu = fp32 + "The CPU takes its place; a newer driver may help.";
+  const std::string on_cpu = "cpu: the GPU fails its self-check";
+  const std::string no_gpu = "error: " + fp32 + "Update the driver, or use --backend cpu.";
+  EXPECT_EQ(descent({}), (Lines{to_fp32, to_cpu, on_cpu}));
+  EXPECT_EQ(descent({.precision = EngineOptions::Precision::exact}), (Lines{to_cpu, on_cpu}));
+  EXPECT_EQ(descent({.backend = Wanted::vulkan}), (Lines{to_fp32, no_gpu}));
+  EXPECT_EQ(descent({.device = 0}), (Lines{to_fp32, no_gpu}));
+  EXPECT_EQ(descent({.tier = "dot"}), Lines{"error: " + dot + "Update the driver, or use a lower --tier."});
 }
 
 }  // namespace
