@@ -69,6 +69,10 @@ class Engine {
   // For people: which device runs the model, and why.
   const std::string& device() const;
 
+  // False once the device has failed, which ends all running replies with an error. The next chat() or generate()
+  // opens it anew and loads the model again, or throws.
+  bool healthy() const;
+
   Engine(Engine&&) noexcept = default;
   Engine& operator=(Engine&&) noexcept = default;
   ~Engine() = default;

@@ -5,6 +5,16 @@
 #include "api/reply_stream.hpp"
 
 namespace scoria {
+namespace {
+
+std::shared_ptr<detail::LoadedModel> load_model(const std::filesystem::path& model,
+                                                const std::shared_future<Device>& device,
+                                                const EngineOptions& options) {
+  const ModelFiles files(model);
+  return std::make_shared<detail::LoadedModel>(files, Checkpoint(files), device, options);
+}
+
+}  // namespace
 
 Reply::Reply(std::unique_ptr<detail::ReplyStream> stream) : stream_(std::move(stream)) {}
 Reply::Reply(Reply&& other) noexcept = default;
@@ -21,14 +31,14 @@ void Reply::cancel() noexcept {
 
 Engine detail::EngineAccess::load(const std::filesystem::path& model, const Device& device,
                                   const EngineOptions& options) {
-  const ModelFiles files(model);
-  return Engine(std::make_shared<LoadedModel>(files, Checkpoint(files), device, options));
+  return Engine(load_model(model, std::async(std::launch::deferred, [&] { return device; }), options));
 }
 
 Engine::Engine(std::shared_ptr<detail::LoadedModel> model) : model_(std::move(model)) {}
 
+// Starting a GPU's driver takes tenths of a second, as does building a tokenizer.
 Engine::Engine(const std::filesystem::path& model, const EngineOptions& options)
-    : Engine(detail::EngineAccess::load(model, select_device(options), options)) {}
+    : Engine(load_model(model, std::async([&] { return select_device(options); }), options)) {}
 
 Reply Engine::chat(const std::vector<Message>& messages, const ReplyOptions& options) {
   const MarkedText prompt = model_->render_chat(messages, options);
@@ -58,6 +68,10 @@ int Engine::context() const {
 
 const std::string& Engine::device() const {
   return model_->device();
+}
+
+bool Engine::healthy() const {
+  return model_->healthy();
 }
 
 }  // namespace scoria

@@ -12,13 +12,13 @@
 
 namespace scoria::detail {
 
-LoadedModel::LoadedModel(const ModelFiles& files, Checkpoint checkpoint, const Device& device,
+LoadedModel::LoadedModel(const ModelFiles& files, Checkpoint checkpoint, const std::shared_future<Device>& device,
                          const EngineOptions& options)
     : tokenizer_(load_tokenizer(files)),
       settings_(read_generation_settings(files)),
       template_(load_template(files, options.chat_template)),
-      generator_(load_generator(std::move(checkpoint), device, options.context)),
-      device_(fmt::format("{} ({})", generator_.runner().description(), device.reason)) {
+      generator_(load_generator(std::move(checkpoint), device.get(), options.context)),
+      device_(fmt::format("{} ({})", generator_.runner().description(), device.get().confirmed().reason)) {
   const std::span<const TokenId> ends = tokenizer_.end_of_turn_ids();
   settings_.eos_ids.insert(settings_.eos_ids.end(), ends.begin(), ends.end());
 }

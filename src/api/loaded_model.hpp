@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <future>
 #include <optional>
 #include <scoria/engine.hpp>
 #include <string>
@@ -18,13 +19,16 @@ namespace scoria::detail {
 // What an Engine and its replies share.
 class LoadedModel {
  public:
-  LoadedModel(const ModelFiles& files, Checkpoint checkpoint, const Device& device, const EngineOptions& options);
+  // The device is awaited only once the tokenizer and the template are ready.
+  LoadedModel(const ModelFiles& files, Checkpoint checkpoint, const std::shared_future<Device>& device,
+              const EngineOptions& options);
 
   const Tokenizer& tokenizer() const { return tokenizer_; }
   bool has_chat_template() const { return template_ || template_failure_; }
   bool has_think_switch() const { return template_ && template_->has_think_switch(); }
   int context() const { return generator_.runner().model().context(); }
   const std::string& device() const { return device_; }
+  bool healthy() const { return generator_.healthy(); }
 
   MarkedText render_chat(const std::vector<Message>& messages, const ReplyOptions& options) const;
   ReplyFormat reply_format() const { return template_ ? template_->reply_format() : ReplyFormat(); }

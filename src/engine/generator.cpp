@@ -23,6 +23,10 @@ RequestId Generator::start(Request request) {
   if (request.max_tokens < 1) {
     fail(ErrorKind::invalid_argument, "The most tokens for a reply must be 1 or more, not {}.", request.max_tokens);
   }
+  if (!healthy()) {
+    reset();
+    runner_.recover();
+  }
   return scheduler_->add(std::move(request));
 }
 

@@ -20,7 +20,10 @@ class Generator {
   const Runner& runner() const { return runner_; }
   const CacheLayout& layout() const { return scheduler_->layout(); }
 
-  // Throws for a prompt that the model cannot take.
+  // False once the device has failed, until a later request has brought it back.
+  bool healthy() const { return runner_.healthy(); }
+
+  // Throws for a prompt that the model cannot take. After a failure of the device, it first loads the model again.
   RequestId start(Request request);
   void cancel(RequestId request) { scheduler_->cancel(request); }
   bool idle() const { return scheduler_->idle(); }

@@ -4,10 +4,16 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/log.hpp"
 #include "engine/context.hpp"
+#include "graph/shortage.hpp"
 
 namespace scoria {
 namespace {
+
+// Chunks shrink to this for a device's limits on a buffer, but only to the second for its memory: the rest is little.
+constexpr int kFewestStepTokens = 8;
+constexpr int kFewestStepTokensForMemory = 128;
 
 int choose_step_tokens(std::optional<int> requested, const Device& device) {
   if (!requested) return device.is_gpu ? kGpuStepTokens : kCpuStepTokens;
@@ -28,6 +34,60 @@ CacheShape cache_for(const CacheLayout& layout, std::span<const Batch> batches) 
   return cache;
 }
 
+// The last chunk of a prompt, and an earlier one, which has no outputs.
+std::vector<StepShape> largest_shapes(const CacheLayout& layout, int sequences, Logits logits) {
+  const std::vector<TokenId> tokens(
+      static_cast<std::size_t>(std::min<std::int64_t>(layout.step_tokens, std::int64_t{layout.context} * sequences)));
+  Step step{.spans = {{.first_position = layout.context, .tokens = tokens}}};
+  const StepShape earlier = bucket_for(step, layout.context);
+  step.outputs.resize(logits == Logits::readable ? kMaxStepOutputs : std::min(sequences, kMaxStepOutputs));
+  return {bucket_for(step, layout.context), earlier};
+}
+
+// 0 if there is none.
+int largest_context_within(const CacheRoom& room, CacheLayout layout, std::span<const Batch> batches) {
+  for (layout.context = (layout.context - 1) / kPageTokens * kPageTokens; layout.context > 0;
+       layout.context -= kPageTokens) {
+    if (room.holds(cache_for(layout, batches).pages)) break;
+  }
+  return layout.context;
+}
+
+Generator load_with_layout(const Model& model, const Device& device, const CacheLayout& layout, Logits logits,
+                           const LoadOptions& options) {
+  const CacheShape cache = cache_for(layout, options.batches);
+  const auto open = [open = device.open, cache] { return open(cache); };
+  std::vector<Segment> segments;
+  segments.push_back({.backend = open(), .first_layer = 0, .end_layer = model.config().layers, .reopen = open});
+  return {Runner(model, std::move(segments), logits, largest_shapes(layout, cache.sequences, logits)), layout, cache};
+}
+
+// Halves the chunk until it fits, unless it was asked for. A back end counts before it loads, so an attempt is cheap.
+Generator load_on(const Device& device, const Model& model, Logits logits, const LoadOptions& options) {
+  CacheLayout layout = cache_layout_of(model);
+  const int wanted = layout.step_tokens = choose_step_tokens(options.step_tokens, device);
+  std::string advice;  // for the longest chunk with which some context fits
+  for (;; layout.step_tokens /= 2) {
+    try {
+      Generator generator = load_with_layout(model, device, layout, logits, options);
+      if (layout.step_tokens < wanted) {
+        log_info("Prompts run in chunks of {} tokens, since longer ones do not fit the device.", layout.step_tokens);
+      }
+      return generator;
+    } catch (const Shortage& shortage) {
+      const int context = largest_context_within(shortage.room(), layout, options.batches);
+      if (advice.empty() && context > 0) advice = fmt::format("{} Use --context {} or less.", shortage.what(), context);
+      if (!options.step_tokens && layout.step_tokens > kFewestStepTokensForMemory) continue;
+      if (!advice.empty()) throw Error(ErrorKind::out_of_memory, advice);
+      fail(ErrorKind::out_of_memory, "{} No context fits. Use a smaller model or quantization, or --backend cpu.",
+           shortage.what());
+    } catch (const Error& error) {
+      const bool can_shrink = device.is_gpu && !options.step_tokens && layout.step_tokens > kFewestStepTokens;
+      if (error.kind() != ErrorKind::out_of_memory || !can_shrink) throw;
+    }
+  }
+}
+
 }  // namespace
 
 CacheLayout cache_layout_of(const Model& model) {
@@ -37,13 +97,15 @@ CacheLayout cache_layout_of(const Model& model) {
 Generator load_generator(Checkpoint checkpoint, const Device& device, std::optional<int> context, Logits logits,
                          const LoadOptions& options) {
   const int positions = choose_context(context, checkpoint.config());
-  Model model(std::move(checkpoint), positions);
-  CacheLayout layout = cache_layout_of(model);
-  layout.step_tokens = choose_step_tokens(options.step_tokens, device);
-  const CacheShape cache = cache_for(layout, options.batches);
-  std::vector<Segment> segments;
-  segments.push_back({.backend = device.open(cache), .first_layer = 0, .end_layer = model.config().layers});
-  return {Runner(std::move(model), std::move(segments), logits), layout, cache};
+  const Model model(std::move(checkpoint), positions);
+  // A device nearly always passes its self-check, so the model loads while that runs.
+  try {
+    Generator generator = load_on(device, model, logits, options);
+    if (&device.confirmed() == &device) return generator;
+  } catch (const Error&) {
+    if (&device.confirmed() == &device) throw;
+  }
+  return load_on(device.confirmed(), model, logits, options);
 }
 
 }  // namespace scoria

@@ -21,7 +21,7 @@ struct LoadOptions {
   std::vector<Batch> batches;      // the cache has room for any one of these too
 };
 
-// Puts a whole model on one device, with a cache for one sequence that fills the context.
+// Puts a whole model on device.confirmed(), with a cache for one sequence that fills the context.
 Generator load_generator(Checkpoint checkpoint, const Device& device, std::optional<int> context,
                          Logits logits = Logits::sampled_only, const LoadOptions& options = {});
 

@@ -22,19 +22,51 @@ bool cover_in_order(const std::vector<Segment>& segments, int layers) {
 
 }  // namespace
 
-Runner::Runner(Model model, std::vector<Segment> segments, Logits logits)
-    : model_(std::move(model)), logits_(logits), segments_(std::move(segments)) {
+Runner::Runner(Model model, std::vector<Segment> segments, Logits logits, std::vector<StepShape> largest)
+    : model_(std::move(model)), logits_(logits), largest_(std::move(largest)), segments_(std::move(segments)) {
   if (!cover_in_order(segments_, model_.config().layers)) {
     fail(ErrorKind::invalid_argument, "The segments must cover the model's {} layers in order.",
          model_.config().layers);
   }
+  load();
+}
+
+void Runner::load() {
   constexpr std::array<TokenId, 1> kOneToken{};
-  stages_for({.spans = {{.tokens = kOneToken}}, .outputs = {Output{}}});
+  const Step first{.spans = {{.tokens = kOneToken}}, .outputs = {Output{}}};
+  for (const Segment& segment : segments_) {
+    std::vector<Plan> later;
+    later.reserve(largest_.size());
+    for (const StepShape shape : largest_) later.push_back(plan_for(segment, shape));
+    segment.backend->prepare(std::array{plan_for(segment, bucket_for(first, model_.context()))}, later);
+  }
+  stages_for(first);
+}
+
+void Runner::recover() {
+  running_ = 0;
+  latest_ = nullptr;
+  buckets_.clear();
+  for (Segment& segment : segments_) {
+    if (segment.reopen) segment.backend = segment.reopen();  // the old one's memory is free before the model loads
+  }
+  load();
+  healthy_ = true;
+}
+
+template <typename Action>
+auto Runner::watching_health(Action action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::device) healthy_ = false;
+    throw;
+  }
 }
 
 Runner::~Runner() {
   try {
-    if (running_ != 0 && !segments_.empty()) wait(running_);  // a program must outlive its steps
+    if (running_ != 0 && healthy_ && !segments_.empty()) wait(running_);  // a program must outlive its steps
   } catch (const std::exception& error) {
     log_warning("{}", error.what());
   }
@@ -75,13 +107,15 @@ void Runner::run_stages(const Step& step, RunStage run_stage) {
 
 Ticket Runner::submit(const Step& step) {
   Ticket ticket = 0;
-  run_stages(step, [&](Program& program, std::span<const float> input) { ticket = program.submit(step, input); });
+  watching_health([&] {
+    run_stages(step, [&](Program& program, std::span<const float> input) { ticket = program.submit(step, input); });
+  });
   return running_ = ticket;
 }
 
 std::span<const TokenId> Runner::wait(Ticket ticket) {
   if (ticket == running_) running_ = 0;
-  return segments_.back().backend->wait(ticket);
+  return watching_health([&] { return segments_.back().backend->wait(ticket); });
 }
 
 std::vector<KernelTime> Runner::profile(const Step& step) {

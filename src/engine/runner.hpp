@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -16,6 +17,7 @@ struct Segment {
   std::unique_ptr<Backend> backend;
   int first_layer = 0;
   int end_layer = 0;
+  std::function<std::unique_ptr<Backend>()> reopen;  // gives another, should this one fail; may be empty
 };
 
 // Readable logits cost memory and rule out kernels that never store them.
@@ -24,14 +26,21 @@ enum class Logits : std::uint8_t { sampled_only, readable };
 // Runs steps of any shape through a model, building a program for each bucket when it is first needed.
 class Runner {
  public:
-  // Builds the decoding program, so that the weights are loaded and a lack of memory shows now.
-  Runner(Model model, std::vector<Segment> segments, Logits logits = Logits::sampled_only);
+  // Loads the weights, builds the decoding program and takes the memory for steps of the `largest` shapes, so that a
+  // lack of it shows now.
+  Runner(Model model, std::vector<Segment> segments, Logits logits = Logits::sampled_only,
+         std::vector<StepShape> largest = {});
   Runner(Runner&&) noexcept = default;
   ~Runner();
 
   const Model& model() const { return model_; }
   std::string description() const;
   Backend::MemoryUse memory_use() const;
+
+  // False from a failure of a device until recover() has returned.
+  bool healthy() const { return healthy_; }
+  // Opens the devices anew and loads the model again. All that the cache held is lost.
+  void recover();
 
   // As in Backend and Program.
   int queue_depth() const;
@@ -52,6 +61,9 @@ class Runner {
     ValueId result = -1;  // the next stage's input; in the last stage, the logits if they are kept
   };
 
+  void load();
+  template <typename Action>
+  auto watching_health(Action action);
   std::vector<Stage>& stages_for(const Step& step);
   Plan plan_for(const Segment& segment, StepShape shape) const;
   template <typename RunStage>
@@ -59,10 +71,12 @@ class Runner {
 
   Model model_;
   Logits logits_;
+  std::vector<StepShape> largest_;
   std::vector<Segment> segments_;
   std::map<StepShape, std::vector<Stage>> buckets_;  // after segments_: programs must go before their back ends
   const Stage* latest_ = nullptr;
   Ticket running_ = 0;  // the latest step, until it has been waited for
+  bool healthy_ = true;
 };
 
 }  // namespace scoria

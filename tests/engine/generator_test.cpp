@@ -209,6 +209,21 @@ TEST(Runner, BuildsTheDecodingProgramAtLoadAndEachOtherOnce) {
                 {1, 1, 256}, {4, 1, 256}, {512, 0, 1000}, {8, 1, 1000}, {1, 1, 1000}, {128, 1, 1000}, {2, 1, 256}}));
 }
 
+TEST(Generator, MovesToTheReplacementOfADeviceThatFailsItsSelfCheck) {
+  for (const bool loads : {true, false}) {
+    test::Script wrong;
+    test::Script sound;
+    sound.play({'a', 'b'});
+    std::promise<std::shared_ptr<const Device>> verdict;
+    verdict.set_value(std::make_shared<Device>(scripted_device(sound)));
+    Device device = scripted_device(wrong);
+    device.replacement = verdict.get_future();
+    if (!loads) device.open = [](const CacheShape&) -> std::unique_ptr<Backend> { throw Error(ErrorKind::device, ""); };
+    EXPECT_EQ(load_generator(TinyModel().checkpoint(), device, 100).complete({.prompt = {1}, .max_tokens = 2}),
+              (Tokens{'a', 'b'}));
+  }
+}
+
 TEST(Generator, RefusesATokenThatTheModelLacks) {
   EXPECT_THROW(on_cpu(TinyModel()).start({.prompt = {TinyModel::kVocabulary}}), Error);
   EXPECT_THROW(on_cpu(TinyModel()).start({.prompt = {kPendingToken}}), Error);
