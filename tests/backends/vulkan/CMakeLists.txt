@@ -2,9 +2,22 @@ if(NOT SCORIA_VULKAN)
   return()
 endif()
 
-scoria_test(vulkan USES vulkan selftest)
+scoria_test(vulkan USES engine)
 
-# A software driver compiles kernels on one core, so the tiers are spread over two runs.
-add_test(NAME vulkan_second_half COMMAND test_vulkan)
-set_tests_properties(vulkan PROPERTIES COST 100 ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=0")
-set_tests_properties(vulkan_second_half PROPERTIES COST 100 ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=1")
+# A software driver compiles kernels on one core, so the tests are spread over several runs.
+function(vulkan_run name cost filter)
+  if(NOT TEST ${name})
+    add_test(NAME ${name} COMMAND test_vulkan)
+  endif()
+  set_tests_properties(${name} PROPERTIES COST ${cost} ENVIRONMENT "GTEST_FILTER=${filter};${ARGN}")
+endfunction()
+
+vulkan_run(vulkan 100 "-All/Kernels.*")
+vulkan_run(vulkan_exact 100 "All/Kernels.*/Exact")
+vulkan_run(vulkan_coopmat 90 "All/Kernels.*/Coopmat")
+vulkan_run(vulkan_other_tiers 90 "All/Kernels.*-*/Exact:*/Coopmat")
+
+# Subgroups of 4 and 16 threads. With AVX2 the default is 256 bits, for 8.
+foreach(bits 128 512)
+  vulkan_run(vulkan_${bits}_bits 10 "Subgroups.*" LP_NATIVE_VECTOR_WIDTH=${bits})
+endforeach()

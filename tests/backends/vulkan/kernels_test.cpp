@@ -1,6 +1,12 @@
-// Every kernel of every tier against f64 arithmetic.
+// Every kernel of every tier against f64 arithmetic. A software driver takes about a second over each pipeline, so a
+// case runs only in configurations where it meets code that it meets in no other. `scoria selftest` runs all in all.
+#include <gmock/gmock.h>
+
+#include <regex>
+
 #include "backends/vulkan/spirv.hpp"
 #include "backends/vulkan/validated.hpp"
+#include "selftest/quick_check.hpp"
 
 namespace scoria::vulkan {
 namespace {
@@ -8,44 +14,87 @@ namespace {
 using Names = std::set<std::string>;
 
 Names kernels_of(Tier tier) {
-  Names names{"begin_step",      "embed",       "normalize",   "elementwise", "matvec",         "attention",
-              "attention_merge", "sample_scan", "sample_draw", "convert",     "matvec_experts", "route",
-              "sort_choices",    "mix_choices", "convolve",    "delta_rule",  "selective_scan"};
+  Names names{"begin_step",   "embed",           "normalize",   "elementwise", "matvec",         "finish_product",
+              "attention",    "attention_merge", "sample_scan", "sample_draw", "convert",        "matvec_experts",
+              "sort_choices", "mix_choices",     "convolve",    "delta_rule",  "selective_scan", "route"};
   if (tier <= Tier::dot) names.insert("matmul");
   if (tier >= Tier::dot) names.insert({"matvec_int8", "matvec_experts_int8"});
   if (tier == Tier::dot) names.insert("matmul_int8");
-  if (tier >= Tier::coopmat) names.insert("matmul_coopmat");
+  if (tier >= Tier::coopmat) names.insert({"matmul_coopmat", "delta_prepare", "delta_chunks"});
   if (tier == Tier::coopmat) names.insert("attention_coopmat");
   if (tier == Tier::coopmat2) names.insert("attention_coopmat2");
   return names;
 }
 
-class Kernels : public Validated {
- protected:
-  void expect_tier_passes(Tier tier, Precision precision = Precision::fast) {
-    if (!has(tier)) GTEST_SKIP() << "the device has no " << name_of(tier) << " tier";
-    EXPECT_EQ(expect_cases_pass({.tier = tier, .precision = precision}, ""), kernels_of(tier));
-  }
+struct Configuration {
+  const char* name;
+  Tier tier;
+  Precision precision;
+  const char* cases;  // a pattern that their names start with
 };
 
-TEST_F(Kernels, Exact) {
-  expect_tier_passes(Tier::fp32, Precision::exact);
+// Every weight type is decoded once to f32, once to int8 and once to f16. The common ones take every kernel.
+constexpr std::array<Configuration, 5> kConfigurations{{
+    {"Exact", Tier::fp32, Precision::exact, "(?!product/.*/(few|tiled))|product/(F16|Q4_0|Q4_K|Q6_K|Q8_0)/"},
+    {"Dot", Tier::dot, Precision::fast,
+     "product/.*/few|product/(Q2_K|Q4_0|Q4_K|Q5_1|Q6_K|Q8_0|IQ2_XS)/|fused/"
+     "(rms-norm|bias-residual|gated-silu|qkv|chain)|layer/gpt2|"
+     "experts/(block/Q4_K|biases|128)|range/(large|zeros)"},
+    // All that differs from Exact is a cache of f16.
+    {"Fp32", Tier::fp32, Precision::fast, "attention/(shallow/2x2x24|deep/1x3x80|stale)|norm/.*cache|fused/qkv"},
+    {"Coopmat", Tier::coopmat, Precision::fast,
+     "product/.*/(tiled|long-sum|512|small|tied)|product/Q4_K/few|fused/.*/tiled|layer/llama|attention/(?!deep/"
+     "1x[138]x(64|80)$)|"
+     "experts/(block/.*/fused|biases|128|lopsided)|recurrent/delta/tiled|norm/.*fused|pointwise/ops|range/"},
+    // All that differs from Coopmat is the attention of prefill.
+    {"Coopmat2", Tier::coopmat2, Precision::fast, "attention/(?!deep/1x[138]x(64|80)$)"},
+}};
+
+std::vector<std::string> cases_of(const Configuration& configuration) {
+  const std::regex pattern(configuration.cases);
+  std::vector<std::string> names = selftest::case_names();
+  std::erase_if(names, [&](const std::string& name) {
+    return !std::regex_search(name, pattern, std::regex_constants::match_continuous);
+  });
+  return names;
 }
 
-TEST_F(Kernels, DotTier) {
-  expect_tier_passes(Tier::dot);
+// Those that a tier is the lowest to have.
+Names kernels_new_in(Tier tier) {
+  Names names = kernels_of(tier);
+  for (int lower = 0; lower < static_cast<int>(tier); ++lower) {
+    for (const std::string& name : kernels_of(static_cast<Tier>(lower))) names.erase(name);
+  }
+  return names;
 }
 
-TEST_F(Kernels, Fp32Tier) {
-  expect_tier_passes(Tier::fp32);
+class Kernels : public Validated, public testing::WithParamInterface<Configuration> {};
+
+INSTANTIATE_TEST_SUITE_P(All, Kernels, testing::ValuesIn(kConfigurations),
+                         [](const auto& instance) { return instance.param.name; });
+
+TEST_P(Kernels, AgreeWithTheReference) {
+  const auto& [name, tier, precision, cases] = GetParam();
+  if (!has(tier)) GTEST_SKIP() << "the device has no " << name_of(tier) << " tier";
+  const Names ran = expect_cases_pass({.tier = tier, .precision = precision}, cases_of(GetParam()));
+  EXPECT_THAT(ran, testing::IsSubsetOf(kernels_of(tier)));
+  if (tier == Tier::fp32 && precision == Precision::fast) return;  // Exact has run its kernels
+  EXPECT_THAT(ran, testing::IsSupersetOf(kernels_new_in(tier)));
 }
 
-TEST_F(Kernels, CoopmatTier) {
-  expect_tier_passes(Tier::coopmat);
-}
+using QuickCheck = Validated;
 
-TEST_F(Kernels, Coopmat2Tier) {
-  expect_tier_passes(Tier::coopmat2);
+TEST_F(QuickCheck, PassesAndTakesTheKernelsOfTheHighestTier) {
+  const Tier tier = device().tiers.back();
+  const selftest::Result result =
+      selftest::quick_check(*open({.tier = tier, .cache = selftest::kCache}),
+                            selftest::arithmetic_of(tier, Precision::fast), selftest::KernelNames::wanted);
+  EXPECT_LE(result.error, result.bound) << result.detail;
+  EXPECT_LT(result.bound, 0.1);
+  // These move or add numbers, or are for float weights what another is for quantized ones.
+  Names wanted = kernels_of(tier);
+  for (const char* plain : {"elementwise", "finish_product", "matvec_experts", "matmul"}) wanted.erase(plain);
+  EXPECT_THAT(kernels_in(result), testing::IsSupersetOf(wanted));
 }
 
 TEST(KernelList, EveryEmbeddedKernelIsInSomeTier) {
@@ -54,6 +103,15 @@ TEST(KernelList, EveryEmbeddedKernelIsInSomeTier) {
   Names tested;
   for (const Tier tier : {Tier::fp32, Tier::dot, Tier::coopmat, Tier::coopmat2}) tested.merge(kernels_of(tier));
   EXPECT_EQ(embedded, tested);
+}
+
+TEST(KernelList, EveryCaseIsInSomeConfiguration) {
+  Names run;
+  for (const Configuration& configuration : kConfigurations) {
+    for (const std::string& name : cases_of(configuration)) run.insert(name);
+  }
+  const std::vector<std::string> all = selftest::case_names();
+  EXPECT_EQ(run, Names(all.begin(), all.end()));
 }
 
 }  // namespace

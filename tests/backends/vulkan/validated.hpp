@@ -28,6 +28,7 @@ class Validated : public testing::Test {
   }
 
   bool has(Tier tier) const { return std::ranges::find(device_.tiers, tier) != device_.tiers.end(); }
+  const DeviceInfo& device() const { return device_; }
   const std::filesystem::path& home() const { return home_.path(); }
 
   std::unique_ptr<Backend> open(Options options) {
@@ -45,17 +46,29 @@ class Validated : public testing::Test {
 
   // Expects the self-test's cases to pass, and returns the names of the kernels that they ran.
   std::set<std::string> expect_cases_pass(Options options, std::string_view filter) {
+    return expect_cases_pass(std::move(options), selftest::case_names(filter));
+  }
+
+  std::set<std::string> expect_cases_pass(Options options, const std::vector<std::string>& names) {
     const auto make = [&](const CacheShape& cache, Precision /*in the options*/) {
       options.cache = cache;
       return open(options);
     };
     const selftest::Arithmetic arithmetic = selftest::arithmetic_of(*options.tier, options.precision);
     std::set<std::string> kernels;
-    for (const selftest::Result& result : selftest::run({.make_backend = make, .arithmetic = arithmetic}, filter)) {
+    const std::vector<selftest::Result> results =
+        selftest::run_named({.make_backend = make, .arithmetic = arithmetic}, names);
+    EXPECT_FALSE(results.empty());
+    for (const selftest::Result& result : results) {
       EXPECT_LE(result.error, result.bound) << result.name << ": " << result.detail;
-      for (const std::string& label : result.kernels) kernels.insert(label.substr(0, label.find(' ')));
+      kernels.merge(kernels_in(result));
     }
-    EXPECT_FALSE(kernels.empty()) << "no case is called " << filter;
+    return kernels;
+  }
+
+  static std::set<std::string> kernels_in(const selftest::Result& result) {
+    std::set<std::string> kernels;
+    for (const std::string& label : result.kernels) kernels.insert(label.substr(0, label.find(' ')));
     return kernels;
   }
 
