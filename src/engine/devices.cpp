@@ -80,7 +80,7 @@ Verdict check(const Candidate& candidate) {
     const Tier tier = tier_in_use(candidate.choice, candidate.options);
     const selftest::Result result =
         selftest::quick_check(*make_backend(options), selftest::arithmetic_of(tier, options.precision));
-    const Verdict verdict{.passed = result.passed(), .fault = result.passed() ? "" : result.detail};
+    Verdict verdict{.passed = result.passed(), .fault = result.passed() ? "" : result.detail};
     candidate.verdict_file().write(verdict);
     return verdict;
   } catch (const Error& error) {

@@ -82,6 +82,9 @@ MatrixShape find_subgroup_matrix(const vk::raii::PhysicalDevice& device, const C
 
   // The narrowest subgroup is the native one wherever there is a choice: 32 on RDNA, 16 on Xe2.
   const std::uint32_t threads = sizes.minSubgroupSize;
+  // lavapipe also offers its matrices with LP_NATIVE_VECTOR_WIDTH=512, and its compiler then crashes on them.
+  const vk::DriverId driver = properties_of<vk::PhysicalDeviceVulkan12Properties>(device).driverID;
+  if (driver == vk::DriverId::eMesaLlvmpipe && threads != 8) return {};
   const auto is_usable = [](std::uint32_t side) { return side == 8 || side == 16; };
   MatrixShape best;
   for (const vk::CooperativeMatrixPropertiesKHR& matrix : device.getCooperativeMatrixPropertiesKHR()) {
