@@ -64,9 +64,14 @@ class Trial {
         kind_(kind),
         sampling_(resolve_sampling(sampling, {.temperature = work.sequences > 1 ? 1.0F : 0.0F})) {}
 
-  std::vector<double> measure(int repetitions) {
-    time_run();  // builds the programs and warms the device
-    std::vector<double> samples(static_cast<std::size_t>(repetitions));
+  std::vector<double> measure(const BenchmarkOptions& options) {
+    const Clock::time_point first = Clock::now();
+    time_run();  // builds the programs
+    // A run that takes longer than this hardly notices the clocks rising.
+    if (seconds_since(first) < 10 * options.warm_up_seconds) {
+      for (const Clock::time_point start = Clock::now(); seconds_since(start) < options.warm_up_seconds;) time_run();
+    }
+    std::vector<double> samples(static_cast<std::size_t>(options.repetitions));
     for (double& sample : samples) sample = static_cast<double>(work_.sequences) * work_.tokens / time_run();
     return samples;
   }
@@ -129,7 +134,7 @@ class Trial {
 std::vector<BenchmarkTest> run_tests(Generator& generator, const BenchmarkOptions& options) {
   std::vector<BenchmarkTest> tests = tests_for(options);
   for (BenchmarkTest& test : tests) {
-    test.samples = Trial(generator, test.kind, test.work, options.sampling).measure(options.repetitions);
+    test.samples = Trial(generator, test.kind, test.work, options.sampling).measure(options);
   }
   // Last, since a profile drops the cached depth.
   for (BenchmarkTest& test : tests) {

@@ -19,6 +19,7 @@ struct BenchmarkOptions {
   std::vector<int> depth{0};      // tokens that each sequence has in the cache before either
   std::vector<int> sequences{1};  // that decode together
   int repetitions = 5;
+  double warm_up_seconds = 0;  // of further runs after the first: a GPU lowers its clocks while kernels compile
   // The model's defaults play no part. Unless a temperature is given, one sequence is greedy, and several draw at 1:
   // replies that all fell into the same token would share their experts.
   SamplingOptions sampling;

@@ -16,6 +16,7 @@ namespace {
 
 // With the benchmark that follows, that stays under a minute on most cards.
 constexpr int kTuneSeconds = 45;
+constexpr double kWarmUpSeconds = 0.3;
 
 // "512" or "512,4096".
 std::vector<int> parse_list(std::string_view flag, std::string_view text, int least) {
@@ -43,7 +44,7 @@ class BenchCommand final : public Command {
                {"--sequences", &sequences_, "Replies that decode together, or a list"},
                {.name = "--repetitions",
                 .target = &options_.repetitions,
-                .help = "Runs after one warm-up",
+                .help = "Runs after the warm-up",
                 .minimum = 1},
                {.name = "--chunk", .target = &options_.chunk, .help = "The most tokens in one step", .minimum = 1},
                {"--profile", &options_.profile, "Also time each kernel of one step"},
@@ -77,7 +78,7 @@ class BenchCommand final : public Command {
  private:
   ModelArgument model_;
   EngineFlags engine_;
-  BenchmarkOptions options_;
+  BenchmarkOptions options_{.warm_up_seconds = kWarmUpSeconds};
   std::string prefill_ = std::to_string(options_.prefill.front());
   std::string depth_ = std::to_string(options_.depth.front());
   std::string sequences_ = std::to_string(options_.sequences.front());

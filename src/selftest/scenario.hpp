@@ -22,6 +22,8 @@ inline constexpr StepShape kOneToken{.tokens = 1, .outputs = 1, .depth = kShallo
 inline constexpr StepShape kFewTokens{.tokens = 8, .outputs = 8, .depth = kShallow};
 inline constexpr StepShape kTiled{.tokens = 128, .outputs = 8, .depth = kShallow};
 
+inline constexpr StepShape kReplies{.tokens = 32, .outputs = 32, .depth = kShallow, .decoding = true};
+
 constexpr StepShape deep(StepShape shape) {
   shape.depth = kCache.pages.whole * kPageTokens;
   return shape;

@@ -35,7 +35,7 @@ Context::Context(const Options& options)
       precision(options.precision),
       device(options),
       pool(options.threads),
-      tuning(device.caps()),
+      tuning(device.caps(), options.faults.tile),
       pipelines(device, pool.size(), options.stores_pipelines),
       resident(device, pool),
       workspace(device),

@@ -84,6 +84,7 @@ struct Launch {
   }
 
   std::string label;
+  std::string choice;  // the choice of tile that shaped it, if any
   Kernel kernel;
   std::map<std::uint32_t, Place> places;  // by binding
   std::array<std::uint32_t, 3> grid{1, 1, 1};

@@ -20,11 +20,12 @@ class AttentionLowering {
                .kv_heads = static_cast<std::uint32_t>(lowering.cols(op.keys) / op.head_dim),
                .tokens = static_cast<std::uint32_t>(lowering.plan().shape.tokens),
                .keys = static_cast<std::uint32_t>(op.window > 0 ? std::min(op.window, lowering.plan().shape.depth)
-                                                                : lowering.plan().shape.depth)} {}
+                                                                : lowering.plan().shape.depth),
+               .in_runs = lowering.is_in_runs()} {}
 
   void add() {
     const Tuning& tuning = lowering_.target().tuning;
-    const Tier tier = lowering_.is_tiled(op_.queries) ? lowering_.tier() : Tier::fp32;
+    const Tier tier = shape_.in_runs ? lowering_.tier() : Tier::fp32;
     if (const auto tile = tier >= Tier::coopmat ? tuning.attention_coopmat(shape_, tier) : std::nullopt) {
       Launch launch = over_cache(tier == Tier::coopmat ? "attention_coopmat" : "attention_coopmat2", *tile);
       launch.set({{"KEYS", tile->keys}});
@@ -37,7 +38,7 @@ class AttentionLowering {
   }
 
  private:
-  void add_plain(const AttentionTile& tile) {
+  void add_plain(const Chosen<AttentionTile>& tile) {
     Launch launch = over_cache("attention", tile);
     launch.set({{"QUERY_HEADS", tile.heads},
                 {"LANES", lanes(tile.threads, 8)},
@@ -63,7 +64,7 @@ class AttentionLowering {
     return std::min<std::uint32_t>(std::bit_floor(threads / (shape_.head_dim / dims)), kPageTokens);
   }
 
-  Launch with_shapes(std::string_view shader, const AttentionTile& tile) const {
+  Launch with_shapes(std::string_view shader, const Chosen<AttentionTile>& tile) const {
     Launch launch = lowering_.launch_over(Rows::tokens, shader, tile.threads);
     launch.set({{"HEAD_DIM", shape_.head_dim},
                 {"HEADS", shape_.heads},
@@ -74,11 +75,12 @@ class AttentionLowering {
                 {"SINKS", op_.sinks.has_value()},
                 {"QUERY_TOKENS", tile.tokens},
                 {"SPLITS", tile.splits}});
+    launch.choice = tile.choice;
     if (op_.sinks) launch.bind("Sinks", lowering_.floats(*op_.sinks));
     return launch;
   }
 
-  Launch over_cache(std::string_view shader, const AttentionTile& tile) {
+  Launch over_cache(std::string_view shader, const Chosen<AttentionTile>& tile) {
     Launch launch = with_shapes(shader, tile);
     launch.bind("Queries", lowering_.place_of(op_.queries));
     launch.bind("Keys", lowering_.place_of(op_.keys));

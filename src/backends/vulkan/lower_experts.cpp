@@ -1,6 +1,6 @@
 // Mixtures of experts. Between their two products, values have a row for each choice: [tokens * chosen, cols].
 //
-//   a few tokens   route, up, down with the mixing
+//   a few tokens   up with the routing, down with the mixing
 //   more           route, sort the choices by expert, up and down in tiles of one expert each, mix
 #include <algorithm>
 
@@ -31,7 +31,7 @@ Part gate_and_up(const Expert& expert) {
   return {&expert.gate, pointer_to(expert.gate_bias), &expert.up, pointer_to(expert.up_bias)};
 }
 
-Part down(const Expert& expert) {
+Part down_alone(const Expert& expert) {
   return {.weight = &expert.down, .bias = pointer_to(expert.down_bias)};
 }
 
@@ -42,13 +42,15 @@ class ExpertLowering {
         op_(op),
         mixture_(*op.mixture),
         tokens_(lowering.plan().shape.tokens),
-        load_{.experts = static_cast<std::uint32_t>(mixture_.experts.size()),
-              .choices = static_cast<std::uint32_t>(tokens_ * mixture_.chosen)},
-        choices_(lowering.scratch(std::uint64_t{load_.choices} * 2 * sizeof(std::uint32_t))) {}
+        experts_(static_cast<std::uint32_t>(mixture_.experts.size())),
+        choice_count_(static_cast<std::uint32_t>(tokens_ * mixture_.chosen)),
+        choices_(lowering.scratch(std::uint64_t{choice_count_} * 2 * sizeof(std::uint32_t))) {}
 
   void add() {
-    add_route();
-    if (is_tiled()) add_sort();
+    if (is_tiled()) {
+      add_route();
+      add_sort();
+    }
     const Operand hidden = add_hidden();
     if (is_tiled()) {
       add_tiled_down(hidden);
@@ -65,38 +67,41 @@ class ExpertLowering {
     std::optional<Place> other;
   };
 
-  bool is_tiled() const { return lowering_.is_tiled(op_.in); }
+  bool is_tiled() const { return tokens_ > kFewTokens; }
   const Tuning& tuning() const { return lowering_.target().tuning; }
-  Scratch per_choice(int cols, Format format) { return lowering_.scratch(load_.choices * row_bytes(cols, format)); }
+  Scratch per_choice(int cols, Format format) { return lowering_.scratch(choice_count_ * row_bytes(cols, format)); }
 
   void set_choices(Launch& launch) const {
     launch.set({{"CHOSEN", mixture_.chosen}});
     launch.bind("Choices", choices_);
   }
 
-  void add_route() {
-    Launch launch =
-        lowering_.launch_over(Rows::tokens, "route", std::clamp(std::bit_ceil(load_.experts), 32U, kThreads));
-    set_choices(launch);
-    launch.set({{"EXPERTS", load_.experts},
-                {"RENORMALIZE", mixture_.renormalize},
-                {"SCALED", mixture_.expert_scales.has_value()}});
+  void set_routing(Launch& launch) const {
+    launch.set({{"CHOSEN", mixture_.chosen}});
+    launch.set(
+        {{"EXPERTS", experts_}, {"RENORMALIZE", mixture_.renormalize}, {"SCALED", mixture_.expert_scales.has_value()}});
     launch.bind("Scores", lowering_.place_of(op_.scores));
     if (mixture_.expert_scales) launch.bind("ExpertScales", lowering_.floats(*mixture_.expert_scales));
+    launch.bind("NewChoices", choices_);
+  }
+
+  void add_route() {
+    Launch launch = lowering_.launch_over(Rows::tokens, "route", std::clamp(std::bit_ceil(experts_), 32U, kThreads));
+    set_routing(launch);
     launch.set_grid(tokens_);
     lowering_.add(std::move(launch));
   }
 
   void add_sort() {
-    const std::uint32_t tile_tokens = tuning().expert_tile_tokens(load_, lowering_.tier());
+    tile_tokens_ = expert_tile_tokens(lowering_.target().device.caps(), experts_, choice_count_, lowering_.tier());
     // Every expert that is chosen at all may start a tile with a single choice.
-    const std::uint32_t started = std::min(load_.experts, load_.choices);
-    tile_count_ = started + (load_.choices - started) / tile_tokens;
+    const std::uint32_t started = std::min(experts_, choice_count_);
+    tile_count_ = started + (choice_count_ - started) / tile_tokens_;
     tiles_ = lowering_.scratch(std::uint64_t{tile_count_} * 4 * sizeof(std::uint32_t));
-    order_ = lowering_.scratch(std::uint64_t{load_.choices} * sizeof(std::uint32_t));
+    order_ = lowering_.scratch(std::uint64_t{choice_count_} * sizeof(std::uint32_t));
     Launch launch = lowering_.launch_over(Rows::tokens, "sort_choices", tuning().lone_workgroup_threads());
     set_choices(launch);
-    launch.set({{"EXPERTS", load_.experts}, {"TOKENS", tile_tokens}, {"TILES", tile_count_}});
+    launch.set({{"EXPERTS", experts_}, {"TOKENS", tile_tokens_}, {"TILES", tile_count_}});
     launch.bind("Tiles", tiles_);
     launch.bind("Order", order_);
     lowering_.add(std::move(launch));
@@ -126,7 +131,7 @@ class ExpertLowering {
   void add_tiled_down(const Operand& hidden) {
     const int cols = lowering_.cols(op_.out);
     const Scratch results = per_choice(cols, Format::f32);
-    add_product(stack_of(mixture_, down), hidden, {.out = results});
+    add_product(stack_of(mixture_, down_alone), hidden, {.out = results});
 
     Launch launch = lowering_.launch_over(Rows::tokens, "mix_choices", kThreads);
     set_choices(launch);
@@ -140,17 +145,15 @@ class ExpertLowering {
 
   // Each slab adds its experts' share to the sum so far.
   void add_mixing_down(const Operand& hidden) {
-    const Stack stack = stack_of(mixture_, down);
+    const Stack stack = stack_of(mixture_, down_alone);
     const Matrix& matrix = lowering_.target().resident.matrix(stack, Resident::Cut::between_parts);
     std::optional<Place> sum;
     if (op_.residual) sum = lowering_.place_of(*op_.residual);
     for (const Matrix::Slab& slab : matrix.slabs) {
-      ProductShape shape = shape_for(stack, matrix, 1);
+      ProductShape shape = shape_for(stack, matrix);
       shape.groups *= static_cast<std::uint32_t>(mixture_.chosen);
       shape.repeats = static_cast<std::uint32_t>(tokens_);
-      Launch launch = matvec(hidden, shape);
-      launch.set({{"DOWN", true}});
-      launch.grid[1] = 1;
+      Launch launch = matvec(hidden, shape, true);
       const Place out = &slab == &matrix.slabs.back()
                             ? lowering_.place_of(op_.out)
                             : lowering_.scratch(tokens_ * row_bytes(lowering_.cols(op_.out), Format::f32));
@@ -163,28 +166,35 @@ class ExpertLowering {
   // With a row of results for each choice.
   void add_product(const Stack& stack, const Operand& in, const Sink& sink) {
     const Matrix& matrix = lowering_.target().resident.matrix(stack, Resident::Cut::between_parts);
-    ProductShape shape = shape_for(stack, matrix, 1);
-    shape.repeats = load_.choices;
+    ProductShape shape = shape_for(stack, matrix);
+    shape.repeats = choice_count_;
     for (const Matrix::Slab& slab : matrix.slabs) {
-      finish(is_tiled() ? tiled(in, shape) : matvec(in, shape), stack, matrix, slab, sink);
+      finish(is_tiled() ? tiled(in, shape) : matvec(in, shape, false), stack, matrix, slab, sink);
     }
   }
 
-  ProductShape shape_for(const Stack& stack, const Matrix& matrix, int tokens) const {
+  ProductShape shape_for(const Stack& stack, const Matrix& matrix) const {
     const auto rows = static_cast<std::uint32_t>(stack.parts().front().stacked_rows());
-    return shape_of(lowering_, matrix.layout, rows, tokens, true);
+    ProductShape shape = shape_of(lowering_, matrix.layout, rows, 1, true);
+    shape.of_experts = true;
+    return shape;
   }
 
-  Launch matvec(const Operand& in, const ProductShape& shape) {
-    const MatvecTile tile = tuning().matvec(shape);
+  Launch matvec(const Operand& in, const ProductShape& shape, bool down) {
+    const Chosen<MatvecTile> tile = tuning().matvec(shape);
     Launch launch = matvec_launch(lowering_, "matvec_experts", in, shape, tile);
-    set_choices(launch);
-    launch.set_grid(ceil_div(shape.rows, tile.rows), mixture_.chosen, tokens_);
+    launch.set({{"DOWN", down}});
+    if (down) {
+      set_choices(launch);
+    } else {
+      set_routing(launch);
+    }
+    launch.set_grid(ceil_div(shape.rows, tile.rows), down ? 1 : mixture_.chosen, tokens_);
     return launch;
   }
 
   Launch tiled(const Operand& in, ProductShape shape) {
-    shape.tokens = tuning().expert_tile_tokens(load_, lowering_.tier());
+    shape.tokens = tile_tokens_;
     shape.repeats = tile_count_;
     Launch launch = tiled_launch(lowering_, in, shape, tuning().matmul(shape, lowering_.tier()));
     launch.set({{"CHOICES_PER_INPUT", mixture_.chosen / in.rows_per_token}});
@@ -197,7 +207,7 @@ class ExpertLowering {
   void finish(Launch launch, const Stack& stack, const Matrix& matrix, const Matrix::Slab& slab, const Sink& sink) {
     const Part& part = stack.parts().front();
     set_weights(launch, matrix, slab, static_cast<std::uint32_t>(part.stacked_rows() * mixture_.chosen));
-    launch.cost.share_per_row = static_cast<double>(mixture_.chosen) / load_.experts;
+    launch.cost.share_per_row = static_cast<double>(mixture_.chosen) / experts_;
     launch.set({{"EXPERT_ROWS", part.stacked_rows()}});
     set_bias(lowering_, launch, stack);
     set_output(launch, 0, part, sink.flags, sink.out);
@@ -209,11 +219,13 @@ class ExpertLowering {
   const op::Experts& op_;
   const Mixture& mixture_;
   int tokens_;
-  ExpertLoad load_;
+  std::uint32_t experts_;
+  std::uint32_t choice_count_;
   Scratch choices_;
   // For tiled products.
   Scratch tiles_;
   Scratch order_;
+  std::uint32_t tile_tokens_ = 0;
   std::uint32_t tile_count_ = 0;
 };
 

@@ -1,4 +1,6 @@
 // Norms: as ops of their own, and before products.
+#include <algorithm>
+
 #include "backends/vulkan/lowering.hpp"
 #include "base/math.hpp"
 
@@ -7,7 +9,8 @@ namespace {
 
 constexpr int kThreads = 256;
 constexpr int kHeadLanes = 16;
-constexpr int kWidestInLanes = 512;  // wider runs would not fit the registers of so few threads
+constexpr int kWidestInLanes = 512;   // wider runs would not fit the registers of so few threads
+constexpr int kWidestArrival = 3072;  // it takes as much shared memory again as the staged input
 
 // GLSL twin: normalize.comp.
 enum class Sequel : std::uint8_t { nothing, rope, factor, residual };
@@ -28,7 +31,32 @@ void set_sequel(Lowering& lowering, Launch& launch, const op::Normalize& op) {
   }
 }
 
+bool is_plain_rms(const std::optional<Norm>& norm) {
+  return norm && norm->kind == Norm::Kind::rms && norm->scale && !norm->shift && norm->head_dim == 0;
+}
+
+// Whether the product that first reads the op's result can compute it on the way.
+bool can_arrive(const Lowering& lowering, const op::Normalize& op) {
+  const Plan& plan = lowering.plan();
+  if (plan.shape.tokens > 1 || !op.residual || !is_plain_rms(op.norm) || lowering.cols(op.in) > kWidestArrival)
+    return false;
+  const auto reads = [&](const Op& other) { return std::ranges::count(inputs_of(other), op.out); };
+  const auto first = std::ranges::find_if(plan.ops, reads);
+  const auto* const product = first == plan.ops.end() ? nullptr : std::get_if<op::Product>(&*first);
+  return product != nullptr && product->in == op.out && reads(*first) == 1 && is_plain_rms(product->norm);
+}
+
 }  // namespace
+
+void set_arrival(Lowering& lowering, Launch& launch, const op::Normalize& op, bool stores) {
+  launch.set({{"ARRIVES", true}, {"BRANCH_EPS", op.norm.eps}});
+  launch.bind("In", lowering.place_of(op.in));
+  launch.bind("Stream", lowering.place_of(op.residual.value()));
+  launch.bind("BranchScale", lowering.floats(op.norm.scale.value()));
+  // A launch beside the one that stores the result gets a place of its own, which nothing reads.
+  launch.bind("NewStream",
+              stores ? lowering.place_of(op.out) : lowering.scratch(row_bytes(lowering.cols(op.out), Format::f32)));
+}
 
 void set_normalized_input(Lowering& lowering, Launch& launch, const Operand& in) {
   launch.set({{"COLS", in.cols}});
@@ -56,6 +84,10 @@ Scratch converted(Lowering& lowering, const Operand& in, Format format) {
 }
 
 void lower_op(Lowering& lowering, const op::Normalize& op) {
+  if (can_arrive(lowering, op)) {
+    lowering.arrivals()[op.out] = &op;
+    return;
+  }
   const int cols = lowering.cols(op.in);
   const int width = op.norm.head_dim == 0 ? cols : op.norm.head_dim;
   const int lanes = width == cols || width > kWidestInLanes ? kThreads : kHeadLanes;

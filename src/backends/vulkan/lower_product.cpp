@@ -63,36 +63,81 @@ bool makes_logits(const Plan& plan, const op::Product& product) {
                                }));
 }
 
-Launch dense_launch(Lowering& lowering, const op::Product& op, const ProductShape& shape) {
-  const Tuning& tuning = lowering.target().tuning;
-  const Operand in = lowering.operand(op.in, op.norm);
-  if (lowering.is_tiled(op.in)) return tiled_launch(lowering, in, shape, tuning.matmul(shape, lowering.tier()));
-  const MatvecTile tile = tuning.matvec(shape);
-  Launch launch = matvec_launch(lowering, "matvec", in, shape, tile);
-  launch.set_grid(ceil_div(shape.rows, tile.rows));
-  return launch;
-}
-
-void add_stack(Lowering& lowering, const op::Product& op, Projections projections) {
+Stack stack_of(Projections projections) {
   std::vector<Part> parts;
   std::ranges::transform(projections, std::back_inserter(parts), part_of);
-  const Stack stack(std::move(parts));
-  const Matrix& matrix = lowering.target().resident.matrix(stack);
-  const int tokens = lowering.plan().capacity(op.in);
-  for (const Matrix::Slab& slab : matrix.slabs) {
-    const ProductShape shape = shape_of(lowering, matrix.layout, slab.rows, tokens, !makes_logits(lowering.plan(), op));
-    Launch launch = dense_launch(lowering, op, shape);
-    set_weights(launch, matrix, slab, slab.rows);
-    set_bias(lowering, launch, stack);
-    set_epilogues(lowering, launch, projections);
-    lowering.add(std::move(launch));
-  }
+  return Stack(std::move(parts));
 }
+
+class StackLowering {
+ public:
+  StackLowering(Lowering& lowering, const op::Product& op, Projections projections)
+      : lowering_(lowering),
+        op_(op),
+        projections_(projections),
+        stack_(stack_of(projections)),
+        matrix_(lowering.target().resident.matrix(stack_)) {}
+
+  void add() {
+    for (const Matrix::Slab& slab : matrix_.slabs) {
+      Launch launch = product(slab);
+      set_weights(launch, matrix_, slab, slab.rows);
+      if (launch.grid[2] > 1) launch = add_pieces(std::move(launch));
+      set_bias(lowering_, launch, stack_);
+      set_epilogues(lowering_, launch, projections_);
+      lowering_.add(std::move(launch));
+    }
+  }
+
+ private:
+  Launch product(const Matrix::Slab& slab) {
+    const Plan& plan = lowering_.plan();
+    const Tuning& tuning = lowering_.target().tuning;
+    const ProductShape shape =
+        shape_of(lowering_, matrix_.layout, slab.rows, plan.capacity(op_.in), !makes_logits(plan, op_));
+    const Operand in = lowering_.operand(op_.in, op_.norm);
+    if (lowering_.is_tiled(op_.in)) return tiled_launch(lowering_, in, shape, tuning.matmul(shape, lowering_.tier()));
+    const Chosen<MatvecTile> tile = tuning.matvec(shape);
+    Launch launch = matvec_launch(lowering_, "matvec", in, shape, tile);
+    if (const auto arrival = lowering_.arrivals().find(op_.in); arrival != lowering_.arrivals().end()) {
+      const bool is_first = projections_.data() == op_.projections.data() && slab.first_row == 0;
+      set_arrival(lowering_, launch, *arrival->second, is_first);
+    }
+    launch.set_grid(ceil_div(shape.rows, tile.rows));
+    return launch;
+  }
+
+  // Adds a product whose sums are split, and returns the launch that is to join the pieces.
+  Launch add_pieces(Launch split) {
+    constexpr std::uint32_t kThreads = 128;
+    const int tokens = lowering_.capacity(split.cost.rows);
+    const std::uint32_t splits = split.grid[2];
+    const Scratch pieces = lowering_.scratch(row_bytes(static_cast<int>(stack_.rows()), Format::f32) * tokens * splits);
+    split.set({{"ROWS_0", stack_.rows()}, {"SPLIT_ROWS", tokens}});
+    split.bind("Out0", pieces);
+
+    Launch join = lowering_.launch_over(split.cost.rows, "finish_product", kThreads);
+    join.set({{"SPLITS", splits}, {"TOKENS", tokens}});
+    join.bind("In", pieces);
+    join.choice = split.choice;
+    join.push = split.push;
+    join.set_grid(ceil_div(split.push.rows, 4 * kThreads), tokens);
+    lowering_.add(std::move(split));
+    return join;
+  }
+
+  Lowering& lowering_;
+  const op::Product& op_;
+  Projections projections_;
+  Stack stack_;
+  const Matrix& matrix_;
+};
 
 }  // namespace
 
 void lower_op(Lowering& lowering, const op::Product& op) {
-  for (const Projections projections : stacks_of(op.projections)) add_stack(lowering, op, projections);
+  for (const Projections projections : stacks_of(op.projections)) StackLowering(lowering, op, projections).add();
+  lowering.arrivals().erase(op.in);
 }
 
 }  // namespace scoria::vulkan

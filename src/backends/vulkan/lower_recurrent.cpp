@@ -24,14 +24,92 @@ int most_spans(const Lowering& lowering) {
   return max_spans(lowering.plan().shape, lowering.target().cache.sequences);
 }
 
+// Tokens that one workgroup or thread takes together, if there can be so many of one sequence.
+int stretch_tokens(const StepShape& shape) {
+  return shape.decoding ? 1 : std::min(shape.tokens, kStretch);
+}
+
+class DeltaLowering {
+ public:
+  DeltaLowering(Lowering& lowering, const op::DeltaRule& op)
+      : lowering_(lowering),
+        op_(op),
+        shape_{.heads = static_cast<std::uint32_t>(op.net.value_heads),
+               .key_dim = static_cast<std::uint32_t>(op.net.key_dim),
+               .value_dim = static_cast<std::uint32_t>(op.net.value_dim),
+               .tokens = static_cast<std::uint32_t>(lowering.plan().shape.tokens),
+               .in_runs = lowering.is_in_runs()},
+        tile_(lowering.target().tuning.delta_rule(shape_, lowering.tier())) {}
+
+  void add() {
+    Launch launch = tile_.chunked ? in_chunks() : token_by_token();
+    const std::int64_t numbers = std::int64_t{shape_.heads} * shape_.key_dim * shape_.value_dim;
+    bind_state(lowering_, launch, op_.state, numbers);
+    launch.bind("Out", lowering_.place_of(op_.out));
+    launch.set_grid(ceil_div(shape_.value_dim, tile_.columns), shape_.heads, most_spans(lowering_));
+    launch.cost.flops_per_row = 7 * static_cast<std::uint64_t>(numbers);
+    lowering_.add(std::move(launch));
+  }
+
+ private:
+  Launch over_heads(std::string_view kernel, std::uint32_t threads) const {
+    Launch launch = lowering_.launch_over(Rows::tokens, kernel, threads);
+    launch.choice = tile_.choice;
+    launch.set({{"KEY_HEADS", op_.net.key_heads},
+                {"VALUE_HEADS", shape_.heads},
+                {"KEY_DIM", shape_.key_dim},
+                {"VALUE_DIM", shape_.value_dim},
+                {"TILED_HEADS", op_.net.sharing == DeltaNet::Sharing::tiled}});
+    launch.bind("Qkv", lowering_.place_of(op_.qkv));
+    return launch;
+  }
+
+  void bind_gates(Launch& launch) const {
+    launch.bind("Decay", lowering_.place_of(op_.decay));
+    launch.bind("Strength", lowering_.place_of(op_.strength));
+    launch.bind("DecayRate", lowering_.floats(op_.net.decay_rate));
+    launch.bind("DecayBias", lowering_.floats(op_.net.decay_bias));
+  }
+
+  Launch token_by_token() const {
+    Launch launch = over_heads("delta_rule", tile_.threads);
+    launch.set({{"TOKENS", stretch_tokens(lowering_.plan().shape)}, {"COLUMNS", tile_.columns}});
+    bind_gates(launch);
+    return launch;
+  }
+
+  Launch in_chunks() const {
+    const Target& target = lowering_.target();
+    const std::uint64_t chunks =
+        std::uint64_t{kTileTokens / kDeltaChunkTokens} * max_tiles(lowering_.plan().shape, target.cache.sequences);
+    const Scratch records = lowering_.scratch(chunks * shape_.heads * delta_record_bytes(shape_));
+    Launch prepare = over_heads("delta_prepare", 4 * kDeltaChunkTokens);
+    set_subgroup_matrix(prepare, target.device.caps());
+    bind_gates(prepare);
+    prepare.bind("Records", records);
+    prepare.set_grid(chunks, shape_.heads);
+    lowering_.add(std::move(prepare));
+
+    Launch launch = over_heads("delta_chunks", tile_.threads);
+    set_subgroup_matrix(launch, target.device.caps());
+    launch.bind("Records", records);
+    return launch;
+  }
+
+  Lowering& lowering_;
+  const op::DeltaRule& op_;
+  DeltaShape shape_;
+  Chosen<DeltaTile> tile_;
+};
+
 }  // namespace
 
 void lower_op(Lowering& lowering, const op::Convolve& op) {
   constexpr int kThreads = 64;
   const StepShape& shape = lowering.plan().shape;
   const int cols = lowering.cols(op.in);
-  const int tokens = std::min(shape.tokens, kStretch);
-  const int stretches = ceil_div(std::min(shape.tokens, kTileTokens), tokens);
+  const int tokens = stretch_tokens(shape);
+  const int stretches = shape.decoding ? 1 : ceil_div(std::min(shape.tokens, kTileTokens), tokens);
   Launch launch = lowering.launch_over(Rows::tokens, "convolve", kThreads);
   launch.set({{"COLS", cols},
               {"TAPS", op.taps.cols},
@@ -48,28 +126,7 @@ void lower_op(Lowering& lowering, const op::Convolve& op) {
 }
 
 void lower_op(Lowering& lowering, const op::DeltaRule& op) {
-  constexpr int kThreads = 128;
-  constexpr int kColumns = 32;
-  const DeltaNet& net = op.net;
-  const std::int64_t numbers = std::int64_t{net.value_heads} * net.key_dim * net.value_dim;
-  Launch launch = lowering.launch_over(Rows::tokens, "delta_rule", kThreads);
-  launch.set({{"KEY_HEADS", net.key_heads},
-              {"VALUE_HEADS", net.value_heads},
-              {"KEY_DIM", net.key_dim},
-              {"VALUE_DIM", net.value_dim},
-              {"TILED_HEADS", net.sharing == DeltaNet::Sharing::tiled},
-              {"TOKENS", std::min(lowering.plan().shape.tokens, kStretch)},
-              {"COLUMNS", kColumns}});
-  launch.bind("Qkv", lowering.place_of(op.qkv));
-  launch.bind("Decay", lowering.place_of(op.decay));
-  launch.bind("Strength", lowering.place_of(op.strength));
-  launch.bind("DecayRate", lowering.floats(net.decay_rate));
-  launch.bind("DecayBias", lowering.floats(net.decay_bias));
-  bind_state(lowering, launch, op.state, numbers);
-  launch.bind("Out", lowering.place_of(op.out));
-  launch.set_grid(ceil_div(net.value_dim, kColumns), net.value_heads, most_spans(lowering));
-  launch.cost.flops_per_row = 7 * static_cast<std::uint64_t>(numbers);
-  lowering.add(std::move(launch));
+  DeltaLowering(lowering, op).add();
 }
 
 void lower_op(Lowering& lowering, const op::SelectiveScan& op) {

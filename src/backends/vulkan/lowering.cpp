@@ -91,6 +91,7 @@ Launch Lowering::launch_over(Rows rows, std::string_view shader, std::uint32_t t
 }
 
 void Lowering::add(Launch launch) {
+  if (target_.tuning.in_trial() && !launch.choice.empty()) launch.label = launch.choice;
   const int keys = launch.cost.flops_per_key > 0 ? plan_.shape.depth : 0;
   launch.kernel.unrolled = target_.tuning.unrolls(launch.cost.weight_bytes, static_cast<std::uint64_t>(keys));
   for (const auto& [binding, written] : launch.kernel.shader->writes()) {

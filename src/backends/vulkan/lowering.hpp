@@ -72,8 +72,10 @@ class Lowering {
   int capacity(Rows rows) const {
     return std::max(rows == Rows::outputs ? plan_.shape.outputs : plan_.shape.tokens, 1);
   }
-  // Whether there are enough rows for the kernels that work in tiles.
-  bool is_tiled(ValueId value) const { return plan_.capacity(value) > kFewTokens; }
+  // Whether neighbouring tokens are likely to be of one sequence, as in a prompt.
+  bool is_in_runs() const { return plan_.shape.tokens > kFewTokens && !plan_.shape.decoding; }
+  // Whether there are enough rows for a dense product of it to work in tiles.
+  bool is_tiled(ValueId value) const { return plan_.capacity(value) > Tuning::most_matvec_tokens(tier()); }
 
   Format format_of(ValueId value) const;
   Place place_of(ValueId value);
@@ -81,6 +83,8 @@ class Lowering {
   Scratch scratch(std::uint64_t bytes);
   Range floats(const Weight& weight) const { return target_.resident.floats(weight); }
   std::vector<Conversion>& conversions() { return conversions_; }
+  // Norms that the first launch to read their result is to compute, by that result. See arrival.glsl.
+  std::map<ValueId, const op::Normalize*>& arrivals() { return arrivals_; }
 
   // A launch that has the step bound, and works on these rows of it.
   Launch launch_over(Rows rows, std::string_view shader, std::uint32_t threads) const;
@@ -96,6 +100,7 @@ class Lowering {
   std::vector<bool> is_f16_;  // by value
   std::vector<std::uint64_t> scratch_bytes_;
   std::vector<Conversion> conversions_;
+  std::map<ValueId, const op::Normalize*> arrivals_;
   Lowered lowered_;
 };
 
@@ -121,6 +126,7 @@ void lower_op(Lowering& lowering, const op::Sample& op);
 
 // Pieces that several ops share, each the host side of a GLSL include.
 void set_normalized_input(Lowering& lowering, Launch& launch, const Operand& in);
+void set_arrival(Lowering& lowering, Launch& launch, const op::Normalize& op, bool stores);
 void set_rope(Lowering& lowering, Launch& launch, const Rope& rope);
 void set_pair_output(Lowering& lowering, Launch& launch, ValueId out);
 void set_subgroup_matrix(Launch& launch, const Capabilities& caps);

@@ -16,25 +16,32 @@ ProductShape shape_of(const Lowering& lowering, const TileLayout& layout, std::u
 }
 
 Launch matvec_launch(Lowering& lowering, std::string_view kernel, const Operand& in, const ProductShape& shape,
-                     const MatvecTile& tile) {
+                     const Chosen<MatvecTile>& tile) {
   Launch launch = lowering.launch_over(in.rows, fmt::format("{}{}", kernel, shape.int8 ? "_int8" : ""), tile.threads);
   launch.set({{"TOKENS", shape.tokens}, {"ROWS", tile.rows}, {"CHUNK", tile.chunk}, {"AHEAD", tile.ahead}});
+  launch.choice = tile.choice;
   set_normalized_input(lowering, launch, in);
   return launch;
 }
 
-Launch tiled_launch(Lowering& lowering, const Operand& in, const ProductShape& shape, const MatmulTile& tile) {
+Launch tiled_launch(Lowering& lowering, const Operand& in, const ProductShape& shape, const Chosen<MatmulTile>& tile) {
   const bool on_matrices = lowering.tier() >= Tier::coopmat;
   const char* const kernel = on_matrices ? "matmul_coopmat" : shape.int8 ? "matmul_int8" : "matmul";
   const Format format = on_matrices ? Format::f16 : shape.int8 ? Format::int8 : Format::f32;
   Launch launch = lowering.launch_over(in.rows, kernel, tile.threads);
-  launch.set({{"TOKENS", tile.tokens}, {"ROWS", tile.rows}, {"STEP", tile.step}});
+  launch.set({{"TOKENS", tile.tokens},
+              {"ROWS", tile.rows},
+              {"OWN_TOKENS", tile.own_tokens},
+              {"STEP", tile.step},
+              {"SPLIT_GROUPS", tile.split_groups}});
+  launch.choice = tile.choice;
   if (on_matrices) {
-    launch.set({{"OWN_TOKENS", tile.own_tokens}, {"OWN_ROWS", tile.own_rows}});
+    launch.set({{"OWN_ROWS", tile.own_rows}});
     set_subgroup_matrix(launch, lowering.target().device.caps());
   }
   launch.bind("In", converted(lowering, in, format));
-  launch.set_grid(ceil_div(shape.tokens, tile.tokens), ceil_div(shape.rows, tile.rows));
+  launch.set_grid(ceil_div(shape.tokens, tile.tokens), ceil_div(shape.rows, tile.rows),
+                  ceil_div(shape.groups, tile.split_groups));
   return launch;
 }
 

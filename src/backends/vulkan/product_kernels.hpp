@@ -22,11 +22,11 @@ ProductShape shape_of(const Lowering& lowering, const TileLayout& layout, std::u
 
 // `kernel` is "matvec" or "matvec_experts". The caller sets the grid.
 Launch matvec_launch(Lowering& lowering, std::string_view kernel, const Operand& in, const ProductShape& shape,
-                     const MatvecTile& tile);
+                     const Chosen<MatvecTile>& tile);
 
 // The tier's kernel for many tokens. Tokens vary fastest in the grid, so that workgroups that read the same weights run
 // together.
-Launch tiled_launch(Lowering& lowering, const Operand& in, const ProductShape& shape, const MatmulTile& tile);
+Launch tiled_launch(Lowering& lowering, const Operand& in, const ProductShape& shape, const Chosen<MatmulTile>& tile);
 
 // Also the launch's label and its cost, for `rows` rows a token.
 void set_weights(Launch& launch, const Matrix& matrix, const Matrix::Slab& slab, std::uint32_t rows);

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kHeaderWords = 12;
 constexpr int kTokenWords = 8;
-constexpr int kSpanWords = 4;
+constexpr int kSpanWords = 5;
 constexpr int kTileWords = 2;
 constexpr int kOutputWords = 11;
 constexpr std::uint32_t kPending = 0x80000000;  // begin_step.comp
@@ -89,11 +89,14 @@ void write_tokens(const Span& span, std::int32_t index, Writer& tokens, Writer& 
 
 void write_spans(const Step& step, Writer& out) {
   std::int32_t row = 0;
+  std::int32_t tile = 0;
   for (const Span& span : step.spans) {
     const auto count = static_cast<std::int32_t>(span.tokens.size());
     // A plan without state may come with any slots, and a negative one would pass for a pending token.
-    out.put(row, count, span.first_position == 0 ? kNoState : std::max(span.state_in, 0), std::max(span.state_out, 0));
+    out.put(row, count, tile, span.first_position == 0 ? kNoState : std::max(span.state_in, 0),
+            std::max(span.state_out, 0));
     row += count;
+    tile += ceil_div(count, kTileTokens);
   }
 }
 

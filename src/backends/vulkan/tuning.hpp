@@ -1,72 +1,42 @@
-// Tile sizes: how each kernel's work is cut for a device and a shape. The kernels' headers say what the fields mean.
+// Chooses how a device's work is cut: the tile that `scoria bench --tune` has stored for a shape, or else the default.
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <string>
+#include <vector>
 
-#include "backends/vulkan/capabilities.hpp"
+#include "backends/vulkan/tiles.hpp"
+#include "backends/vulkan/winners.hpp"
 
 namespace scoria::vulkan {
 
-struct ProductShape {
-  std::uint32_t rows;
-  std::uint32_t groups;  // of 32 columns
-  std::uint32_t tokens;
-  std::uint32_t bits;         // per weight
-  bool int8;                  // whether the input is rounded to int8, for integer dot products
-  std::uint32_t repeats = 1;  // how many such products a launch holds: those of experts
+// A tile, and the name of the choice: its kernel and shape.
+template <typename Tile>
+struct Chosen : Tile {
+  std::string choice;
 };
 
-struct ExpertLoad {
-  std::uint32_t experts;
-  std::uint32_t choices;  // of all tokens together
-};
-
-struct MatvecTile {
-  std::uint32_t threads;
-  std::uint32_t rows;
-  std::uint32_t ahead;
-  std::uint32_t chunk;
-};
-
-struct MatmulTile {
-  std::uint32_t threads;
-  std::uint32_t tokens;
-  std::uint32_t rows;
-  std::uint32_t step;
-  // On matrix units.
-  std::uint32_t own_tokens;
-  std::uint32_t own_rows;
-};
-
-struct AttentionShape {
-  std::uint32_t head_dim;
-  std::uint32_t heads;
-  std::uint32_t kv_heads;
-  std::uint32_t tokens;
-  std::uint32_t keys;  // the most that a query can see
-};
-
-struct AttentionTile {
-  std::uint32_t threads;
-  std::uint32_t tokens = 1;
-  std::uint32_t heads = 1;
-  std::uint32_t splits = 1;
-  std::uint32_t keys = 0;
+// While kernels are tuned, every choice that is still open takes its candidate of one index.
+struct Trial {
+  std::size_t index = 0;
+  std::map<std::string, std::vector<std::string>> candidates;  // of each open choice that was met
 };
 
 class Tuning {
  public:
-  explicit Tuning(const Capabilities& caps) : caps_(caps) {}
+  Tuning(const Capabilities& caps, std::optional<std::size_t> forced_index)
+      : caps_(caps), winners_(caps), forced_index_(forced_index) {}
 
-  MatvecTile matvec(const ProductShape& shape) const;
-  MatmulTile matmul(const ProductShape& shape, Tier tier) const;
-  // What to give matmul() as the tokens of one expert. Its tile then has as many.
-  std::uint32_t expert_tile_tokens(const ExpertLoad& load, Tier tier) const;
+  Chosen<MatvecTile> matvec(const ProductShape& shape) const;
+  Chosen<MatmulTile> matmul(const ProductShape& shape, Tier tier) const;
+  Chosen<AttentionTile> attention(const AttentionShape& shape) const;
+  std::optional<Chosen<AttentionTile>> attention_coopmat(const AttentionShape& shape, Tier tier) const;
+  Chosen<DeltaTile> delta_rule(const DeltaShape& shape, Tier tier) const;
 
-  AttentionTile attention(const AttentionShape& shape) const;
-  // Empty for a head size that the kernel cannot take on this device.
-  std::optional<AttentionTile> attention_coopmat(const AttentionShape& shape, Tier tier) const;
+  // The most tokens for which a dense product takes no tiles.
+  static int most_matvec_tokens(Tier tier);
 
   // For work that one workgroup must do alone.
   std::uint32_t lone_workgroup_threads() const;
@@ -77,11 +47,20 @@ class Tuning {
   // How much arithmetic one submission may hold, to stay far below the driver's watchdog.
   std::uint64_t flops_per_submission(Tier tier) const;
 
+  // For tuner.cpp. Null ends the trial.
+  void set_trial(Trial* trial) { trial_ = trial; }
+  bool in_trial() const { return trial_ != nullptr; }
+  Winners& winners() { return winners_; }
+
  private:
-  MatmulTile matmul_coopmat(const ProductShape& shape) const;
+  template <typename Tile>
+  Chosen<Tile> choose(std::string choice, const std::vector<Tile>& tiles) const;
   bool is_software() const { return caps_.info.kind == DeviceInfo::Kind::software; }
 
   const Capabilities& caps_;
+  Winners winners_;
+  std::optional<std::size_t> forced_index_;  // for tests
+  Trial* trial_ = nullptr;
 };
 
 }  // namespace scoria::vulkan

@@ -34,6 +34,7 @@ struct DeviceFaults {
   std::optional<double> submission_work;  // the first guess, in flops
   std::optional<double> slowdown;         // a factor on all that its clock measures
   std::optional<Tier> lowest_wrong_tier;  // from this one up, attention leaves out some heads
+  std::optional<std::size_t> tile;        // every kernel takes its candidate of this index, counted round
   bool separate_memory = false;           // weights go through staging buffers, as on a discrete GPU
   bool omit_barriers = false;
 };

@@ -108,6 +108,7 @@ void llama_layer(Scenario& s) {
     g.keep(x + linear(silu(linear(normed, mlp[0])) * linear(normed, mlp[1]), mlp[2]));
   });
   s.add_chat_steps();
+  s.add_step(deep(kReplies), {{2, 1}, {0, 1}, {1, 1}});
 }
 
 void gpt2_layer(Scenario& s) {

@@ -75,12 +75,29 @@ void near_misses(Scenario& s) {
   s.add_step(kFewTokens, {{1, 3}, {0, 4}});
 }
 
+// The stream takes a branch's norm, and goes on into products of two types and into a later sum.
+void sandwich(Scenario& s) {
+  constexpr int kCols = 1184;  // more quads than a workgroup has threads
+  const std::array norms{s.norm(Kind::rms, kCols), s.norm(Kind::rms, kCols)};
+  const Weight branches = s.table("F32", kVocabulary, kCols);
+  const std::array weights{s.matrix("Q4_0", 68, kCols), s.matrix("F16", 20, kCols)};
+  s.set_graph([=](Graph& g) {
+    const Tensor before = input(g, kCols);
+    const Tensor stream = before + normalize(embed_tokens(g, branches), norms[0]);
+    const Tensor normed = normalize(stream, norms[1]);
+    for (const Weight& weight : weights) g.keep(linear(normed, weight));
+    g.keep(stream + before);
+  });
+  s.add_step(kOneToken, {{0, 1}});
+}
+
 }  // namespace
 
 void add_norm_cases(Cases& cases) {
   add_fused_and_separate(cases, "norm/heads-rope-cache", heads_into_attention);
   cases.push_back({"norm/rows-rope-cache", rows_into_attention});
   add_fused_and_separate(cases, "norm/epilogues", epilogues);
+  cases.push_back({"norm/sandwich", sandwich});
   cases.push_back({"norm/near-misses", near_misses});
 }
 

@@ -23,7 +23,7 @@ void add_stateful_steps(Scenario& s) {
   s.return_to_snapshot(2);
   s.take_snapshot(5);
   s.add_step(kTiled, {{1, 33}, {0, 9}, {2, 1}, {3, 2}, {5, 3}});
-  s.add_step(kFewTokens, {{5, 1}, {3, 1}, {2, 1}, {1, 1}, {0, 1}, {4, 1}});
+  s.add_step(kReplies, {{5, 1}, {3, 1}, {2, 1}, {1, 1}, {0, 1}, {4, 1}});
   s.add_step(kOneToken, {{0, 1}});
 }
 

@@ -1,78 +1,97 @@
-// GPUs that no test runs on: the tiles chosen for them must meet the needs that the kernels' headers state.
+// Tuning may choose any candidate, so each must compute rightly; and what it stores must come back.
+#include <gmock/gmock.h>
+
+#include <fstream>
+
 #include "backends/vulkan/tuning.hpp"
-
-#include <gtest/gtest.h>
-
-#include <algorithm>
+#include "backends/vulkan/validated.hpp"
+#include "graph/fusion.hpp"
+#include "graph/graph.hpp"
 
 namespace scoria::vulkan {
 namespace {
 
-std::vector<Capabilities> gpus() {
-  const auto gpu = [](const char* name, std::uint32_t cores, std::uint32_t threads, std::uint32_t kib,
-                      MatrixShape matrix) {
-    return Capabilities{.info = {.name = name, .kind = DeviceInfo::Kind::discrete},
-                        .cores = cores,
-                        .max_threads = threads,
-                        .shared_bytes = kib * 1024,
-                        .subgroup_matrix = matrix};
-  };
-  return {gpu("H100", 132, 1024, 48, {16, 16, 16, 32}),
-          gpu("RDNA3, Windows", 96, 1024, 32, {16, 16, 16, 32}),
-          gpu("RDNA3, RADV", 12, 1024, 64, {16, 16, 16, 32}),
-          gpu("Xe2", 32, 1024, 48, {8, 16, 16, 16}),
-          gpu("Arc", 32, 1024, 32, {8, 8, 16, 8}),
-          gpu("64 lanes, few threads", 8, 256, 32, {16, 16, 16, 64})};
-}
+using Tuned = Validated;
 
-std::vector<ProductShape> products(std::initializer_list<std::uint32_t> token_counts) {
-  std::vector<ProductShape> shapes;
-  for (const std::uint32_t rows : {4, 576, 960, 4096, 57344, 262144}) {
-    for (const std::uint32_t groups : {1, 18, 24, 128, 448, 896}) {
-      for (const std::uint32_t tokens : token_counts) {
-        shapes.push_back({rows, groups, tokens, 4, true});
-        shapes.push_back({rows, groups, tokens, 6, false});
-        shapes.push_back({rows, groups, tokens, 16, false});
-      }
-    }
-  }
-  return shapes;
-}
-
-std::string describe(const Capabilities& gpu, const ProductShape& shape) {
-  return fmt::format("{}: {} rows, {} groups, {} tokens, {} bits", gpu.info.name, shape.rows, shape.groups,
-                     shape.tokens, shape.bits);
-}
-
-TEST(Tuning, MatvecTilesFit) {
-  for (const Capabilities& gpu : gpus()) {
-    for (const ProductShape& shape : products({1, 2, 4, 8})) {
-      SCOPED_TRACE(describe(gpu, shape));
-      const MatvecTile tile = Tuning(gpu).matvec(shape);
-      ASSERT_LE(tile.threads, gpu.max_threads);
-      ASSERT_LE(shape.tokens * tile.rows / 4, tile.threads);
-      ASSERT_GT(tile.chunk, 0U);
-      ASSERT_TRUE(tile.chunk == shape.groups || tile.chunk % (tile.ahead * tile.threads / tile.rows) == 0);
-      const std::uint32_t staged = shape.tokens * tile.chunk * (shape.int8 ? 48 : 128);
-      const std::uint32_t floats = shape.tokens * tile.threads + tile.threads + 16 + 2 * shape.tokens;
-      ASSERT_LE(staged + 4 * floats, gpu.shared_bytes);
-    }
+TEST_F(Tuned, ACandidateOtherThanTheDefaultComputesRightly) {
+  for (const Tier tier : {Tier::dot, Tier::coopmat2}) {
+    if (!has(tier)) continue;
+    expect_cases_pass({.tier = tier, .faults = {.tile = 3}},
+                      std::vector<std::string>{"product/Q4_K/long-sum", "attention/shallow/1x2x256"});
   }
 }
 
-TEST(Tuning, CooperativeMatmulTilesFit) {
-  for (const Capabilities& gpu : gpus()) {
-    for (const ProductShape& shape : products({16, 32, 64, 128, 512})) {
-      SCOPED_TRACE(describe(gpu, shape));
-      const MatrixShape& matrix = gpu.subgroup_matrix;
-      const MatmulTile tile = Tuning(gpu).matmul(shape, Tier::coopmat);
-      ASSERT_LE(tile.threads, gpu.max_threads);
-      ASSERT_EQ(tile.own_tokens % matrix.m + tile.own_rows % matrix.n, 0U);
-      const std::uint32_t operands = (tile.rows + tile.tokens) * (4 * tile.step + 1);
-      const std::uint32_t strips = tile.threads / matrix.threads * matrix.m * (tile.own_rows / 4 + 1);
-      ASSERT_LE(16 * std::max(operands, strips), gpu.shared_bytes);
-    }
+TEST_F(Tuned, TimesEachChoiceAndStoresItsWinner) {
+  const Weight table = make_weight("table", weight_type("F32"), 8, 32, std::vector<float>(256, 1));
+  Graph graph({.depth = 64});
+  graph.keep(linear(embed_tokens(graph, table), table));
+  const TokenId token = 1;
+  const std::vector<TunedKernel> kernels =
+      open({.tier = Tier::fp32})->tune(fuse(graph.plan()), {.spans = {{.tokens = {&token, 1}}}}, 0);
+  ASSERT_EQ(kernels.size(), 1);
+  EXPECT_EQ(kernels[0].name, "matvec 8x32 32-bit tokens=1");
+  EXPECT_EQ(kernels[0].tried, 1) << "it was given no time";
+  EXPECT_GT(kernels[0].candidates, 1);
+  EXPECT_GT(kernels[0].best_seconds, 0);
+
+  std::ifstream file(std::filesystem::directory_iterator(home() / "cache/tuning")->path());
+  const std::string text(std::istreambuf_iterator<char>(file), {});
+  EXPECT_THAT(text, testing::HasSubstr('"' + kernels[0].name + "\": \"" + kernels[0].tile + '"'));
+}
+
+class StoredWinners : public testing::Test {
+ protected:
+  StoredWinners() { setenv("SCORIA_HOME", home_.path().c_str(), 1); }
+
+  std::string tile_after_reading(std::string_view text) const {
+    std::filesystem::create_directories(home_.path() / "cache/tuning");
+    std::ofstream(home_.path() / "cache/tuning/gpu.json") << text;
+    return describe(MatvecTile(Tuning(gpu_, std::nullopt).matvec(kShape)));
   }
+
+  static constexpr ProductShape kShape{4096, 128, 1, 4, true};
+  test::TemporaryFolder home_;
+  Capabilities gpu_{.pipeline_cache_id = "gpu", .cores = 132, .max_threads = 1024, .shared_bytes = 49152};
+};
+
+TEST_F(StoredWinners, AreUsedOnlyIfTheyAreCandidates) {
+  const std::string start = R"({"version": 1, "tiles": {"matvec 4096x4096 4-bit int8 tokens=1": )";
+  EXPECT_EQ(tile_after_reading(start + R"("threads=128 rows=8 ahead=4"}})"), "threads=128 rows=8 ahead=4");
+  const std::string usual = describe(matvec_tiles(gpu_, kShape).front());
+  for (const std::string& text : {start + R"("threads=7 rows=0 ahead=4"}})", start + "4}}", start, std::string("[1]"),
+                                  std::string(R"({"version": 2, "tiles": {}})")}) {
+    EXPECT_EQ(tile_after_reading(text), usual) << text;
+  }
+}
+
+TEST_F(StoredWinners, OfTwoProcessesAreBothKept) {
+  Winners first(gpu_);
+  Winners second(gpu_);
+  first.set("one", "a");
+  second.set("two", "b");
+  first.save();
+  second.save();
+  const Winners later(gpu_);
+  EXPECT_THAT(later.find("one"), testing::Pointee(std::string("a")));
+  EXPECT_THAT(later.find("two"), testing::Pointee(std::string("b")));
+}
+
+// Thousands of pipelines: for a real GPU, with --gtest_also_run_disabled_tests.
+class EveryCandidate : public Validated, public testing::WithParamInterface<std::tuple<Tier, int>> {
+  bool validates() const override { return false; }
+};
+
+INSTANTIATE_TEST_SUITE_P(All, EveryCandidate,
+                         testing::Combine(testing::Values(Tier::fp32, Tier::dot, Tier::coopmat2),
+                                          testing::Range(1, 18)));
+
+TEST_P(EveryCandidate, DISABLED_ComputesRightly) {
+  const auto [tier, index] = GetParam();
+  if (!has(tier)) GTEST_SKIP() << "the device has no " << name_of(tier) << " tier";
+  std::vector<std::string> cases{"product/Q4_K/long-sum", "product/Q4_K/512-tokens"};
+  if (index < 12) cases.insert(cases.end(), {"experts/lopsided-512-tokens", "attention/deep/1x1x256"});
+  if (index < 5) cases.insert(cases.end(), {"experts/block/Q4_K", "recurrent/delta/tiled-128x128"});
+  expect_cases_pass({.tier = tier, .faults = {.tile = index}}, cases);
 }
 
 }  // namespace

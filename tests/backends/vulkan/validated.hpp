@@ -31,7 +31,11 @@ class Validated : public testing::Test {
   const DeviceInfo& device() const { return device_; }
   const std::filesystem::path& home() const { return home_.path(); }
 
+  // For tests that are to run on any GPU's host, which may lack the layer.
+  virtual bool validates() const { return true; }
+
   std::unique_ptr<Backend> open(Options options) {
+    if (!validates()) return make_backend(options);
     options.on_validation_message = [this](const std::string& message) {
       const std::scoped_lock lock(mutex_);
       messages_.push_back(message);

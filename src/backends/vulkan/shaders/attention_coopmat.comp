@@ -2,8 +2,9 @@
 //
 // A workgroup serves one head for QUERY_TOKENS tokens, a subgroup M of them, KEYS keys at a time. With COOPMAT2 the
 // softmax stays in registers; without, it takes a trip through shared memory. Cache cells past the last token are never
-// read. push.rows is the height of the grid.
-// Needs: an f16 cache; K and N divide KEYS and HEAD_DIM; KEYS divides a page; QUERY_TOKENS <= 2 * KEYS.
+// read. push.rows is the height of the grid. The sums of a wide head would not fit the registers, so SPLITS workgroups
+// each take a share of the values' dims, and all work out the scores.
+// Needs: an f16 cache; K and N divide KEYS and HEAD_DIM / SPLITS; KEYS divides a page.
 #version 460
 #include "include/common.glsl"
 #include "include/coopmat.glsl"
@@ -18,16 +19,21 @@ layout(binding = 3) readonly buffer Values { uvec4 values[]; };
 
 const float LOG2_E = 1.44269504;
 const uint OCTETS = HEAD_DIM / 8;
-const uint LOADS = (KEYS * OCTETS + THREADS - 1) / THREADS;
+const uint VALUE_DIMS = HEAD_DIM / SPLITS;
+const uint VALUE_OCTETS = VALUE_DIMS / 8;
+const uint KEY_LOADS = (KEYS * OCTETS + THREADS - 1) / THREADS;
+const uint VALUE_LOADS = (KEYS * VALUE_OCTETS + THREADS - 1) / THREADS;
 
 // A block's keys, then its values, as f16; beforehand, the queries. A vector of padding avoids bank conflicts.
 const uint PITCH = OCTETS + 1;
+const uint VALUE_PITCH = VALUE_OCTETS + 1;
 const uint VALUES_AT = KEYS * PITCH;
-shared uvec4 staged[2 * KEYS * PITCH];
+const uint BLOCK_VECTORS = VALUES_AT + KEYS * VALUE_PITCH;
+shared uvec4 staged[BLOCK_VECTORS > QUERY_TOKENS * PITCH ? BLOCK_VECTORS : QUERY_TOKENS * PITCH];
 
 Run run;
 uint first_query;  // of this subgroup
-Sums sums[HEAD_DIM / N];
+Sums sums[VALUE_DIMS / N];
 Sums scores[KEYS / N];  // in powers of two
 Left weights[KEYS / K];
 
@@ -42,26 +48,33 @@ Left weights[KEYS / K];
 #include "include/softmax_in_shared.glsl"
 #endif
 
-uvec4 next_keys[LOADS];
-uvec4 next_values[LOADS];
+uvec4 next_keys[KEY_LOADS];
+uvec4 next_values[VALUE_LOADS];
 
 void load_block(uint first_key) {
   uint start = page_start(run, first_key / PAGE_TOKENS) + first_key % PAGE_TOKENS;
-  [[unroll]] for (uint i = 0; i < LOADS; ++i) {
+  uint head_at = workgroup.x / (HEADS / KV_HEADS) * OCTETS;
+  [[unroll]] for (uint i = 0; i < KEY_LOADS; ++i) {
     uint index = i * THREADS + thread;
     uint row = cache_row(run, start, first_key, min(index / OCTETS, KEYS - 1));
-    uint at = row * (CACHE_STRIDE / 8) + workgroup.x / (HEADS / KV_HEADS) * OCTETS + index % OCTETS;
-    next_keys[i] = keys[at];
-    next_values[i] = values[at];
+    next_keys[i] = keys[row * (CACHE_STRIDE / 8) + head_at + index % OCTETS];
+  }
+  [[unroll]] for (uint i = 0; i < VALUE_LOADS; ++i) {
+    uint index = i * THREADS + thread;
+    uint row = cache_row(run, start, first_key, min(index / VALUE_OCTETS, KEYS - 1));
+    next_values[i] = values[row * (CACHE_STRIDE / 8) + head_at + workgroup.z * VALUE_OCTETS + index % VALUE_OCTETS];
   }
 }
 
 void stage_block() {
-  [[unroll]] for (uint i = 0; i < LOADS; ++i) {
+  [[unroll]] for (uint i = 0; i < KEY_LOADS; ++i) {
     uint index = i * THREADS + thread;
-    if (KEYS * OCTETS % THREADS != 0 && index >= KEYS * OCTETS) continue;
-    staged[index / OCTETS * PITCH + index % OCTETS] = next_keys[i];
-    staged[VALUES_AT + index / OCTETS * PITCH + index % OCTETS] = next_values[i];
+    if (KEYS * OCTETS % THREADS == 0 || index < KEYS * OCTETS) staged[index + index / OCTETS] = next_keys[i];
+  }
+  [[unroll]] for (uint i = 0; i < VALUE_LOADS; ++i) {
+    uint index = i * THREADS + thread;
+    if (KEYS * VALUE_OCTETS % THREADS != 0 && index >= KEYS * VALUE_OCTETS) continue;
+    staged[VALUES_AT + index + index / VALUE_OCTETS] = next_values[i];
   }
 }
 
@@ -84,7 +97,7 @@ void cap_scores() {
 
 void store_results() {
   Sums inverse = Sums(1) / totals();
-  [[unroll]] for (uint d = 0; d < HEAD_DIM / N; ++d) {
+  [[unroll]] for (uint d = 0; d < VALUE_DIMS / N; ++d) {
     subgroup_sync();
     coopMatStore(sums[d] * inverse, strip, first_query * STRIP_PITCH, STRIP_PITCH, BY_ROWS);
     subgroup_sync();
@@ -92,7 +105,7 @@ void store_results() {
       uint query = first_query + index / (N / 4);
       uint quad = index % (N / 4);
       vec4 result = strip[query * STRIP_PITCH + quad];
-      if (query < run.count) store_output(run.first_row + query, workgroup.x, d * N / 4 + quad, result);
+      if (query < run.count) store_output(run.first_row + query, workgroup.x, (workgroup.z * VALUE_DIMS + d * N) / 4 + quad, result);
     }
   }
 }
@@ -110,7 +123,7 @@ void main() {
   [[unroll]] for (uint d = 0; d < HEAD_DIM / K; ++d) {
     coopMatLoad(query_slices[d], staged, first_query * PITCH + d * K / 8, PITCH, BY_ROWS);
   }
-  [[unroll]] for (uint d = 0; d < HEAD_DIM / N; ++d) sums[d] = Sums(0);
+  [[unroll]] for (uint d = 0; d < VALUE_DIMS / N; ++d) sums[d] = Sums(0);
   begin_softmax(SINKS ? sinks[workgroup.x] * LOG2_E : LOWEST, float(SINKS));
 
   [[dont_unroll]] for (uint first_key = first_block; first_key <= run.last_position; first_key += KEYS) {
@@ -129,11 +142,11 @@ void main() {
     }
     if (CAP > 0) cap_scores();
     Sums fade = take_softmax(first_key);
-    [[unroll]] for (uint d = 0; d < HEAD_DIM / N; ++d) sums[d] *= fade;
+    [[unroll]] for (uint d = 0; d < VALUE_DIMS / N; ++d) sums[d] *= fade;
     [[unroll]] for (uint i = 0; i < KEYS / K; ++i) {
-      [[unroll]] for (uint d = 0; d < HEAD_DIM / N; ++d) {
+      [[unroll]] for (uint d = 0; d < VALUE_DIMS / N; ++d) {
         Right block_values;
-        coopMatLoad(block_values, staged, VALUES_AT + i * K * PITCH + d * N / 8, PITCH, BY_ROWS);
+        coopMatLoad(block_values, staged, VALUES_AT + i * K * VALUE_PITCH + d * N / 8, VALUE_PITCH, BY_ROWS);
         sums[d] = coopMatMulAdd(weights[i], block_values, sums[d]);
       }
     }

@@ -1,40 +1,26 @@
-// delta_rule: the gated delta rule (graph/plan.hpp, DeltaNet), token after token.
-//
-//   qkv [tokens, (2 * KEY_HEADS) * KEY_DIM + VALUE_HEADS * VALUE_DIM]    decay, strength [tokens, VALUE_HEADS]
-//   state [slots, VALUE_HEADS, KEY_DIM / 4, VALUE_DIM] vec4              out [tokens, VALUE_HEADS * VALUE_DIM]
+// delta_rule: the gated delta rule, token after token. delta.glsl has the shapes.
 //
 // The columns of a state are independent. Workgroup (x, y, z) keeps COLUMNS of head y's in registers for all of span z,
 // LANES threads to a column. Inputs are staged TOKENS at a time, while the next are in flight. q and k stay unnormalized:
 // their factors go into the scalars.
 // Needs: THREADS == LANES * COLUMNS >= 16 * TOKENS. Any subgroup size works.
 #version 460
+#define READS_GATES
 #include "include/common.glsl"
 #include "include/step.glsl"
-#include "include/pointwise.glsl"
+#include "include/delta.glsl"
 
-layout(constant_id = 100) const uint KEY_HEADS = 1;
-layout(constant_id = 101) const uint VALUE_HEADS = 1;
-layout(constant_id = 102) const uint KEY_DIM = 4;
-layout(constant_id = 103) const uint VALUE_DIM = 4;
-layout(constant_id = 104) const bool TILED_HEADS = false;
-layout(constant_id = 105) const uint TOKENS = 8;
-layout(constant_id = 106) const uint COLUMNS = 32;
+layout(constant_id = 100) const uint TOKENS = 8;
+layout(constant_id = 101) const uint COLUMNS = 32;
 
-layout(binding = 1) readonly buffer Qkv { vec4 qkv[]; };
-layout(binding = 2) readonly buffer Decay { float decays[]; };
-layout(binding = 3) readonly buffer Strength { float strengths[]; };
-layout(binding = 4) readonly buffer DecayRate { float decay_rates[]; };
-layout(binding = 5) readonly buffer DecayBias { float decay_biases[]; };
 layout(binding = 6) buffer State { vec4 state[]; };
 layout(binding = 7) writeonly buffer Out { float outputs[]; };
 
 const uint LANES = THREADS / COLUMNS;
-const uint KEY_QUADS = KEY_DIM / 4;
 const uint OWN = (KEY_QUADS + LANES - 1) / LANES;  // quads of a column
 const uint TOKEN_QUADS = 2 * KEY_QUADS + COLUMNS / 4;  // q, k, then this workgroup's v
 const uint LOADS = (TOKENS * TOKEN_QUADS + THREADS - 1) / THREADS;
 
-#define head workgroup.y
 #define lane (thread / COLUMNS)
 #define column (thread % COLUMNS)
 
@@ -54,36 +40,30 @@ shared float output_parts[TOKENS][LANES][COLUMNS];
 Span span;
 vec4 own_state[OWN];
 vec4 next_quads[LOADS];
-vec2 next_gates;
+vec4 next_gates;
 
 bool is_own(uint i) {
   return KEY_QUADS % LANES == 0 || lane * OWN + i < KEY_QUADS;
 }
 
 uint state_at(uint slot, uint i) {
-  uint own_column = min(workgroup.x * COLUMNS + column, VALUE_DIM - 1);
-  return ((slot * VALUE_HEADS + head) * KEY_QUADS + lane * OWN + i) * VALUE_DIM + own_column;
+  return state_index(slot, lane * OWN + i, min(workgroup.x * COLUMNS + column, VALUE_DIM - 1));
 }
 
 // Tokens and columns past an edge are clamped. What they give is never stored.
 void load_block(uint first) {
-  uint key_head = TILED_HEADS ? head % KEY_HEADS : head / (VALUE_HEADS / KEY_HEADS);
   [[unroll]] for (uint i = 0; i < LOADS; ++i) {
     uint index = i * THREADS + thread;
     uint row = span.first_row + min(first + index / TOKEN_QUADS, span.count - 1);
     uint quad = index % TOKEN_QUADS;
     uint value_quad = min(workgroup.x * COLUMNS / 4 + quad - 2 * KEY_QUADS, VALUE_DIM / 4 - 1);
-    uint at = quad < 2 * KEY_QUADS ? (quad / KEY_QUADS * KEY_HEADS + key_head) * KEY_QUADS + quad % KEY_QUADS
-                                   : 2 * KEY_HEADS * KEY_QUADS + head * VALUE_DIM / 4 + value_quad;
-    next_quads[i] = qkv[row * (row_stride(2 * KEY_HEADS * KEY_DIM + VALUE_HEADS * VALUE_DIM) / 4) + at];
+    uint at = quad < 2 * KEY_QUADS ? head_start(quad / KEY_QUADS) + quad % KEY_QUADS : values_start() + value_quad;
+    next_quads[i] = qkv[qkv_row(row) + at];
   }
-  if (thread < TOKENS) {
-    uint at = (span.first_row + min(first + thread, span.count - 1)) * row_stride(VALUE_HEADS) + head;
-    next_gates = vec2(decays[at], strengths[at]);
-  }
+  if (thread < TOKENS) next_gates = load_gates(span.first_row + min(first + thread, span.count - 1));
 }
 
-void stage_block(vec2 rate_and_bias) {
+void stage_block() {
   [[unroll]] for (uint i = 0; i < LOADS; ++i) {
     uint index = i * THREADS + thread;
     if (index < TOKENS * TOKEN_QUADS) staged[index / TOKEN_QUADS][index % TOKEN_QUADS] = next_quads[i];
@@ -102,9 +82,9 @@ void stage_block(vec2 rate_and_bias) {
   if (thread < TOKENS) {
     vec2 squares = vec2(0);
     [[unroll]] for (uint i = 0; i < 8; ++i) squares += vec2(square_parts[thread][i], square_parts[thread][8 + i]);
-    vec2 factors = inversesqrt(squares + 1e-6);
-    scalars[thread] = Scalars(exp(rate_and_bias.x * softplus(next_gates.x + rate_and_bias.y)),
-                              activate(SIGMOID, next_gates).y, factors.x * inversesqrt(float(KEY_DIM)), factors.y);
+    vec2 factors = inversesqrt(squares + L2_EPS);
+    scalars[thread] = Scalars(exp(log_decay_of(next_gates)), strength_of(next_gates),
+                              factors[QUERY] * inversesqrt(float(KEY_DIM)), factors[KEY]);
   }
 }
 
@@ -137,7 +117,7 @@ void store_block(uint first, uint count) {
   for (uint token = lane; token < count && own_column < VALUE_DIM; token += LANES) {
     float sum = 0;
     [[unroll]] for (uint l = 0; l < LANES; ++l) sum += output_parts[token][l][column];
-    outputs[(span.first_row + first + token) * row_stride(VALUE_HEADS * VALUE_DIM) + head * VALUE_DIM + own_column] = sum;
+    outputs[(span.first_row + first + token) * OUT_STRIDE + head * VALUE_DIM + own_column] = sum;
   }
 }
 
@@ -148,10 +128,9 @@ void main() {
     own_state[i] = span.state_in != NO_STATE && is_own(i) ? state[state_at(span.state_in, i)] : vec4(0);
   }
   load_block(0);
-  vec2 rate_and_bias = vec2(decay_rates[head], decay_biases[head]);
 
   [[dont_unroll]] for (uint first = 0; first < span.count; first += TOKENS) {
-    stage_block(rate_and_bias);
+    stage_block();
     if (first + TOKENS < span.count) load_block(first + TOKENS);
     uint count = min(span.count - first, TOKENS);
     [[dont_unroll]] for (uint token = 0; token < count; ++token) advance(token);

@@ -2,9 +2,9 @@
 //
 //   W [rows, GROUPS] repacked    x [tokens, GROUPS] groups of f32, or Int8Group
 //
-// A workgroup makes ROWS x TOKENS results, a thread 4 x 8 of them in registers. Both operands pass through shared
+// A workgroup makes ROWS x TOKENS results, a thread 4 x OWN_TOKENS of them in registers. Both operands pass through shared
 // memory, STEP groups at a time, and the next step's loads are in flight meanwhile.
-// Needs: THREADS == ROWS / 4 * TOKENS / 8 >= ROWS * STEP. Any subgroup size works.
+// Needs: THREADS == ROWS / 4 * TOKENS / OWN_TOKENS >= ROWS * STEP. Any subgroup size works.
 #version 460
 #include "include/common.glsl"
 #include "include/step.glsl"
@@ -15,6 +15,7 @@
 layout(constant_id = 100) const uint TOKENS = 64;
 layout(constant_id = 101) const uint ROWS = 128;
 layout(constant_id = 102) const uint STEP = 1;
+layout(constant_id = 103) const uint OWN_TOKENS = 8;
 
 layout(binding = 2) readonly buffer In { uvec4 inputs[]; };
 
@@ -25,7 +26,6 @@ const uint GROUP_VECTORS = 3;
 const uint GROUP_VECTORS = 8;
 #endif
 
-const uint OWN_TOKENS = 8;
 const uint QUADS = ROWS / 4;
 const uint STEP_VECTORS = STEP * GROUP_VECTORS;
 const uint INPUT_LOADS = (TOKENS * STEP_VECTORS + THREADS - 1) / THREADS;
@@ -113,18 +113,19 @@ void main() {
   uint first_token = thread / QUADS * OWN_TOKENS;
   [[unroll]] for (uint t = 0; t < OWN_TOKENS; ++t) sums[t] = vec4(0);
 
-  load_step(0);
-  for (uint first = 0; first < GROUPS; first += STEP) {
+  load_step(first_split_group);
+  for (uint first = first_split_group; first < end_split_group; first += STEP) {
     stage_step();
     barrier();
-    if (first + STEP < GROUPS) load_step(first + STEP);
+    if (first + STEP < end_split_group) load_step(first + STEP);
     for (uint group = 0; group < min(STEP, GROUPS - first); ++group) accumulate(group, quad, first_token);
     barrier();
   }
 
   uint row = workgroup.y * ROWS + 4 * quad;
-  [[unroll]] for (uint t = 0; t < OWN_TOKENS; ++t) {
-    uint token = first_token + t;
-    if (token < tile_tokens && row < own_rows()) finish(row, sums[t], operands_of(result_row(token), row));
+  // The sums move up, so that no counter indexes them: they must stay in registers.
+  [[dont_unroll]] for (uint token = first_token; token < first_token + OWN_TOKENS; ++token) {
+    if (token < tile_tokens && row < own_rows()) finish(row, sums[0], operands_of(result_row(token), row));
+    [[unroll]] for (uint t = 1; t < OWN_TOKENS; ++t) sums[t - 1] = sums[t];
   }
 }

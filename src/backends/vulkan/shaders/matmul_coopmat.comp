@@ -118,22 +118,25 @@ void main() {
     [[unroll]] for (uint j = 0; j < OWN_ROWS / N; ++j) sums[i][j] = Sums(0);
   }
 
-  load_step(0);
-  [[dont_unroll]] for (uint first = 0; first < GROUPS; first += STEP) {
+  load_step(first_split_group);
+  [[dont_unroll]] for (uint first = first_split_group; first < end_split_group; first += STEP) {
     stage_step();
-    if (first + STEP < GROUPS) load_step(first + STEP);
+    if (first + STEP < end_split_group) load_step(first + STEP);
     barrier();
     multiply_step(first_token, first_row);
     barrier();
   }
 
   uint strip_at = gl_SubgroupID * M * STRIP_PITCH;
-  [[unroll]] for (uint i = 0; i < OWN_TOKENS / M; ++i) {
+  // A driver may decline to unroll so long a loop. Were its counter to index the sums, they would then live in memory,
+  // and the whole product would take ten times as long. So the strips move up instead.
+  [[dont_unroll]] for (uint strip = 0; strip < OWN_TOKENS / M; ++strip) {
     [[unroll]] for (uint j = 0; j < OWN_ROWS / N; ++j) {
-      coopMatStore(sums[i][j], staged, strip_at + j * N / 4, STRIP_PITCH, BY_ROWS);
+      coopMatStore(sums[0][j], staged, strip_at + j * N / 4, STRIP_PITCH, BY_ROWS);
+      [[unroll]] for (uint i = 1; i < OWN_TOKENS / M; ++i) sums[i - 1][j] = sums[i][j];
     }
     subgroup_sync();
-    finish_strip(strip_at, first_token + i * M, workgroup.y * ROWS + first_row);
+    finish_strip(strip_at, first_token + strip * M, workgroup.y * ROWS + first_row);
     subgroup_sync();
   }
 }

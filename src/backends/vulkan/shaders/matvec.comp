@@ -7,6 +7,7 @@
 #include "include/weights.glsl"
 #include "include/reduce.glsl"
 #include "include/norm.glsl"
+#include "include/arrival.glsl"
 #include "include/epilogue.glsl"
 
 #define SUM_GROUPS GROUPS
@@ -17,7 +18,7 @@ Group fetch_group(uint own_row, uint group) {
 }
 
 vec4 fetch_input(uint row, uint quad) {
-  return input_quad(row, quad);
+  return ARRIVES ? arrived[quad] : input_quad(row, quad);
 }
 
 void main() {
@@ -26,6 +27,7 @@ void main() {
   bool finishes = finished_token < tokens && finished_row < own_rows();
   Operands operands;
   if (finishes) operands = operands_of(finished_token, finished_row);
+  if (ARRIVES) await_arrival();
   multiply(0, tokens);
   if (finishes) finish(finished_row, finished_quad(), operands);
 }

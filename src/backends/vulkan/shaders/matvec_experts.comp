@@ -1,6 +1,6 @@
 // matvec_experts: the products of the experts that a few tokens have chosen. matvec_core.glsl says how.
 //
-// On the way up, workgroup (x, y, z) takes choice y of token z:
+// On the way up, workgroup (x, y, z) takes choice y of token z. Each does the routing anew, which saves a stage:
 //   x [tokens, COLS]  ->  out [tokens * CHOSEN, hidden]
 // On the way DOWN, it takes all choices of token z as one long sum, so that no stage is needed to mix them:
 //   x [tokens * CHOSEN, COLS], times the choices' weights  ->  out [tokens, width]
@@ -14,6 +14,7 @@
 #include "include/norm.glsl"
 #include "include/epilogue.glsl"
 #include "include/choices.glsl"
+#include "include/routing.glsl"
 
 layout(constant_id = 110) const bool DOWN = false;
 
@@ -53,7 +54,9 @@ void main() {
     }
     barrier();
   } else {
-    expert = choices[token * CHOSEN + workgroup.y].expert;
+    rank_experts(token);
+    if (workgroup.x == 0 && workgroup.y == 0) store_choices(token);
+    expert = best[workgroup.y].expert;
     if (!slab_holds(expert)) return;
   }
 

@@ -8,7 +8,7 @@ layout(constant_id = 63) const float SCORE_SCALE = 1;
 layout(constant_id = 64) const uint WINDOW = 0;
 layout(constant_id = 65) const bool OUT_F16 = false;
 layout(constant_id = 66) const uint QUERY_TOKENS = 1;  // per workgroup; divides TILE_TOKENS
-layout(constant_id = 67) const uint SPLITS = 1;        // workgroups that share a query's context
+layout(constant_id = 67) const uint SPLITS = 1;        // workgroups that share a query
 layout(constant_id = 68) const float CAP = 0;
 layout(constant_id = 69) const bool SINKS = false;
 

@@ -1,4 +1,4 @@
-// The experts that each token has chosen, best first, as route.comp leaves them: [tokens, CHOSEN].
+// The experts that each token has chosen, best first, as routing.glsl leaves them: [tokens, CHOSEN].
 
 layout(constant_id = 90) const uint CHOSEN = 1;
 
@@ -7,8 +7,4 @@ struct Choice {
   float weight;
 };
 
-#ifdef WRITES_CHOICES
-layout(binding = 12) writeonly buffer Choices { Choice choices[]; };
-#else
 layout(binding = 12) readonly buffer Choices { Choice choices[]; };
-#endif

@@ -56,6 +56,7 @@ Stretch stretch_at(uint index, uint size, uint per_tile) {
 struct Span {
   uint first_row;
   uint count;
+  uint first_tile;
   uint state_in;  // NO_STATE at the start of a sequence
   uint state_out;
 };
@@ -63,8 +64,8 @@ struct Span {
 const uint NO_STATE = 0x7FFFFFFF;
 
 Span span_at(uint index) {
-  uint at = step.spans_at + 4 * index;
-  return Span(step_words[at], step_words[at + 1], step_words[at + 2], step_words[at + 3]);
+  uint at = step.spans_at + 5 * index;
+  return Span(step_words[at], step_words[at + 1], step_words[at + 2], step_words[at + 3], step_words[at + 4]);
 }
 
 struct Output {

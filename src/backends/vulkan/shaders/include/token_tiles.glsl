@@ -1,8 +1,15 @@
 // Which tokens a workgroup of a tiled product takes: a run of the step's rows, or, in a stack of experts, of the choices
-// that sort_choices.comp found for one expert. Include after slab.glsl.
+// that sort_choices.comp found for one expert. Include after weights.glsl and slab.glsl.
 
 // For experts: how many choices share a row of the input.
 layout(constant_id = 90) const uint CHOICES_PER_INPUT = 1;
+
+// Workgroup z takes these many groups of each sum. If that is not all, its results lie z * SPLIT_ROWS rows further on.
+layout(constant_id = 91) const uint SPLIT_GROUPS = 1;
+layout(constant_id = 92) const uint SPLIT_ROWS = 0;
+
+#define first_split_group (SPLIT_ROWS == 0 ? 0 : workgroup.z * SPLIT_GROUPS)
+#define end_split_group min(first_split_group + SPLIT_GROUPS, GROUPS)
 
 layout(binding = 12) readonly buffer Tiles { uvec4 tiles[]; };  // expert, first, count, unused
 layout(binding = 13) readonly buffer Order { uint order[]; };
@@ -25,11 +32,15 @@ bool take_tile(uint most_tokens) {
 }
 
 // Tokens past the tile's last are clamped to it.
-uint result_row(uint token) {
+uint row_of(uint token) {
   uint index = tile_first + min(token, tile_tokens - 1);
   return EXPERT_ROWS == 0 ? index : order[index];
 }
 
 uint input_row(uint token) {
-  return result_row(token) / CHOICES_PER_INPUT;
+  return row_of(token) / CHOICES_PER_INPUT;
+}
+
+uint result_row(uint token) {
+  return workgroup.z * SPLIT_ROWS + row_of(token);
 }
