@@ -2,11 +2,13 @@
 
 import functools
 import json
+import math
 import subprocess
 from pathlib import Path
 
 import gguf
 import pytest
+import torch
 from tokenizers import Tokenizer
 
 from support import reference_models as reference
@@ -226,3 +228,20 @@ def test_exact_on_quantized_smollm2(exact, quantized_smollm2, hub_model):
     print(f"\n{exact}, SmolLM2 {quantized_smollm2.stem}: {prefill:.1e} in prefill, {decode:.1e} in decoding")
     assert prefill < EXACT_BOUND
     assert decode < EXACT_BOUND
+
+
+def perplexity(logits, tokens) -> float:
+    return math.exp(torch.nn.functional.cross_entropy(torch.tensor(logits[:-1]).double(), torch.tensor(tokens[1:])))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("quantized_smollm2", ["Q4_K_M"], indirect=True)
+def test_fast_keeps_the_perplexity(fast, quantized_smollm2, hub_model, exact_logits):
+    tokens = tuple(encode(hub_model(SMOLLM2), PASSAGE))
+    want = perplexity(exact_logits(quantized_smollm2, tokens), tokens)
+    prefill, decode = (
+        perplexity(run(quantized_smollm2, tokens), tokens) / want - 1 for run in (fast.prefill, fast.decode)
+    )
+    print(f"\n{fast}, SmolLM2 Q4_K_M: perplexity {want:.4f}, {prefill:+.3%} in prefill, {decode:+.3%} in decoding")
+    assert abs(prefill) < 0.003
+    assert abs(decode) < 0.003

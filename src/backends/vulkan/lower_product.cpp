@@ -63,6 +63,16 @@ bool makes_logits(const Plan& plan, const op::Product& product) {
                                }));
 }
 
+// A router is so small that reading it for each of a few tokens costs less than the stages that would share it.
+bool takes_tokens_apart(const Lowering& lowering, const op::Product& product) {
+  const auto routes = [&](const Op& op) {
+    const auto* const experts = std::get_if<op::Experts>(&op);
+    return experts != nullptr && experts->scores == product.projections.front().out;
+  };
+  return product.projections.size() == 1 && lowering.plan().capacity(product.in) <= kFewTokens &&
+         lowering.format_of(product.in) == Format::f32 && std::ranges::any_of(lowering.plan().ops, routes);
+}
+
 Stack stack_of(Projections projections) {
   std::vector<Part> parts;
   std::ranges::transform(projections, std::back_inserter(parts), part_of);
@@ -93,17 +103,21 @@ class StackLowering {
   Launch product(const Matrix::Slab& slab) {
     const Plan& plan = lowering_.plan();
     const Tuning& tuning = lowering_.target().tuning;
-    const ProductShape shape =
+    ProductShape shape =
         shape_of(lowering_, matrix_.layout, slab.rows, plan.capacity(op_.in), !makes_logits(plan, op_));
     const Operand in = lowering_.operand(op_.in, op_.norm);
-    if (lowering_.is_tiled(op_.in)) return tiled_launch(lowering_, in, shape, tuning.matmul(shape, lowering_.tier()));
+    if (takes_tokens_apart(lowering_, op_)) {
+      std::swap(shape.tokens, shape.repeats);
+    } else if (lowering_.is_tiled(op_.in)) {
+      return tiled_launch(lowering_, in, shape, tuning.matmul(shape, lowering_.tier()));
+    }
     const Chosen<MatvecTile> tile = tuning.matvec(shape);
     Launch launch = matvec_launch(lowering_, "matvec", in, shape, tile);
     if (const auto arrival = lowering_.arrivals().find(op_.in); arrival != lowering_.arrivals().end()) {
       const bool is_first = projections_.data() == op_.projections.data() && slab.first_row == 0;
       set_arrival(lowering_, launch, *arrival->second, is_first);
     }
-    launch.set_grid(ceil_div(shape.rows, tile.rows));
+    launch.set_grid(ceil_div(shape.rows, tile.rows), shape.repeats);
     return launch;
   }
 

@@ -20,7 +20,13 @@ Launch matvec_launch(Lowering& lowering, std::string_view kernel, const Operand&
   Launch launch = lowering.launch_over(in.rows, fmt::format("{}{}", kernel, shape.int8 ? "_int8" : ""), tile.threads);
   launch.set({{"TOKENS", shape.tokens}, {"ROWS", tile.rows}, {"CHUNK", tile.chunk}, {"AHEAD", tile.ahead}});
   launch.choice = tile.choice;
-  set_normalized_input(lowering, launch, in);
+  // With more tokens, a stage of its own costs less than every workgroup's rounding them.
+  if (shape.int8 && shape.tokens > 2) {
+    launch.set({{"CONVERTED", true}});
+    launch.bind("In", converted(lowering, in, Format::int8));
+  } else {
+    set_normalized_input(lowering, launch, in);
+  }
   return launch;
 }
 

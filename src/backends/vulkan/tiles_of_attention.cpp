@@ -43,7 +43,8 @@ std::vector<AttentionTile> attention_tiles(const Capabilities& caps, const Atten
     const std::uint32_t spare = shape.heads * shape.tokens / (2 * caps.cores);
     tiles.push_back(split_for(0, sharing(std::clamp(spare, 1U, most_queries)), shape));
   }
-  for (const std::uint32_t heads : {sharing(most_queries), sharing(most_queries / 2), sharing(2), 1U}) {
+  // More heads read the cache fewer times, but past these the arithmetic takes longer than the reading.
+  for (const std::uint32_t heads : {sharing(shape.head_dim <= 128 ? 4 : 2), sharing(2), sharing(most_queries), 1U}) {
     for (const std::uint32_t per_core : {2, 1, 4, 0}) add_once(tiles, split_for(per_core * caps.cores, heads, shape));
   }
   return tiles;

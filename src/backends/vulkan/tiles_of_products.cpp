@@ -37,6 +37,8 @@ MatvecTile default_matvec(const Capabilities& caps, const ProductShape& shape) {
   // A few workgroups with long rows keep too few loads in flight.
   const bool one_wave = ceil_div(shape.rows, tile.rows) * shape.repeats <= 2 * caps.cores;
   if (one_wave && shape.tokens == 1 && shape.groups * tile.rows >= 2048 && caps.max_threads >= 512) tile.threads = 512;
+  // The input of several tokens fills shared memory in chunks, and fewer lanes to a row waste less of each.
+  if (shape.tokens > 2) tile = {.threads = 128, .rows = std::max(tile.rows, 16U), .ahead = tile.ahead};
   return fitted(tile, shape);
 }
 
@@ -60,8 +62,8 @@ MatmulTile split_for(std::uint32_t wanted, MatmulTile tile, const ProductShape& 
 
 // The tiles as they are, each with the sums split by default, and then more and less.
 std::vector<MatmulTile> with_splits(const std::vector<MatmulTile>& whole, const Capabilities& caps,
-                                    const ProductShape& shape) {
-  const std::uint32_t wanted = caps.cores * (shape.tokens <= 32 ? 4 : 2);
+                                    const ProductShape& shape, bool on_matrices) {
+  const std::uint32_t wanted = caps.cores * (shape.tokens <= 32 || !on_matrices ? 4 : 2);
   std::vector<MatmulTile> tiles;
   for (const std::uint32_t workgroups : {wanted, wanted / 2, 2 * wanted}) {
     for (const MatmulTile& tile : whole) add_once(tiles, split_for(workgroups, tile, shape));
@@ -80,8 +82,8 @@ std::vector<MatmulTile> plain_tiles(const Capabilities& caps, const ProductShape
     }
   };
   if (shape.int8) add(64, 64, 2, 8);
-  add(64, 128, 1, 8);
   add(64, 128, 1, 16);
+  add(64, 128, 1, 8);
   add(128, 128, shape.int8 ? 2 : 1, 16);
   add(128, 64, shape.int8 ? 2 : 1, 16);
   add(64, 64, 1, 16);
@@ -177,7 +179,9 @@ std::vector<MatvecTile> matvec_tiles(const Capabilities& caps, const ProductShap
 }
 
 std::vector<MatmulTile> matmul_tiles(const Capabilities& caps, const ProductShape& shape, Tier tier) {
-  return with_splits(tier >= Tier::coopmat ? MatrixTiles(caps, shape).list() : plain_tiles(caps, shape), caps, shape);
+  const bool on_matrices = tier >= Tier::coopmat;
+  return with_splits(on_matrices ? MatrixTiles(caps, shape).list() : plain_tiles(caps, shape), caps, shape,
+                     on_matrices);
 }
 
 // Half as much again as the mean, since experts are not chosen evenly.
@@ -189,7 +193,8 @@ std::uint32_t expert_tile_tokens(const Capabilities& caps, std::uint32_t experts
 
 std::string describe(const ProductShape& shape) {
   return fmt::format("{}x{} {}-bit{} tokens={}{}", shape.rows, shape.groups * 32, shape.bits, shape.int8 ? " int8" : "",
-                     shape.tokens, shape.of_experts ? fmt::format(" experts={}", shape.repeats) : "");
+                     shape.tokens,
+                     shape.of_experts || shape.repeats > 1 ? fmt::format(" repeats={}", shape.repeats) : "");
 }
 
 std::string describe(const MatvecTile& tile) {

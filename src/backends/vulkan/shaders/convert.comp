@@ -30,7 +30,7 @@ void main() {
       [[unroll]] for (uint i = 0; i < 4; ++i) {
         values[i] = normalized(input_quad(row, 4 * unit + i), 4 * unit + i, statistics);
       }
-      Quantized q = quantize(values);
+      Quantized q = quantize(values, 4);
       uint group_at = 3 * (row * quads / 8 + unit / 2);
       out_vectors[group_at + unit % 2] = q.codes;
       out_pairs[2 * (group_at + 2) + unit % 2] = floatBitsToUint(q.scale_and_sum);

@@ -1,6 +1,8 @@
 // matvec: norm, product and epilogue for a few tokens. matvec_core.glsl says how.
 //
 //   W [rows, GROUPS] repacked    x [TOKENS, COLS] f32
+//
+// With TOKENS == 1, workgroup y takes token y.
 #version 460
 #include "include/common.glsl"
 #include "include/step.glsl"
@@ -22,12 +24,14 @@ vec4 fetch_input(uint row, uint quad) {
 }
 
 void main() {
+  uint first_token = TOKENS == 1 ? workgroup.y : 0;
+  if (first_token > 0 && first_token >= row_count()) return;
   request_weights();
   uint tokens = TOKENS == 1 ? 1 : row_count();
   bool finishes = finished_token < tokens && finished_row < own_rows();
   Operands operands;
-  if (finishes) operands = operands_of(finished_token, finished_row);
+  if (finishes) operands = operands_of(first_token + finished_token, finished_row);
   if (ARRIVES) await_arrival();
-  multiply(0, tokens);
+  multiply(first_token, tokens);
   if (finishes) finish(finished_row, finished_quad(), operands);
 }

@@ -12,6 +12,7 @@ layout(constant_id = 100) const uint TOKENS = 1;
 layout(constant_id = 101) const uint ROWS = 16;
 layout(constant_id = 102) const uint CHUNK = 1;
 layout(constant_id = 103) const uint AHEAD = 1;  // groups that a thread keeps in flight
+layout(constant_id = 104) const bool CONVERTED = false;  // with INT8: whether convert.comp has done the norm and the rounding
 
 const uint LANES = THREADS / ROWS;
 
@@ -29,9 +30,25 @@ shared uvec4 staged_codes[TOKENS][2 * CHUNK];
 shared vec2 staged_factors[TOKENS][2 * CHUNK];
 
 void stage_unit(uint token, uint unit, vec4 values[4]) {
-  Quantized q = quantize(values);
+  Quantized q = quantize(values, 1);  // every workgroup does this, and waits for it
   staged_codes[token][unit] = q.codes;
   staged_factors[token][unit] = q.scale_and_sum;
+}
+
+layout(binding = 2) readonly buffer ConvertedIn { uvec4 converted[]; };
+
+void copy_chunk(uint tokens, uint first_group) {
+  [[unroll]] for (uint first = 0; first < TOKENS * CHUNK; first += THREADS) {
+    uint token = (first + thread) / CHUNK;
+    uint group = (first + thread) % CHUNK;
+    if (token >= tokens || first_group + group >= SUM_GROUPS) continue;
+    uint at = 3 * (token * SUM_GROUPS + first_group + group);
+    vec4 factors = uintBitsToFloat(converted[at + 2]);
+    [[unroll]] for (uint unit = 0; unit < 2; ++unit) {
+      staged_codes[token][2 * group + unit] = converted[at + unit];
+      staged_factors[token][2 * group + unit] = unit == 0 ? factors.xy : factors.zw;
+    }
+  }
 }
 
 void accumulate(Group g, uint group) {
@@ -104,7 +121,10 @@ void multiply(uint first_token, uint tokens) {
   float squares = 0;
   for (uint chunk = 0; chunk < SUM_GROUPS; chunk += CHUNK) {
     if (chunk > 0) barrier();
-    for (uint t = 0; t < tokens; ++t) {
+#ifdef INT8
+    if (CONVERTED) copy_chunk(tokens, chunk);
+#endif
+    for (uint t = 0; !CONVERTED && t < tokens; ++t) {
       squares += stage_chunk(t, first_token + t, chunk, early_norm ? token_statistics[t] : vec2(0, 1));
     }
     if (LATE_NORM) offer_term(squares);
