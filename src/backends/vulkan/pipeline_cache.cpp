@@ -1,10 +1,13 @@
 #include "backends/vulkan/pipeline_cache.hpp"
 
-#include <fstream>
+#include <memory>
 #include <span>
 
+#include "base/bytes.hpp"
 #include "base/display.hpp"
+#include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/mapped_file.hpp"
 #include "base/replace_file.hpp"
 #include "base/system.hpp"
 
@@ -23,36 +26,35 @@ struct Header {
   bool operator==(const Header&) const = default;
 };
 
-std::string_view as_text(std::span<const std::uint8_t> data) {
-  return {reinterpret_cast<const char*>(data.data()), data.size()};
+Header header_for(std::string_view data) {
+  return {.checksum = std::hash<std::string_view>{}(data)};
 }
 
-Header header_for(std::span<const std::uint8_t> data) {
-  return {.checksum = std::hash<std::string_view>{}(as_text(data))};
+// The file can be tens of megabytes, and the driver keeps its own copy, so it is only mapped. Null if it is not sound.
+std::unique_ptr<MappedFile> open_if_sound(const std::filesystem::path& path) {
+  try {
+    auto file = std::make_unique<MappedFile>(path);
+    const std::string_view text = file->text();
+    if (text.size() < sizeof(Header) || text.size() > kMaxFileBytes) return nullptr;
+    return load_bytes<Header>(file->bytes().data()) == header_for(text.substr(sizeof(Header))) ? std::move(file)
+                                                                                               : nullptr;
+  } catch (const Error&) {
+    return nullptr;
+  }
 }
 
-std::vector<std::uint8_t> read_data(const std::filesystem::path& path) {
-  std::error_code error;
-  const std::uintmax_t bytes = std::filesystem::file_size(path, error);
-  if (error || bytes < sizeof(Header) || bytes > kMaxFileBytes) return {};
-  Header header;
-  std::vector<std::uint8_t> data(bytes - sizeof header);
-  std::ifstream file(path, std::ios::binary);
-  file.read(reinterpret_cast<char*>(&header), sizeof header);
-  file.read(reinterpret_cast<char*>(data.data()), std::ssize(data));
-  return file && header == header_for(data) ? data : std::vector<std::uint8_t>{};
-}
-
-bool write_data(const std::filesystem::path& path, std::span<const std::uint8_t> data) {
+bool write_data(const std::filesystem::path& path, std::span<const std::uint8_t> bytes) {
+  const std::string_view data(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   const Header header = header_for(data);
-  return replace_file(path, {{reinterpret_cast<const char*>(&header), sizeof header}, as_text(data)});
+  return replace_file(path, {{reinterpret_cast<const char*>(&header), sizeof header}, data});
 }
 
 }  // namespace
 
 PipelineCache::PipelineCache(const Device& device, bool stored)
     : path_(cache_folder() / "pipelines" / (device.caps().pipeline_cache_id + ".bin")), writable_(stored) {
-  const std::vector<std::uint8_t> data = stored ? read_data(path_) : std::vector<std::uint8_t>{};
+  const std::unique_ptr<MappedFile> file = stored ? open_if_sound(path_) : nullptr;
+  const std::string_view data = file ? file->text().substr(sizeof(Header)) : "";
   saved_bytes_ = data.size();
   cache_ = device.handle().createPipelineCache({.initialDataSize = data.size(), .pInitialData = data.data()});
 }
@@ -66,8 +68,10 @@ void PipelineCache::save() {
 
 void PipelineCache::write_if_grown() {
   if (!writable_) return;
+  std::size_t bytes = 0;
+  const vk::Result asked = cache_.getDevice().getPipelineCacheData(*cache_, &bytes, nullptr, *cache_.getDispatcher());
+  if (asked != vk::Result::eSuccess || bytes <= saved_bytes_) return;
   const std::vector<std::uint8_t> data = cache_.getData();
-  if (data.size() <= saved_bytes_) return;
   saved_bytes_ = data.size();
   writable_ = write_data(path_, data);
   if (!writable_) {
