@@ -17,7 +17,8 @@ LoadedModel::LoadedModel(const ModelFiles& files, Checkpoint checkpoint, const s
     : tokenizer_(load_tokenizer(files)),
       settings_(read_generation_settings(files)),
       template_(load_template(files, options.chat_template)),
-      generator_(load_generator(std::move(checkpoint), device.get(), options.context)),
+      generator_(load_generator(std::move(checkpoint), device.get(), options.context, Logits::sampled_only,
+                                {.suppressed_tokens = settings_.suppressed_ids})),
       device_(fmt::format("{} ({})", generator_.runner().description(), device.get().confirmed().reason)) {
   const std::span<const TokenId> ends = tokenizer_.end_of_turn_ids();
   settings_.eos_ids.insert(settings_.eos_ids.end(), ends.begin(), ends.end());

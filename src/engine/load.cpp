@@ -97,7 +97,7 @@ CacheLayout cache_layout_of(const Model& model) {
 Generator load_generator(Checkpoint checkpoint, const Device& device, std::optional<int> context, Logits logits,
                          const LoadOptions& options) {
   const int positions = choose_context(context, checkpoint.config());
-  const Model model(std::move(checkpoint), positions);
+  const Model model(std::move(checkpoint), positions, options.suppressed_tokens);
   // A device nearly always passes its self-check, so the model loads while that runs.
   try {
     Generator generator = load_on(device, model, logits, options);

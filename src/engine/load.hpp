@@ -17,8 +17,9 @@ struct Batch {
 };
 
 struct LoadOptions {
-  std::optional<int> step_tokens;  // by default, what suits the kind of device
-  std::vector<Batch> batches;      // the cache has room for any one of these too
+  std::optional<int> step_tokens;          // by default, what suits the kind of device
+  std::vector<Batch> batches;              // the cache has room for any one of these too
+  std::vector<TokenId> suppressed_tokens;  // never drawn
 };
 
 // Puts a whole model on device.confirmed(), with a cache for one sequence that fills the context.

@@ -120,8 +120,10 @@ std::span<const TokenId> Runner::wait(Ticket ticket) {
 
 std::vector<KernelTime> Runner::profile(const Step& step) {
   std::vector<KernelTime> times;
-  run_stages(step, [&](Program& program, std::span<const float> input) {
-    for (KernelTime& time : program.profile(step, input)) times.push_back(std::move(time));
+  watching_health([&] {
+    run_stages(step, [&](Program& program, std::span<const float> input) {
+      for (KernelTime& time : program.profile(step, input)) times.push_back(std::move(time));
+    });
   });
   running_ = 0;
   return times;
@@ -132,12 +134,13 @@ std::vector<TunedKernel> Runner::tune(const Step& step, double seconds) {
   latest_ = nullptr;
   buckets_.clear();
   const Segment& segment = segments_.front();
-  return segment.backend->tune(plan_for(segment, bucket_for(step, model_.context())), step, seconds);
+  const Plan plan = plan_for(segment, bucket_for(step, model_.context()));
+  return watching_health([&] { return segment.backend->tune(plan, step, seconds); });
 }
 
 std::vector<float> Runner::read_logits() {
   if (latest_ == nullptr || latest_->result < 0) fail(ErrorKind::invalid_argument, "The latest step kept no logits.");
-  return latest_->program->read(latest_->result);
+  return watching_health([&] { return latest_->program->read(latest_->result); });
 }
 
 std::vector<Runner::Stage>& Runner::stages_for(const Step& step) {
@@ -162,7 +165,7 @@ Plan Runner::plan_for(const Segment& segment, StepShape shape) const {
   const bool has_head = last && shape.outputs > 0;
   if (has_head) {
     x = model_.head(select_outputs(x));
-    sample(x);
+    sample(model_.suppress(x));
   }
   if (!last || (has_head && logits_ == Logits::readable)) graph.keep(x);
   return fuse(graph.plan());

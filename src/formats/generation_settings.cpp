@@ -53,34 +53,40 @@ SamplingDefaults transformers_sampling(const JsonFields& config) {
   return sampling;
 }
 
+// Leaves out what cannot be an id, such as the -1 that means "none".
+std::vector<TokenId> sorted_ids(const std::vector<std::int64_t>& listed) {
+  std::set<TokenId> ids;
+  for (const std::int64_t id : listed) {
+    if (id >= 0 && std::in_range<TokenId>(id)) ids.insert(static_cast<TokenId>(id));
+  }
+  return {ids.begin(), ids.end()};
+}
+
 }  // namespace
 
 GenerationSettings read_generation_settings(const ModelFiles& files) {
-  SamplingDefaults sampling;
-  std::set<TokenId> eos_ids;
-  // -1, which GGUF may store as a u32, means "none".
-  const auto add_eos = [&](std::int64_t id) {
-    if (id >= 0 && std::in_range<TokenId>(id)) eos_ids.insert(static_cast<TokenId>(id));
-  };
-  const auto add_listed_eos = [&](const JsonFields& config) {
-    for (const std::int64_t id : config.integers("eos_token_id")) add_eos(id);
+  GenerationSettings settings;
+  std::vector<std::int64_t> eos_ids;
+  const auto add_eos_ids = [&](const JsonFields& config) {
+    for (const std::int64_t id : config.integers("eos_token_id")) eos_ids.push_back(id);
   };
 
   if (const GgufMetadata* metadata = files.gguf()) {
-    for (const char* token : {"eos", "eot", "eom"}) {
-      add_eos(metadata->integer(fmt::format("tokenizer.ggml.{}_token_id", token)).value_or(-1));
-    }
-    sampling = gguf_sampling(*metadata);
+    if (const auto ids = metadata->integers("tokenizer.ggml.suppress_tokens"))
+      settings.suppressed_ids = sorted_ids(*ids);
+    settings.sampling = gguf_sampling(*metadata);
   }
   if (const auto config = files.read_json("config.json")) {
-    add_listed_eos(*config);
-    if (const auto text_config = config->object("text_config")) add_listed_eos(*text_config);
+    add_eos_ids(*config);
+    if (const auto text_config = config->object("text_config")) add_eos_ids(*text_config);
   }
   if (const auto config = files.read_json("generation_config.json")) {
-    add_listed_eos(*config);
-    sampling = transformers_sampling(*config);
+    add_eos_ids(*config);
+    settings.suppressed_ids = sorted_ids(config->integers("suppress_tokens"));
+    settings.sampling = transformers_sampling(*config);
   }
-  return {{eos_ids.begin(), eos_ids.end()}, sampling};
+  settings.eos_ids = sorted_ids(eos_ids);
+  return settings;
 }
 
 }  // namespace scoria

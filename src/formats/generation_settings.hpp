@@ -21,9 +21,9 @@ struct SamplingDefaults {
 };
 
 struct GenerationSettings {
-  // Sorted: all ids of config.json and generation_config.json, or GGUF's eos, eot and eom. The tokenizer may know more.
-  // They are not checked against the size of the vocabulary.
-  std::vector<TokenId> eos_ids;
+  // The lists are sorted, and not checked against the size of the vocabulary.
+  std::vector<TokenId> eos_ids;  // of config.json and generation_config.json; the tokenizer knows those of a GGUF file
+  std::vector<TokenId> suppressed_ids;  // never to be drawn
   SamplingDefaults sampling;
 };
 

@@ -1,14 +1,29 @@
 #include "models/model.hpp"
 
 #include <utility>
+#include <vector>
 
 #include "formats/weight_store.hpp"
 #include "models/family.hpp"
 #include "models/rope_tables.hpp"
 
 namespace scoria {
+namespace {
 
-Model::Model(Checkpoint checkpoint, int context)
+// As in transformers, an id outside the vocabulary has no effect.
+std::optional<Weight> suppressing_bias(std::span<const TokenId> tokens, int vocab_size) {
+  constexpr float kHopeless = -1e9F;  // the sampler takes an infinite logit for a fault
+  if (tokens.empty()) return std::nullopt;
+  std::vector<float> bias(static_cast<std::size_t>(vocab_size));
+  for (const TokenId token : tokens) {
+    if (token >= 0 && token < vocab_size) bias[static_cast<std::size_t>(token)] = kHopeless;
+  }
+  return make_weight("suppress_tokens", weight_type("F32"), 1, vocab_size, bias);
+}
+
+}  // namespace
+
+Model::Model(Checkpoint checkpoint, int context, std::span<const TokenId> suppressed_tokens)
     : checkpoint_(std::move(checkpoint)),
       context_(context),
       ropes_(std::make_shared<models::RopeTables>(checkpoint_, context)) {
@@ -17,6 +32,7 @@ Model::Model(Checkpoint checkpoint, int context)
   head(layers(embed(graph), 0, config().layers));
   checkpoint_.weights().check_all_used();
   cache_needs_ = scoria::cache_needs(graph.plan());
+  suppression_ = suppressing_bias(suppressed_tokens, config().vocab_size);
 }
 
 int Model::long_rope_after() const {
@@ -39,6 +55,10 @@ Tensor Model::layers(Tensor x, int first, int end) const {
 
 Tensor Model::head(Tensor x) const {
   return checkpoint_.family().head(x, models::Weights(checkpoint_));
+}
+
+Tensor Model::suppress(Tensor logits) const {
+  return suppression_ ? logits + *suppression_ : logits;
 }
 
 }  // namespace scoria

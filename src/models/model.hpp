@@ -1,7 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <span>
 
+#include "base/token.hpp"
 #include "graph/graph.hpp"
 #include "models/checkpoint.hpp"
 
@@ -15,7 +18,7 @@ class RopeTables;
 class Model {
  public:
   // Graphs may use the positions below `context`. Loads and checks every setting and tensor, so no graph fails later.
-  Model(Checkpoint checkpoint, int context);
+  Model(Checkpoint checkpoint, int context, std::span<const TokenId> suppressed_tokens = {});
 
   const ModelConfig& config() const { return checkpoint_.config(); }
   int context() const { return context_; }
@@ -29,12 +32,15 @@ class Model {
   Tensor embed(Graph& graph) const;
   Tensor layers(Tensor x, int first, int end) const;
   Tensor head(Tensor x) const;
+  // The logits to draw from: those of the head, with no chance for the suppressed tokens.
+  Tensor suppress(Tensor logits) const;
 
  private:
   Checkpoint checkpoint_;
   int context_;
   std::shared_ptr<models::RopeTables> ropes_;
   CacheNeeds cache_needs_;
+  std::optional<Weight> suppression_;  // [1, vocabulary]
 };
 
 }  // namespace scoria

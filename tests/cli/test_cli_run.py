@@ -54,6 +54,13 @@ def test_control_tokens_need_the_switch(reply):
     assert reply("</s>a", "--allow-control-tokens")["prompt_tokens"] == 4
 
 
+@pytest.mark.parametrize("sampling", [["--temperature", 0], ["--temperature", 100, "--top-k", 0, "--top-p", 0.9]])
+def test_a_suppressed_token_is_never_drawn(scoria, tmp_path, sampling):
+    all_but_z = [token for token in range(1000) if token != ord("z")]  # some are past the vocabulary
+    model = write_chain_model(tmp_path / "model.gguf", suppressed=all_but_z)
+    assert scoria("run", model, "a", "--max-tokens", 5, *sampling).stdout == b"zzzzz\n"
+
+
 def test_a_reply_ends_at_its_limit_or_the_contexts(scoria, chain, reply):
     assert reply("x", "--max-tokens", 5)["text"] == "xxxxx"
     assert reply("a", "--max-tokens", 5, "--ignore-eos")["finish_reason"] == "length"

@@ -130,6 +130,12 @@ TEST_F(Folder, EosIdsAreTheUnionOfAllSources) {
   EXPECT_EQ(settings(R"({"eos_token_id": [9, 2]})").eos_ids, (std::vector<TokenId>{2, 4, 9}));
 }
 
+TEST_F(Folder, SuppressedTokensComeFromTheGenerationConfig) {
+  EXPECT_EQ(settings(R"({"suppress_tokens": [258883, 258882]})").suppressed_ids,
+            (std::vector<TokenId>{258882, 258883}));
+  EXPECT_TRUE(settings(R"({"suppress_tokens": null})").suppressed_ids.empty());
+}
+
 TEST_F(Folder, SamplingDefaultsAreTransformers) {
   EXPECT_FALSE(read_generation_settings(ModelFiles(folder_.path())).sampling.temperature);
   EXPECT_EQ(settings(R"({"temperature": 0.7})").sampling.temperature, 0.0F);
@@ -150,13 +156,11 @@ TEST_F(Folder, SamplingDefaultsAreTransformers) {
 
 TEST(GenerationSettings, ComeFromGgufKeys) {
   const TemporaryFolder folder;
-  const Json metadata{{"tokenizer.ggml.eos_token_id", 9},
-                      {"tokenizer.ggml.eot_token_id", 2},
-                      {"tokenizer.ggml.eom_token_id", 5},
+  const Json metadata{{"tokenizer.ggml.suppress_tokens", {9, 2, 5}},
                       {"general.sampling.temp", 0.5},
                       {"general.sampling.penalty_last_n", 32}};
   const auto settings = read_generation_settings(ModelFiles(folder.write("m.gguf", gguf_bytes(metadata, {}))));
-  EXPECT_EQ(settings.eos_ids, (std::vector<TokenId>{2, 5, 9}));
+  EXPECT_EQ(settings.suppressed_ids, (std::vector<TokenId>{2, 5, 9}));
   EXPECT_EQ(settings.sampling.temperature, 0.5F);
   EXPECT_EQ(settings.sampling.penalty_length, 32);
   EXPECT_FALSE(settings.sampling.top_k);

@@ -26,6 +26,7 @@ def write_chain_model(
     chains: Sequence[Sequence[int]] = CHAINS,
     added: Sequence[str] = (),
     added_type: gguf.TokenType = gguf.TokenType.USER_DEFINED,
+    suppressed: Sequence[int] = (),
 ) -> Path:
     """The `added` tokens have the ids from VOCABULARY on."""
     size = VOCABULARY + len(added)
@@ -46,6 +47,8 @@ def write_chain_model(
     writer.add_eos_token_id(EOS)
     writer.add_add_bos_token(add_bos)
     writer.add_add_space_prefix(False)
+    if suppressed:
+        writer.add_array("tokenizer.ggml.suppress_tokens", list(suppressed))
     if template is not None:
         writer.add_chat_template(template)
 

@@ -199,10 +199,10 @@ std::vector<TokenId> read_end_of_turn(const GgufMetadata& metadata, const Vocabu
     if (const auto id = read_id(metadata, key, vocabulary)) ids.push_back(*id);
   }
   for (const std::string_view text : kEndOfTurnTexts) {
-    // gpt-oss ends each message of a turn with <|end|>, and the turn with <|return|>.
-    if (text == "<|end|>" && vocabulary.find("<|return|>")) continue;
     if (const auto id = vocabulary.find(text)) ids.push_back(*id);
   }
+  // gpt-oss ends each message of a turn with <|end|>, and the turn with <|return|>, whatever a file calls its EOT.
+  if (const auto end = vocabulary.find("<|end|>"); end && vocabulary.find("<|return|>")) std::erase(ids, *end);
   return ids;
 }
 

@@ -112,6 +112,14 @@ def test_gguf_end_of_turn_tokens_are_known_by_id_and_by_text(load, tmp_path, add
     assert not set(want) & set(ours.encode_marked([("", "".join(["<stop>", *added]))])[0])
 
 
+def test_gpt_oss_goes_on_past_the_end_of_a_message_that_its_file_calls_eot(load, tmp_path):
+    reference = trained.byte_level()
+    reference.add_tokens(["<|end|>", "<|return|>"])
+    fields = gguf_fields(reference, "gpt-2") | {"eot_token_id": reference.token_to_id("<|end|>")}
+    _, _, ends = load(save_gguf(tmp_path, fields)).markers()
+    assert ends == [EOS, IM_END, reference.token_to_id("<|return|>")]
+
+
 def split_by(pattern):
     return {"pre_tokenizer": {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated"}, "decoder": None}
 
