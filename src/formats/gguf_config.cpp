@@ -15,13 +15,15 @@ namespace {
 constexpr std::size_t kMaxSettings = 1024;
 
 // Keys that change the result, with the values at which they do not. A family takes no other, unless it reads the key.
+// The last marks Ollama's own conversion of Gemma 3, which also states a soft cap that the model does not have.
 constexpr std::string_view kNeutralValues = R"({
     "attention.causal": [true], "attention.max_alibi_bias": [0], "attention.clamp_kqv": [0], "attention.scale": [0],
     "attention.sliding_window": [0], "attention.sliding_window_pattern": [], "attention.shared_kv_layers": [0],
     "attention.temperature_scale": [0], "attn_logit_softcapping": [0], "final_logit_softcapping": [0],
     "embedding_scale": [0, 1], "residual_scale": [0, 1], "logit_scale": [0, 1], "expert_count": [0],
     "expert_gating_func": [0, 1], "expert_weights_scale": [0, 1], "expert_group_count": [0, 1],
-    "rope.scaling.yarn_ext_factor": [-1, 1], "rope.scaling.yarn_log_multiplier": [0], "ssm.dt_b_c_rms": [false]})";
+    "rope.scaling.yarn_ext_factor": [-1, 1], "rope.scaling.yarn_log_multiplier": [0], "ssm.dt_b_c_rms": [false],
+    "rope.global.freq_base": []})";
 
 // No setting is a list of strings or of lists, or is longer than the layers, so those are kept only for messages.
 Json to_json(const GgufValue& value) {

@@ -34,6 +34,15 @@ def test_experts_in_one_tensor(cpu, variant, tmp_path):
     check(cpu, convert(model, tmp_path / "model.gguf", fuse_experts=True), model)
 
 
+@pytest.mark.parametrize("variant", [GEMMA4, "gemma4-keys-as-values", "qwen3.5", "qwen2", "gpt-oss", "granite"])
+def test_a_gguf_with_q_k_and_v_in_one_tensor(cpu, variant, tmp_path):
+    model = reference.tiny_model(variant)
+    if variant == GEMMA4:  # as in the first checkpoints, a layer that borrows its cache has unused K and V
+        own, borrowing = (model.model.layers[index].self_attn for index in (0, 4))
+        borrowing.k_proj, borrowing.v_proj = own.k_proj, own.v_proj
+    check(cpu, convert(model, tmp_path / "model.gguf", fuse_qkv=True), model)
+
+
 def test_gpt_oss_with_mxfp4_experts(exact, tmp_path):
     model = reference.tiny_model("gpt-oss", **whole_blocks("gpt-oss"))
     generator = torch.Generator().manual_seed(0)

@@ -89,12 +89,13 @@ TEST(Config, WhatIsNotImplementedIsRefusedByName) {
   }
 }
 
-// The converter gives these models the name of another, and tells them apart by one key.
+// Converters give these models the name of another, from which one key tells them apart.
 TEST(Config, RelativesWithTheSameGgufNameAreRefused) {
   const std::tuple<const char*, const char*, const char*> relatives[] = {
       {"olmo2", R"({"attention.sliding_window": 4096})", "sliding_window"},  // OLMo 3
       {"mamba", R"({"ssm.dt_b_c_rms": true})", "dt_b_c_rms"},                // FalconMamba
       {"granite", R"({"rope.scaling.finetuned": false})", "finetuned"},
+      {"gemma3", R"({"rope.global.freq_base": 1e6})", "rope.global.freq_base"},  // Ollama's
   };
   for (const auto& [architecture, changes, phrase] : relatives) {
     EXPECT_TRUE(fails_with(ErrorKind::unsupported, {"model.gguf", phrase},

@@ -84,14 +84,22 @@ Attention gemma4_attention(const Layer& w) {
 }
 
 bool keys_are_values(const Layer& w) {
-  if (w.settings().from_gguf()) return !w.has("attn_v");
+  if (w.settings().from_gguf()) return !w.has("attn_v") && !w.has("attn_qkv");
   return w.settings().flag(kKeysAreValues) == true && !is_local(w.settings(), w.index);
 }
 
+std::array<Tensor, 3> project_qkv(Tensor x, const Layer& w, const Attention& attention) {
+  if (!keys_are_values(w)) {
+    const QkvWeights qkv = read_qkv(w, attention.query_width(), attention.kv_width());
+    return {qkv.q(x), qkv.k(x), qkv.v(x)};
+  }
+  const Tensor q = project(x, w, "attn_q", attention.query_width());
+  const Tensor k = project(x, w, "attn_k", attention.kv_width());
+  return {q, k, k};
+}
+
 Tensor attend_own_cache(Tensor x, const Layer& w, const Attention& attention) {
-  Tensor q = project(x, w, "attn_q", attention.query_width());
-  Tensor k = project(x, w, "attn_k", attention.kv_width());
-  Tensor v = keys_are_values(w) ? k : project(x, w, "attn_v", attention.kv_width());
+  auto [q, k, v] = project_qkv(x, w, attention);
   q = prepare_queries(q, w, attention);
   k = prepare_keys(k, w, attention);
   v = normalize(v, plain_rms(w, attention.head_dim));
@@ -102,7 +110,9 @@ Tensor attend_borrowed_cache(Tensor x, const Layer& w, const Attention& attentio
   for (const char* module : {"attn_k", "attn_v", "attn_k_norm"}) w.ignore(module);
   AttentionOptions options = options_for(w, attention);
   options.layer = lender_of(w);
-  return shared_attention(prepare_queries(project(x, w, "attn_q", attention.query_width()), w, attention), options);
+  const Linear queries = w.has("attn_qkv") ? read_fused_qkv(w, attention.query_width(), attention.kv_width()).q
+                                           : w.linear("attn_q", attention.query_width(), x.cols());
+  return shared_attention(prepare_queries(queries(x), w, attention), options);
 }
 
 Tensor routed_experts(Tensor x, const Layer& w) {

@@ -26,16 +26,20 @@ def convert(
     *,
     expert_type: Type | None = None,
     fuse_experts: bool = False,
+    fuse_qkv: bool = False,
     draft_layer: bool = False,
 ) -> Path:
     """`tokenizer` is the tokenizer.json of GPT-2 or SmolLM2; without one, the tokens are made up.
 
-    `fuse_experts` keeps gate and up in one tensor. `draft_layer` appends Qwen3.5's layer that predicts a second token.
+    `fuse_experts` keeps gate and up in one tensor, and `fuse_qkv` joins Q, K and V in the layers that have all three.
+    `draft_layer` appends Qwen3.5's layer that predicts a second token.
     """
     config = model.config
     architecture = architecture_of(config)
     writer = gguf.GGUFWriter(path, architecture)
     keys, stored = metadata.keys(config), dict(tensors.stored(model, fuse_experts))
+    if fuse_qkv:
+        _fuse_qkv(stored)
     if draft_layer:
         keys |= {"block_count": config.num_hidden_layers + 1, "nextn_predict_layers": 1}
         stored |= tensors.draft_layer(config, stored)
@@ -68,6 +72,12 @@ def load_quantized_weights(model: PreTrainedModel, path: Path) -> None:
             if tensor.tensor_type != Type.F32:
                 weights.put(sources, gguf.dequantize(tensor.data, tensor.tensor_type))
         parameter.data = torch.from_numpy(weights)
+
+
+def _fuse_qkv(stored: dict[str, np.ndarray]) -> None:
+    for name in [name for name in stored if ".attn_v." in name]:
+        parts = [stored.pop(name.replace("attn_v", part)) for part in ("attn_q", "attn_k", "attn_v")]
+        stored[name.replace("attn_v", "attn_qkv")] = np.concatenate(parts)
 
 
 def _add_key(writer: gguf.GGUFWriter, key: str, value: metadata.Value) -> None:
