@@ -30,13 +30,19 @@ struct ModelSource {
   Tokenizer tokenizer;
 };
 
+// Embeddings are padded to different sizes, and converters drop rows at the end, such as Gemma 3's token for an image.
 void check_same_vocabulary(const ModelSource& a, const ModelSource& b) {
   const auto differ = [&](const std::string& how) {
     fail(ErrorKind::unsupported, "{} and {} have different vocabularies: {}. Compare two forms of one model.",
          a.files.origin(), b.files.origin(), how);
   };
-  if (a.vocabulary() != b.vocabulary()) differ(fmt::format("{} tokens and {}", a.vocabulary(), b.vocabulary()));
-  for (TokenId id = 0; id < a.vocabulary(); ++id) {
+  const int shared = std::min(a.vocabulary(), b.vocabulary());
+  const ModelSource& larger = a.vocabulary() > shared ? a : b;
+  for (TokenId id = shared; id < larger.vocabulary(); ++id) {
+    if (larger.tokenizer.is_control(id) || larger.tokenizer.token_bytes(id).empty()) continue;
+    differ(fmt::format("{} tokens and {}", a.vocabulary(), b.vocabulary()));
+  }
+  for (TokenId id = 0; id < shared; ++id) {
     const std::string ours = a.tokenizer.token_bytes(id);
     const std::string theirs = b.tokenizer.token_bytes(id);
     if (ours != theirs) differ(fmt::format("token {} is {} and {}", id, in_quotes(ours), in_quotes(theirs)));
@@ -46,18 +52,22 @@ void check_same_vocabulary(const ModelSource& a, const ModelSource& b) {
 // Consecutive pieces of a text, each after a BOS if the model wants one. All but a window's first token are predicted.
 class Windows {
  public:
-  Windows(const ModelSource& source, std::string_view text, int context) : ids_(source.tokenizer.encode(text)) {
-    const std::vector<TokenId> added = source.tokenizer.encode_with_bos_eos("");
-    if (!added.empty() && added.front() == source.tokenizer.bos()) prefix_ = {added.front()};
+  Windows(const Tokenizer& tokenizer, std::string_view text, int context)
+      : tokenizer_(tokenizer), ids_(tokenizer.encode(text)) {
+    const std::vector<TokenId> added = tokenizer.encode_with_bos_eos("");
+    if (!added.empty() && added.front() == tokenizer.bos()) prefix_ = {added.front()};
     piece_ = static_cast<std::size_t>(context) - prefix_.size();
     if (prefix_.empty() && ids_.size() % piece_ == 1) ids_.pop_back();  // nothing would come before it
     if (ids_.empty()) {
       fail(ErrorKind::bad_file, "The text is too short to have a token to predict. Use a longer one.");
     }
-    if (const TokenId largest = std::ranges::max(ids_); largest >= source.vocabulary()) {
-      fail(ErrorKind::bad_file, "The text has the token {}, which {} cannot predict. Remove it from the text.",
-           in_quotes(source.tokenizer.token_bytes(largest)), source.files.origin());
-    }
+  }
+
+  void check_predictable_by(const ModelSource& source) const {
+    const TokenId largest = std::ranges::max(ids_);
+    if (largest < source.vocabulary()) return;
+    fail(ErrorKind::bad_file, "The text has the token {}, which {} cannot predict. Remove it from the text.",
+         in_quotes(tokenizer_.token_bytes(largest)), source.files.origin());
   }
 
   std::size_t count() const { return (ids_.size() + piece_ - 1) / piece_; }
@@ -71,6 +81,7 @@ class Windows {
   }
 
  private:
+  Tokenizer tokenizer_;
   std::vector<TokenId> ids_;
   std::vector<TokenId> prefix_;
   std::size_t piece_ = 0;
@@ -90,6 +101,11 @@ class Prediction {
 
   std::size_t top() const { return top_; }
   double log_probability(std::size_t token) const { return logits_[token] - log_sum_; }
+
+  // Given that the token is one of the first `count`.
+  Prediction among_first(std::size_t count) const {
+    return count == logits_.size() ? *this : Prediction(logits_.first(count));
+  }
 
   // KL(this || other)
   double divergence_to(const Prediction& other) const {
@@ -128,9 +144,10 @@ Scores score(std::span<const float> logits, std::span<const float> reference_log
   const Prediction ours(logits);
   if (reference_logits.empty()) return {.loss = -ours.log_probability(target)};
   const Prediction theirs(reference_logits);
+  const std::size_t shared = std::min(logits.size(), reference_logits.size());
   return {.loss = -ours.log_probability(target),
           .reference_loss = -theirs.log_probability(target),
-          .divergence = theirs.divergence_to(ours),
+          .divergence = theirs.among_first(shared).divergence_to(ours.among_first(shared)),
           .agreements = ours.top() == theirs.top() ? 1.0 : 0.0};
 }
 
@@ -160,14 +177,16 @@ class Measurement {
 
  private:
   void score_step(std::vector<TokenPass>& passes, std::span<const TokenId> targets) {
-    const auto width = static_cast<std::size_t>(generators_.front().runner().model().config().vocab_size);
+    const int first = passes.front().position();
     const std::vector<float> logits = passes.front().next_logits();
+    const auto positions = static_cast<std::size_t>(passes.front().position() - first);
     const std::vector<float> reference = passes.size() > 1 ? passes.back().next_logits() : std::vector<float>();
-    std::vector<Scores> rows(std::min(logits.size() / width, targets.size()));
+    std::vector<Scores> rows(std::min(positions, targets.size()));
     pool_.for_each(std::ssize(rows), [&](std::int64_t task) {
       const auto row = static_cast<std::size_t>(task);
       const auto row_of = [&](std::span<const float> all) {
-        return all.empty() ? all : all.subspan(row * width, width);
+        const std::size_t width = all.size() / positions;
+        return all.subspan(row * width, width);
       };
       rows[row] = score(row_of(logits), row_of(reference), targets[row]);
     });
@@ -200,7 +219,9 @@ PerplexityResult measure_perplexity(const std::filesystem::path& model,
     check_same_vocabulary(ours, theirs.emplace(*reference));
     context = std::min(context, choose_context(options.context, theirs->checkpoint.config()));
   }
-  const Windows windows(ours, text, context);
+  const Windows windows(ours.tokenizer, text, context);
+  windows.check_predictable_by(ours);
+  if (theirs) windows.check_predictable_by(*theirs);
 
   const Device device = select_device(options);
   std::vector<Generator> generators;

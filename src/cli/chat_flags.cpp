@@ -1,7 +1,7 @@
 #include "cli/chat_flags.hpp"
 
 #include "base/log.hpp"
-#include "base/text_file.hpp"
+#include "cli/file_argument.hpp"
 
 namespace scoria::cli {
 
@@ -14,7 +14,7 @@ Parameters ChatFlags::parameters() {
 
 std::optional<std::string> ChatFlags::read_template() const {
   if (!template_file) return std::nullopt;
-  return read_text_file(*template_file);
+  return read_file_argument(*template_file);
 }
 
 void ChatFlags::warn_unless_heeded(bool has_think_switch) const {

@@ -4,8 +4,8 @@
 #include <chrono>
 
 #include "base/log.hpp"
-#include "base/text_file.hpp"
 #include "cli/commands.hpp"
+#include "cli/file_argument.hpp"
 #include "cli/inference_flags.hpp"
 #include "cli/json_output.hpp"
 #include "cli/model_argument.hpp"
@@ -67,7 +67,7 @@ class PerplexityCommand final : public Command {
   }
 
   void run() override {
-    const std::string text = read_text_file(file_);
+    const std::string text = read_file_argument(file_);
     const std::filesystem::path model = model_.locate();
     std::optional<std::filesystem::path> reference;
     if (against_) reference = ModelArgument{*against_}.locate();

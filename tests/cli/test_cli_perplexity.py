@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 import pytest
+from gguf import TokenType
 
 from support.chain_model import BOS, CHAINS, EOS, VOCABULARY, WIDTH, write_chain_model
 
@@ -13,8 +14,8 @@ TEXT = "abc1é語_ab_xxxx\r\n" * 9 + "a"
 SUCCESSORS = dict(pair for chain in CHAINS for pair in itertools.pairwise(chain))
 
 
-def log_probabilities(token, norm, successors=SUCCESSORS):
-    logits = np.zeros(VOCABULARY)
+def log_probabilities(token, norm, successors=SUCCESSORS, size=VOCABULARY):
+    logits = np.zeros(size)
     logits[successors.get(token, EOS)] = norm / math.sqrt(1 / WIDTH + 1e-5)  # a one-hot vector after RMSNorm
     return logits - np.logaddexp.reduce(logits)
 
@@ -68,6 +69,28 @@ def test_against_another_model(measure, tmp_path):
     assert report["top_token_agreement"] == pytest.approx(np.mean([token != ord("b") for token, _ in pairs]))
 
 
+@pytest.mark.parametrize("kind", [TokenType.UNUSED, TokenType.CONTROL])
+def test_against_a_model_with_more_padding(measure, tmp_path, kind):
+    plain = write_chain_model(tmp_path / "a.gguf", norm=0.25)
+    padded = write_chain_model(tmp_path / "b.gguf", norm=0.5, added=["[PAD258]", "[PAD259]"], added_type=kind)
+    pairs, _ = scored_pairs(100, [BOS])
+    own = {plain: perplexity(pairs, 0.25), padded: perplexity(pairs, 0.5, SUCCESSORS, VOCABULARY + 2)}
+    shared = {plain: log_probabilities(BOS, 0.25), padded: log_probabilities(BOS, 0.5)}  # any token gives this KL
+
+    for model, reference in itertools.permutations(own):
+        report = measure(model, "--against", reference, "--context", 100)
+        p, q = shared[reference], shared[model]
+        assert report["perplexity"] == pytest.approx(own[model], rel=1e-6)
+        assert report["against_perplexity"] == pytest.approx(own[reference], rel=1e-6)
+        assert report["kl_divergence"] == pytest.approx(np.exp(p) @ (p - q), rel=1e-6)
+        assert report["top_token_agreement"] == 1
+
+
+def test_suppressed_tokens_keep_their_probability(measure, tmp_path):
+    report = measure(write_chain_model(tmp_path / "a.gguf", norm=0.25, suppressed=b"b"), "--context", 100)
+    assert report["perplexity"] == pytest.approx(perplexity(scored_pairs(100, [BOS])[0], 0.25), rel=1e-6)
+
+
 def test_results_go_to_stdout_and_progress_to_stderr(scoria, chain, text):
     result = scoria("perplexity", chain, text, "--against", chain, "--context", 100)
     assert result.stdout.decode().splitlines()[2:] == [
@@ -91,8 +114,13 @@ def test_failures_are_one_line(scoria, chain, text, tmp_path):
     one, other = model("one", added=["<a>"]), model("other", added=["<b>"])
     assert "different vocabularies: 258 tokens and 259" in line(chain, text, "--against", one)
     assert 'token 258 is "<a>" and "<b>"' in line(one, text, "--against", other)
+    text.write_text("a<a>")
+    with_control = model("control", added=["<a>"], added_type=TokenType.CONTROL)
+    assert f'the token "<a>", which "{chain}" cannot predict' in line(with_control, text, "--against", chain)
     assert "finite" in line(model("broken", norm=math.nan), text)
     assert "nowhere.txt" in line(chain, tmp_path / "nowhere.txt")
+    text.write_bytes("café au lait".encode("cp1252"))
+    assert "is not UTF-8" in line(chain, text)
     text.write_text("a")
     assert "too short" in line(model("no-bos", add_bos=False), text)
     text.write_text("")
