@@ -41,6 +41,7 @@ class RunCommand final : public Command {
                {.name = "--max-tokens", .target = &reply_.max_tokens, .help = "The longest reply", .minimum = 1},
                {"--ignore-eos", &reply_.ignore_eos, "Go on past the tokens that end a reply"},
                {"--allow-control-tokens", &reply_.allow_control_tokens, "Let messages spell tokens such as <|im_end|>"},
+               {"--inline-reasoning", &inline_reasoning_, "Leave a model's reasoning in its answer"},
                {"--json", &json_, "Print the reply with its counts and times as JSON"},
            } +
            chat_.parameters() + engine_.parameters() + sampling_parameters(reply_.sampling);
@@ -53,6 +54,7 @@ class RunCommand final : public Command {
     if (json_ && interactive) fail(ErrorKind::invalid_argument, "--json answers once. Give a PROMPT.");
 
     reply_.think = chat_.think;
+    reply_.separate_reasoning = !inline_reasoning_;
     EngineOptions options = engine_.options();
     options.chat_template = chat_.read_template();
     Engine engine(model_.locate(), options);
@@ -140,11 +142,12 @@ class RunCommand final : public Command {
   std::optional<std::string> prompt_;
   std::optional<std::string> system_;
   bool raw_ = false;
+  bool inline_reasoning_ = false;
   bool json_ = false;
   EngineFlags engine_;
   ChatFlags chat_;
-  ReplyOptions reply_{.separate_reasoning = true};
-  std::vector<Message> turns_;  // answers without their reasoning, which templates leave out of earlier turns
+  ReplyOptions reply_;
+  std::vector<Message> turns_;  // without separated reasoning, which templates leave out of earlier turns
 };
 
 }  // namespace

@@ -29,6 +29,13 @@ def test_json_has_a_key_for_the_reasoning(scoria, thinker):
     assert reply("--max-tokens", 1) == ("h", "", "length")
 
 
+def test_reasoning_can_stay_in_the_answer(scoria, tmp_path):
+    model = write_thinking_model(tmp_path / "model.gguf", TokenType.USER_DEFINED)
+    assert scoria("run", model, "q", "--inline-reasoning").stdout == b"hm</think>\nOK\n"
+    answer = json.loads(scoria("run", model, "q", "--inline-reasoning", "--json").stdout)
+    assert answer["text"] == "hm</think>\nOK" and "reasoning" not in answer
+
+
 def test_raw_text_is_not_parsed(scoria, tmp_path):
     model = write_thinking_model(tmp_path / "model.gguf", TokenType.USER_DEFINED)
     assert scoria("run", model, "--raw", "<think>").stdout == b"hm</think>\nOK\n"
@@ -57,6 +64,13 @@ def test_a_bad_template_file_is_one_line(scoria, chain, tmp_path, source, cause)
     result = scoria("run", chain, "a", "--chat-template", tmp_path / "my.jinja", check=False)
     (line,) = result.stderr.decode().splitlines()
     assert result.returncode == 1 and cause in line
+
+
+@pytest.mark.parametrize("encoding, line", [("cp1252", 2), ("utf-16-le", 1)])
+def test_a_template_file_in_another_encoding_is_refused(scoria, chain, tmp_path, encoding, line):
+    (tmp_path / "my.jinja").write_bytes("a\ncafé 1".encode(encoding))
+    result = scoria("run", chain, "a", "--chat-template", tmp_path / "my.jinja", check=False)
+    assert result.returncode == 1 and f'Line {line} of "{tmp_path / "my.jinja"}" is not UTF-8' in result.stderr.decode()
 
 
 @pytest.mark.parametrize("flags", [["--think"], ["--no-think"], ["--chat-template", "x"]], ids=" ".join)
