@@ -76,7 +76,8 @@ DeviceChoice choose_vulkan(const vulkan::DeviceList& found, std::optional<int> i
     fail(ErrorKind::not_found, "There is no device {}. `scoria devices` lists them.", *index);
   }
   if (device->tiers.empty()) {
-    fail(ErrorKind::unsupported, "{} does not support Vulkan 1.2. Update its driver, or choose another --device.",
+    fail(ErrorKind::unsupported,
+         "{} lacks Vulkan 1.2 or a limit that the kernels need. Update its driver, or choose another --device.",
          in_quotes(device->name));
   }
   return {.gpu = *device, .reason = "as requested"};

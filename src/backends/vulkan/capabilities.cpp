@@ -168,6 +168,7 @@ Capabilities probe(const vk::raii::PhysicalDevice& device, int index, std::uint3
   caps.max_binding_bytes =
       std::min<std::uint64_t>({limits.maxStorageBufferRange, caps.max_allocation_bytes, std::uint64_t{1} << 31});
   if (caps.max_threads < kLeastThreads || caps.shared_bytes < kLeastSharedBytes) return caps;
+  if (limits.maxPerStageDescriptorStorageBuffers < kKernelBuffers) return caps;
 
   find_tiers(device, caps);
   caps.info.best_tier = fastest_tier(device, caps, v12.driverID);

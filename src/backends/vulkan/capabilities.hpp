@@ -18,6 +18,9 @@ struct MatrixShape {
   std::uint32_t threads = 0;  // that hold one matrix together
 };
 
+// The most storage buffers that a kernel binds. Vulkan itself promises only 4.
+inline constexpr std::uint32_t kKernelBuffers = 16;
+
 struct Capabilities {
   DeviceInfo info;
   std::uint32_t api_version = 0;

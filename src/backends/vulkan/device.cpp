@@ -18,9 +18,9 @@ constexpr VkDeviceSize kMemoryBlockBytes = VkDeviceSize{32} << 20;
 Tier choose_tier(const DeviceInfo& info, const Options& options) {
   if (info.tiers.empty()) {
     fail(ErrorKind::unsupported,
-         "{} lacks Vulkan 1.2, 256 threads a workgroup or 32 KB of shared memory. Update its driver, or use --backend "
-         "cpu.",
-         info.name);
+         "{} lacks Vulkan 1.2, 256 threads a workgroup, 32 KB of shared memory or {} buffers a kernel. Update its "
+         "driver, or use --backend cpu.",
+         info.name, kKernelBuffers);
   }
   const Tier tier = options.tier.value_or(info.best_tier);
   if (std::ranges::find(info.tiers, tier) == info.tiers.end()) {

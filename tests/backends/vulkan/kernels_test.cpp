@@ -4,8 +4,11 @@
 
 #include <regex>
 
+#include "backends/vulkan/capabilities.hpp"
+#include "backends/vulkan/shader.hpp"
 #include "backends/vulkan/spirv.hpp"
 #include "backends/vulkan/validated.hpp"
+#include "selftest/judge.hpp"
 #include "selftest/quick_check.hpp"
 
 namespace scoria::vulkan {
@@ -82,6 +85,35 @@ TEST_P(Kernels, AgreeWithTheReference) {
   EXPECT_THAT(ran, testing::IsSupersetOf(kernels_new_in(tier)));
 }
 
+using LongestChunk = Validated;
+
+// One workgroup carries the state through all of its tokens.
+TEST_F(LongestChunk, PassesThroughTheDeltaRuleToItsEnd) {
+  constexpr int kTokens = 2048;
+  constexpr int kKeyDim = 128;
+  constexpr int kValueDim = 32;
+  selftest::Scenario s("longest chunk", 0);
+  const DeltaNet net{.key_heads = 1,
+                     .value_heads = 1,
+                     .key_dim = kKeyDim,
+                     .value_dim = kValueDim,
+                     .decay_rate = selftest::f32_weight(1, {-0.1F}),
+                     .decay_bias = selftest::f32_weight(1, {0})};
+  const Weight qkv = s.table("F32", selftest::kVocabulary, 2 * kKeyDim + kValueDim);
+  const Weight to_gate = s.matrix("F32", 1, 2 * kKeyDim + kValueDim);
+  s.set_graph([&](Graph& g) {
+    const Tensor x = embed_tokens(g, qkv);
+    const Tensor gate = linear(x, to_gate);
+    g.keep(delta_rule(x, gate, gate, net, s.layer()));
+  });
+  s.add_step(selftest::deep({.tokens = kTokens}), {{0, kTokens}});
+  for (const Tier tier : std::set{Tier::fp32, device().tiers.back()}) {
+    const selftest::Observation seen = selftest::observe(*open({.tier = tier, .cache = selftest::kCache}), s, true);
+    const selftest::Result result = selftest::judge(s, seen, selftest::arithmetic_of(tier, Precision::fast));
+    EXPECT_LE(result.error, result.bound) << name_of(tier) << ": " << result.detail;
+  }
+}
+
 using QuickCheck = Validated;
 
 TEST_F(QuickCheck, PassesAndTakesTheKernelsOfTheHighestTier) {
@@ -103,6 +135,10 @@ TEST(KernelList, EveryEmbeddedKernelIsInSomeTier) {
   Names tested;
   for (const Tier tier : {Tier::fp32, Tier::dot, Tier::coopmat, Tier::coopmat2}) tested.merge(kernels_of(tier));
   EXPECT_EQ(embedded, tested);
+}
+
+TEST(KernelList, NoneBindsMoreBuffersThanADeviceMustAllow) {
+  for (const Spirv& spirv : embedded_spirv()) EXPECT_LE(Shader(spirv).writes().size(), kKernelBuffers) << spirv.name;
 }
 
 TEST(KernelList, EveryCaseIsInSomeConfiguration) {
