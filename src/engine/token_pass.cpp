@@ -34,7 +34,7 @@ std::vector<float> TokenPass::next_logits(int chunk) {
   if (position_ == chunk_end_) {
     chunk_begin_ = chunk_end_;
   } else {
-    step.spans.front().state_out = 1;  // the chunk will run again, from the same state
+    step.spans.front().state_out += 1;  // the sequence's spare slot: the chunk will run again from the same state
   }
   runner_->submit(step);
   return runner_->read_logits();

@@ -6,6 +6,7 @@
 #include <scoria/error.hpp>
 
 #include "backends/cpu/cpu_backend.hpp"
+#include "engine/complete_from_cache.hpp"
 #include "engine/load.hpp"
 #include "engine/prefix_device.hpp"
 #include "engine/scripted_backend.hpp"
@@ -73,7 +74,7 @@ class AnyFamily : public testing::TestWithParam<std::string> {
       {.prompt = request_.prompt, .sampling = kVaried, .max_tokens = request_.max_tokens, .run_ahead = 0});
 };
 
-INSTANTIATE_TEST_SUITE_P(Generator, AnyFamily, testing::Values("llama", "mistral", "gpt2"),
+INSTANTIATE_TEST_SUITE_P(Generator, AnyFamily, testing::Values("llama", "mistral", "gpt2", "qwen3_5_text"),
                          [](const auto& instance) { return instance.param; });
 
 TEST_P(AnyFamily, RunningAheadChangesNothing) {
@@ -96,15 +97,26 @@ TEST_P(AnyFamily, ACachedPrefixChangesNothing) {
   Request earlier = request_;
   earlier.prompt.resize(150);
   generator.complete(earlier);
-  generator.start(request_);
-  Tokens reply;
-  while (!generator.idle()) {
-    for (const Update& update : generator.advance()) {
-      EXPECT_GE(update.cached_tokens, 150);
-      reply.push_back(update.token);
+  EXPECT_EQ(test::complete_from_cache(generator, request_, 150 - kSnapshotMargin), reply_);
+}
+
+// As in a chat: each prompt repeats the one before and its reply, or rewrites the end of it as a template does.
+TEST_P(AnyFamily, LaterTurnsReplyAsAColdRunDoes) {
+  for (const int chunk : {17, kMaxStepTokens}) {
+    Generator generator = on_cpu(tiny_, {.step_tokens = chunk, .logits = Logits::readable});
+    Request turn{.prompt = random_tokens(150, 2), .sampling = kVaried, .max_tokens = 20};
+    Tokens reply = generator.complete(turn);
+    for (const int rewritten : {3, 0, kSnapshotMargin}) {
+      const int reused = static_cast<int>(turn.prompt.size()) - 2 * kWorthAStep;
+      turn.prompt.resize(turn.prompt.size() - rewritten);
+      for (const Tokens& more : {reply, random_tokens(45, 3)}) std::ranges::copy(more, back_inserter(turn.prompt));
+      reply = test::complete_from_cache(generator, turn, reused);
+      SCOPED_TRACE(fmt::format("in chunks of {}, {} rewritten", chunk, rewritten));
+      Generator cold = on_cpu(tiny_, {.logits = Logits::readable});
+      EXPECT_EQ(reply, cold.complete(turn));
+      EXPECT_EQ(generator.runner().read_logits(), cold.runner().read_logits());
     }
   }
-  EXPECT_EQ(reply, reply_);
 }
 
 TEST_P(AnyFamily, NeighboursInTheBatchChangeNothing) {

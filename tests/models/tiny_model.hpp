@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <random>
 #include <string>
@@ -28,7 +29,7 @@ class TinyModel {
   static constexpr int kHeadDim = 8;
 
   struct Options {
-    std::string type = "llama";  // or "mistral" or "gpt2"
+    std::string type = "llama";  // or "mistral", "gpt2" or "qwen3_5_text"
     int context = 2048;
     int window = 0;           // of Mistral
     std::string eos = "257";  // in config.json
@@ -39,6 +40,8 @@ class TinyModel {
   explicit TinyModel(const Options& options) {
     if (options.type == "gpt2") {
       write_gpt2(options);
+    } else if (options.type == "qwen3_5_text") {
+      write_hybrid(options);
     } else {
       write_llama(options);
     }
@@ -67,17 +70,55 @@ class TinyModel {
             "rope_theta":10000,"tie_word_embeddings":false,"eos_token_id":{}{}}})",
                                      options.type, kVocabulary, kLayers, options.context, options.eos,
                                      options.window > 0 ? fmt::format(R"(,"sliding_window":{})", options.window) : ""));
+    add_decoder([&](const std::string& layer) { add_attention(layer, kWidth); });
+  }
+
+  // Delta-net, attention, delta-net. The state decays slowly, so that a wrong one shows long after.
+  void write_hybrid(const Options& options) {
+    write("config.json", fmt::format(R"({{"model_type":"qwen3_5_text","vocab_size":{},"hidden_size":32,
+            "intermediate_size":48,"num_hidden_layers":{},"num_attention_heads":4,"num_key_value_heads":2,"head_dim":8,
+            "partial_rotary_factor":0.5,"full_attention_interval":2,"linear_num_key_heads":2,"linear_num_value_heads":4,
+            "linear_key_head_dim":8,"linear_value_head_dim":8,"max_position_embeddings":{},"rope_theta":10000,
+            "tie_word_embeddings":false,"eos_token_id":{}}})",
+                                     kVocabulary, kLayers, options.context, options.eos));
+    add_decoder([&](const std::string& layer) {
+      if (!layer.ends_with(".1.")) return add_delta_net(layer + "linear_attn.");
+      add_attention(layer, 2 * kWidth);  // queries and gates
+      for (const char* norm : {"q_norm", "k_norm"}) add(layer + "self_attn." + norm + ".weight", {kHeadDim});
+    });
+  }
+
+  template <typename AddMixer>
+  void add_decoder(AddMixer add_mixer) {
     add("model.embed_tokens.weight", {kVocabulary, kWidth});
     add("model.norm.weight", {kWidth});
     add("lm_head.weight", {kVocabulary, kWidth});
-    for (int layer = 0; layer < kLayers; ++layer) {
-      const auto name = [&](const char* module) { return fmt::format("model.layers.{}.{}.weight", layer, module); };
-      for (const char* norm : {"input_layernorm", "post_attention_layernorm"}) add(name(norm), {kWidth});
-      for (const char* wide : {"self_attn.q_proj", "self_attn.o_proj"}) add(name(wide), {kWidth, kWidth});
-      for (const char* narrow : {"self_attn.k_proj", "self_attn.v_proj"}) add(name(narrow), {2 * kHeadDim, kWidth});
-      for (const char* up : {"mlp.gate_proj", "mlp.up_proj"}) add(name(up), {48, kWidth});
-      add(name("mlp.down_proj"), {kWidth, 48});
+    for (int index = 0; index < kLayers; ++index) {
+      const std::string layer = fmt::format("model.layers.{}.", index);
+      for (const char* norm : {"input_layernorm.weight", "post_attention_layernorm.weight"})
+        add(layer + norm, {kWidth});
+      add_mixer(layer);
+      for (const char* up : {"mlp.gate_proj.weight", "mlp.up_proj.weight"}) add(layer + up, {48, kWidth});
+      add(layer + "mlp.down_proj.weight", {kWidth, 48});
     }
+  }
+
+  void add_attention(const std::string& layer, int query_rows) {
+    add(layer + "self_attn.q_proj.weight", {query_rows, kWidth});
+    add(layer + "self_attn.o_proj.weight", {kWidth, kWidth});
+    for (const char* part : {"k", "v"}) add(layer + "self_attn." + part + "_proj.weight", {2 * kHeadDim, kWidth});
+  }
+
+  void add_delta_net(const std::string& prefix) {
+    constexpr int kHeads = 4;
+    add(prefix + "in_proj_qkv.weight", {2 * kWidth, kWidth});
+    add(prefix + "conv1d.weight", {2 * kWidth, 4});
+    for (const char* square : {"in_proj_z.weight", "out_proj.weight"}) add(prefix + square, {kWidth, kWidth});
+    for (const char* gate : {"in_proj_a.weight", "in_proj_b.weight"}) add(prefix + gate, {kHeads, kWidth});
+    add(prefix + "norm.weight", {kHeadDim});
+    add(prefix + "dt_bias", {kHeads});
+    add(prefix + "A_log", {kHeads});
+    std::fill_n(numbers_.rbegin(), kHeads, -4.0F);
   }
 
   void write_gpt2(const Options& options) {

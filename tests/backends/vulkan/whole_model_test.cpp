@@ -9,8 +9,10 @@
 
 #include "backends/vulkan/validated.hpp"
 #include "base/log.hpp"
+#include "engine/complete_from_cache.hpp"
 #include "engine/load.hpp"
 #include "engine/token_pass.hpp"
+#include "models/tiny_model.hpp"
 #include "support/fails_with.hpp"
 
 namespace scoria::vulkan {
@@ -193,6 +195,48 @@ TEST_F(WholeModel, FailsTheRunningRequestWhenTheDeviceIsLostAndServesTheNext) {
   faults_ = {};
   EXPECT_EQ(generator.complete(request), want);
   EXPECT_TRUE(generator.healthy());
+}
+
+TEST_F(WholeModel, NoticesALossOfTheDeviceOutsideTheTokenLoop) {
+  constexpr int kLostAt = 10;
+  const NarrowModel model({});
+  const std::vector<TokenId> tokens{7};
+  const std::vector<std::function<void(Runner&, const Step&)>> uses{
+      [](Runner& runner, const Step& /*step*/) { runner.read_logits(); },
+      [](Runner& runner, const Step& step) { runner.profile(step); }};
+  for (const auto& use : uses) {
+    Generator generator =
+        load_generator(model.checkpoint(), gpu({.lost_at_submission = kLostAt}), 200, Logits::readable);
+    const std::array sequences{FixedSequence(generator.layout(), 0, tokens)};
+    const Step step = step_across(sequences, 0, 1);
+    generator.runner().submit(step);
+    EXPECT_TRUE(fails_with(ErrorKind::device, {"stopped responding"}, [&] {
+      for (int i = 0; i < kLostAt; ++i) use(generator.runner(), step);
+    }));
+    EXPECT_FALSE(generator.healthy());
+  }
+}
+
+// The first reply runs ahead of the host, and the window's pages are reused. Chunks of 8 keep the kernels few.
+TEST_F(WholeModel, RepliesToASecondTurnAsAColdRunDoes) {
+  constexpr int kCommon = 192;
+  using Options = test::TinyModel::Options;
+  for (const Options& options : {Options{.type = "qwen3_5_text"}, Options{.type = "mistral", .window = 40}}) {
+    const test::TinyModel model(options);
+    const auto load = [&](const scoria::Device& device) {
+      return load_generator(model.checkpoint(), device, kShortDepth, Logits::readable, {.step_tokens = 8});
+    };
+    Generator generator = load(gpu({}));
+    Request turn{.prompt = spread_tokens(kCommon + kSnapshotMargin, 256), .max_tokens = 12};
+    generator.complete(turn);
+    turn.prompt.resize(kCommon);
+    std::ranges::copy(spread_tokens(16, 100), back_inserter(turn.prompt));
+    SCOPED_TRACE(options.type);
+    Generator cold = load(cpu());
+    EXPECT_EQ(test::complete_from_cache(generator, turn, kCommon), cold.complete(turn));
+    EXPECT_THAT(generator.runner().read_logits(),
+                testing::Pointwise(testing::FloatNear(1e-4F), cold.runner().read_logits()));
+  }
 }
 
 // Of the process, in bytes.
