@@ -5,6 +5,7 @@ import json
 import math
 import subprocess
 from pathlib import Path
+from pydoc_data.topics import topics
 
 import gguf
 import pytest
@@ -230,18 +231,32 @@ def test_exact_on_quantized_smollm2(exact, quantized_smollm2, hub_model):
     assert decode < EXACT_BOUND
 
 
-def perplexity(logits, tokens) -> float:
-    return math.exp(torch.nn.functional.cross_entropy(torch.tensor(logits[:-1]).double(), torch.tensor(tokens[1:])))
+def surprisals(logits, tokens):
+    scores, targets = torch.tensor(logits[:-1]).double(), torch.tensor(tokens[1:])
+    return torch.nn.functional.cross_entropy(scores, targets, reduction="none")
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("way", ["prefill", "decoding"])
 @pytest.mark.parametrize("quantized_smollm2", ["Q4_K_M"], indirect=True)
-def test_fast_keeps_the_perplexity(fast, quantized_smollm2, hub_model, exact_logits):
-    tokens = tuple(encode(hub_model(SMOLLM2), PASSAGE))
-    want = perplexity(exact_logits(quantized_smollm2, tokens), tokens)
-    prefill, decode = (
-        perplexity(run(quantized_smollm2, tokens), tokens) / want - 1 for run in (fast.prefill, fast.decode)
+def test_fast_keeps_the_perplexity(fast, way, quantized_smollm2, hub_model, cpu):
+    """Rounding to int8 moves each token's surprisal either way. Over 300 tokens that leaves a standard error as large
+    as the bound, so the dot tier gets 4,096. The text is from Python's language reference."""
+    if way == "decoding" and fast.tier.startswith("coopmat"):
+        pytest.skip("for one token, this tier has the kernels of the dot tier")
+    tokens = encode(
+        hub_model(SMOLLM2), "".join(topics[name] for name in ("execmodel", "objects", "exceptions", "import"))
     )
-    print(f"\n{fast}, SmolLM2 Q4_K_M: perplexity {want:.4f}, {prefill:+.3%} in prefill, {decode:+.3%} in decoding")
-    assert abs(prefill) < 0.003
-    assert abs(decode) < 0.003
+    changes = []
+    for first in range(0, 4096 if fast.tier == "dot" else 512, 512):
+        window = tokens[first : first + 512]
+        got = (
+            fast.prefill(quantized_smollm2, window, chunk=64)
+            if way == "prefill"
+            else fast.decode(quantized_smollm2, window)
+        )
+        changes.append(surprisals(got, window) - surprisals(cpu.prefill(quantized_smollm2, window, chunk=64), window))
+    changes = torch.cat(changes)
+    rise, error = math.expm1(changes.mean()), changes.std() / math.sqrt(len(changes))
+    print(f"\n{fast}, SmolLM2 Q4_K_M, {way}: perplexity {rise:+.3%} ± {error:.3%} over {len(changes)} tokens")
+    assert abs(rise) < 0.003
