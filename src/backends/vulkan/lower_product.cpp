@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "backends/vulkan/product_kernels.hpp"
 #include "base/math.hpp"
@@ -56,11 +57,13 @@ void set_epilogues(Lowering& lowering, Launch& launch, Projections projections) 
 // which costs an 8B model under 1% of its speed.
 bool makes_logits(const Plan& plan, const op::Product& product) {
   const auto* const sample = plan.find<op::Sample>();
-  const ValueId out = product.projections.front().out;
-  return sample != nullptr && (sample->logits == out || std::ranges::any_of(plan.ops, [&](const Op& op) {
-                                 const auto* const cap = std::get_if<op::SoftCap>(&op);
-                                 return cap != nullptr && cap->in == out && cap->out == sample->logits;
-                               }));
+  if (sample == nullptr) return false;
+  ValueId logits = sample->logits;
+  for (const Op& op : std::views::reverse(plan.ops)) {
+    if (const auto* const cap = std::get_if<op::SoftCap>(&op); cap != nullptr && cap->out == logits) logits = cap->in;
+    if (const auto* const add = std::get_if<op::AddBias>(&op); add != nullptr && add->out == logits) logits = add->in;
+  }
+  return logits == product.projections.front().out;
 }
 
 // A router is so small that reading it for each of a few tokens costs less than the stages that would share it.
