@@ -90,9 +90,9 @@ std::string bare_number(std::string_view text) {
 
 template <typename Number, typename... Base>
 std::optional<Number> parse_number(std::string_view text, Base... base) {
-  const char* end = text.data() + text.size();
+  const char* end = std::to_address(text.end());
   Number number{};
-  const std::from_chars_result result = std::from_chars(text.data(), end, number, base...);
+  const std::from_chars_result result = std::from_chars(std::to_address(text.begin()), end, number, base...);
   if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
   return number;
 }
@@ -141,7 +141,7 @@ Value filesizeformat(const Value& self, const Arguments& arguments) {
   if (*bytes < base) return {fmt::format("{} Bytes", truncated(*bytes).integer()), Origin::trusted};
   std::string_view prefixes = binary.truthy() ? "KMGTPEZY" : "kMGTPEZY";
   double unit = base;
-  for (; prefixes.size() > 1 && *bytes >= unit * base; unit *= base) prefixes.remove_prefix(1);
+  for (; prefixes.size() > 1 && *bytes >= unit * base; prefixes.remove_prefix(1)) unit *= base;
   return {fmt::format("{:.1f} {}{}", *bytes / unit, prefixes.front(), binary.truthy() ? "iB" : "B"), Origin::trusted};
 }
 
