@@ -35,7 +35,7 @@ std::string as_text(const vulkan::DeviceList& found, const DeviceChoice& choice)
   for (const DeviceInfo& device : found.devices) {
     const std::string tiers =
         device.tiers.empty()
-            ? "unusable: it does not support Vulkan 1.2"
+            ? "unusable: it lacks Vulkan 1.2 or a limit that the kernels need"
             : fmt::format("tiers: {} (default {})", fmt::join(tier_names(device), ", "), name_of(device.best_tier));
     text += fmt::format("{:<4} {}\n     {}, {}, {}\n     {}\n", device.index, device.name, name_of(device.kind),
                         human_size(device.memory), device.driver, tiers);

@@ -43,7 +43,7 @@ std::vector<DeviceInfo> ranked(const std::vector<DeviceInfo>& devices) {
 }
 
 std::string why_none(const vulkan::DeviceList& found) {
-  if (!found.devices.empty()) return "no device supports Vulkan 1.2";
+  if (!found.devices.empty()) return "no device has Vulkan 1.2 and the limits that the kernels need";
   std::string problem = found.problem.empty() ? "no Vulkan device was found" : found.problem;
   if (problem.ends_with('.')) problem.pop_back();
   return problem;

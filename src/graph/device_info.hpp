@@ -28,7 +28,7 @@ struct DeviceInfo {
   std::array<std::uint8_t, 16> uuid{};  // equal for one GPU under two drivers
   bool preferred_driver = false;        // the one to take among drivers of one GPU
   std::uint64_t memory = 0;             // bytes
-  std::vector<Tier> tiers;              // all that it can run, ascending; empty if it is below Vulkan 1.2
+  std::vector<Tier> tiers;              // all that it can run, ascending; empty if it lacks what the kernels need
   Tier best_tier = Tier::fp32;          // the fastest of them, which need not be the highest
 };
 

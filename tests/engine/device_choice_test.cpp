@@ -80,7 +80,7 @@ TEST(DeviceChoice, SaysWhyThereIsNoGpu) {
 TEST(DeviceChoice, PassesOverADeviceThatIsTooOld) {
   DeviceInfo old = kDiscrete;
   old.tiers.clear();
-  EXPECT_EQ(chosen(listed({old})), "cpu: no device supports Vulkan 1.2");
+  EXPECT_EQ(chosen(listed({old})), "cpu: no device has Vulkan 1.2 and the limits that the kernels need");
   EXPECT_EQ(chosen(listed({old, kSecondDriver})), "second driver: the only discrete GPU");
   EXPECT_THROW(choose_device(listed({old, kIntegrated}), {.device = 0}), Error);
 }
