@@ -8,6 +8,7 @@
 
 #include "base/display.hpp"
 #include "base/error.hpp"
+#include "base/math.hpp"
 #include "base/thread_pool.hpp"
 #include "engine/context.hpp"
 #include "engine/load.hpp"
@@ -70,7 +71,7 @@ class Windows {
          in_quotes(tokenizer_.token_bytes(largest)), source.files.origin());
   }
 
-  std::size_t count() const { return (ids_.size() + piece_ - 1) / piece_; }
+  std::size_t count() const { return ceil_div(ids_.size(), piece_); }
   std::size_t predicted_tokens() const { return ids_.size() - (prefix_.empty() ? count() : 0); }
 
   std::vector<TokenId> operator[](std::size_t index) const {

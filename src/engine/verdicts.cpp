@@ -4,8 +4,8 @@
 
 #include <fstream>
 
-#include "base/display.hpp"
 #include "base/log.hpp"
+#include "base/mapped_file.hpp"
 #include "base/replace_file.hpp"
 #include "base/system.hpp"
 
@@ -44,7 +44,7 @@ std::optional<Verdict> VerdictFile::read() const {
 void VerdictFile::write(const Verdict& verdict) const {
   if (replace_file(path_, {heading_, verdict.passed ? kPassed : kFailed, verdict.fault, "\n"})) return;
   log_warning("Cannot write {}, so the next start will check the GPU again. Set SCORIA_HOME to a writable folder.",
-              in_quotes(path_.string()));
+              quoted_path(path_));
 }
 
 }  // namespace scoria

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <string>
 
+#include "base/ascii.hpp"
 #include "base/display.hpp"
 #include "base/error.hpp"
 
@@ -43,9 +43,8 @@ constexpr std::array kSignatures{
 
 bool is_web_page(std::string_view bytes) {
   constexpr std::size_t kLookAhead = 256;
-  std::string head(bytes.substr(0, kLookAhead));
+  std::string head = ascii_lowercase(bytes.substr(0, kLookAhead));
   head.erase(0, head.find_first_not_of(" \t\r\n\xEF\xBB\xBF"));
-  std::ranges::transform(head, head.begin(), [](unsigned char letter) { return std::tolower(letter); });
   return head.starts_with("<!doctype html") || head.starts_with("<html");
 }
 

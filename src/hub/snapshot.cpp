@@ -8,6 +8,7 @@
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/mapped_file.hpp"
 #include "base/text_file.hpp"
 #include "hub/gguf_choice.hpp"
 
@@ -37,7 +38,7 @@ void require(const ModelName& name, const Snapshot& snapshot, const std::string&
 }
 
 std::set<std::string> shards_of(const ModelName& name, const std::filesystem::path& index_file) {
-  const Json index = parse_json(read_text_file(index_file), in_quotes(index_file.string()));
+  const Json index = parse_json(read_text_file(index_file), quoted_path(index_file));
   const auto map = index.find("weight_map");
   const auto is_shard = [](const Json& file) {
     return file.is_string() && is_contained_path(file.get_ref<const std::string&>());

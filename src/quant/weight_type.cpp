@@ -3,9 +3,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
 #include <ranges>
 
+#include "base/ascii.hpp"
 #include "base/bytes.hpp"
 #include "base/display.hpp"
 #include "base/error.hpp"
@@ -78,9 +78,8 @@ std::span<const WeightType> weight_types() {
 }
 
 const WeightType& weight_type(std::string_view name) {
-  const auto upper = [](unsigned char letter) { return std::toupper(letter); };
   for (const WeightType& type : kTypes) {
-    if (std::ranges::equal(name, type.name, {}, upper)) return type;
+    if (ascii_lowercase(name) == ascii_lowercase(type.name)) return type;
   }
   fail(ErrorKind::unsupported, "scoria has no weight type {}. Use one of {}.", in_quotes(name),
        fmt::join(kTypes | std::views::transform(&WeightType::name), ", "));

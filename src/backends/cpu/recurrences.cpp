@@ -55,8 +55,7 @@ void for_each_strip(ThreadPool& pool, const Sequences& sequences, std::int64_t c
 std::span<const float> decode_part(Scratch& scratch, const Weight& vector, const Strip& strip) {
   const WeightType& type = *vector.type;
   const std::int64_t skipped = strip.first_channel % type.block_weights;
-  const std::span<float> blocks =
-      scratch.row(ceil_div<std::int64_t>(skipped + strip.state.rows, type.block_weights) * type.block_weights);
+  const std::span<float> blocks = scratch.row(round_up<std::int64_t>(skipped + strip.state.rows, type.block_weights));
   type.decode(vector.data + type.bytes(strip.first_channel - skipped), blocks);
   return blocks.subspan(skipped, strip.state.rows);
 }

@@ -12,13 +12,6 @@ namespace {
 
 constexpr std::uint32_t kThreads = 256;
 
-template <typename MakePart>
-Stack stack_of(const Mixture& mixture, MakePart make_part) {
-  std::vector<Part> parts;
-  std::ranges::transform(mixture.experts, std::back_inserter(parts), make_part);
-  return Stack(std::move(parts));
-}
-
 Part gate_alone(const Expert& expert) {
   return {.weight = &expert.gate, .bias = pointer_to(expert.gate_bias)};
 }
@@ -117,12 +110,12 @@ class ExpertLowering {
     Sink hidden{.out = per_choice(cols, format), .flags = static_cast<std::uint32_t>(mixture_.activation)};
     if (halved) hidden.flags |= kAsF16;
     if (first.gate.type == first.up.type) {
-      add_product(stack_of(mixture_, gate_and_up), in, hidden);
+      add_product(stack_of(mixture_.experts, gate_and_up), in, hidden);
     } else {
       hidden.other = per_choice(cols, Format::f32);
       hidden.flags |= kGatesOther;
-      add_product(stack_of(mixture_, up_alone), in, {.out = *hidden.other});
-      add_product(stack_of(mixture_, gate_alone), in, hidden);
+      add_product(stack_of(mixture_.experts, up_alone), in, {.out = *hidden.other});
+      add_product(stack_of(mixture_.experts, gate_alone), in, hidden);
     }
     return {
         .scratch = std::get<Scratch>(hidden.out), .cols = cols, .format = format, .rows_per_token = mixture_.chosen};
@@ -131,7 +124,7 @@ class ExpertLowering {
   void add_tiled_down(const Operand& hidden) {
     const int cols = lowering_.cols(op_.out);
     const Scratch results = per_choice(cols, Format::f32);
-    add_product(stack_of(mixture_, down_alone), hidden, {.out = results});
+    add_product(stack_of(mixture_.experts, down_alone), hidden, {.out = results});
 
     Launch launch = lowering_.launch_over(Rows::tokens, "mix_choices", kThreads);
     set_choices(launch);
@@ -145,7 +138,7 @@ class ExpertLowering {
 
   // Each slab adds its experts' share to the sum so far.
   void add_mixing_down(const Operand& hidden) {
-    const Stack stack = stack_of(mixture_, down_alone);
+    const Stack stack = stack_of(mixture_.experts, down_alone);
     const Matrix& matrix = lowering_.target().resident.matrix(stack, Resident::Cut::between_parts);
     std::optional<Place> sum;
     if (op_.residual) sum = lowering_.place_of(*op_.residual);

@@ -76,19 +76,13 @@ bool takes_tokens_apart(const Lowering& lowering, const op::Product& product) {
          lowering.format_of(product.in) == Format::f32 && std::ranges::any_of(lowering.plan().ops, routes);
 }
 
-Stack stack_of(Projections projections) {
-  std::vector<Part> parts;
-  std::ranges::transform(projections, std::back_inserter(parts), part_of);
-  return Stack(std::move(parts));
-}
-
 class StackLowering {
  public:
   StackLowering(Lowering& lowering, const op::Product& op, Projections projections)
       : lowering_(lowering),
         op_(op),
         projections_(projections),
-        stack_(stack_of(projections)),
+        stack_(stack_of(projections, part_of)),
         matrix_(lowering.target().resident.matrix(stack_)) {}
 
   void add() {

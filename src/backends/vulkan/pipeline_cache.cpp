@@ -4,7 +4,6 @@
 #include <span>
 
 #include "base/bytes.hpp"
-#include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/mapped_file.hpp"
@@ -77,7 +76,7 @@ void PipelineCache::write_if_grown() {
   if (!writable_) {
     log_warning(
         "Cannot write {}, so the next start will compile the kernels again. Set SCORIA_HOME to a writable folder.",
-        in_quotes(path_.string()));
+        quoted_path(path_));
   }
 }
 

@@ -50,4 +50,12 @@ class Stack {
   std::vector<std::int64_t> ends_;  // of each part's rows
 };
 
+template <typename Items, typename MakePart>
+Stack stack_of(const Items& items, MakePart make_part) {
+  std::vector<Part> parts;
+  parts.reserve(items.size());
+  for (const auto& item : items) parts.push_back(make_part(item));
+  return Stack(std::move(parts));
+}
+
 }  // namespace scoria::vulkan

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/log.hpp"
+#include "base/mapped_file.hpp"
 #include "base/replace_file.hpp"
 #include "base/system.hpp"
 #include "base/text_file.hpp"
@@ -29,7 +29,7 @@ Winners::Winners(const Capabilities& caps)
 
 Winners::Tiles Winners::read() const {
   if (std::error_code ignored; !std::filesystem::exists(path_, ignored)) return {};
-  const std::string origin = in_quotes(path_.string());
+  const std::string origin = quoted_path(path_);
   const Json file = parse_json(read_text_file(path_), origin);
   const bool known = file.contains("version") && file.at("version") == kVersion && file.contains("tiles");
   if (!known || !file.at("tiles").is_object() || !std::ranges::all_of(file.at("tiles"), &Json::is_string)) {
@@ -59,7 +59,7 @@ void Winners::save() const {
   const std::string text = Json{{"version", kVersion}, {"device", device_}, {"tiles", merged}}.dump(
       1, ' ', false, Json::error_handler_t::replace);
   if (!replace_file(path_, {text, "\n"})) {
-    fail(ErrorKind::io, "Cannot write {}. Set SCORIA_HOME to a writable folder.", in_quotes(path_.string()));
+    fail(ErrorKind::io, "Cannot write {}. Set SCORIA_HOME to a writable folder.", quoted_path(path_));
   }
 }
 

@@ -25,7 +25,7 @@ int inner_width(const Layer& w) {
 
 int interval_rank(const Layer& w) {
   const Json* stated = w.settings().fields().find(kIntervalRank.json);
-  return stated != nullptr && *stated == "auto" ? (w.config().width + 15) / 16 : w.settings().size(kIntervalRank);
+  return stated != nullptr && *stated == "auto" ? ceil_div(w.config().width, 16) : w.settings().size(kIntervalRank);
 }
 
 // Zeros for the columns past the weight's own.
