@@ -64,12 +64,13 @@ bool shows_call(std::string_view prompt) {
 class Renderer {
  public:
   Renderer(std::string_view source, std::string name, const SpecialTokenTexts& special_tokens)
-      : template_(source, std::move(name)), reply_format_(find_reply_format(source)) {
+      : source_(source), template_(source, std::move(name)), reply_format_(find_reply_format(source)) {
     for (const auto& [variable, text] : special_tokens) special_tokens_.set(variable, {text, Origin::trusted});
     form_ = probe_tool_call_form();
     think_switch_ = probe_think_switch(source);
   }
 
+  const std::string& source() const { return source_; }
   bool has_think_switch() const { return think_switch_ != nullptr; }
   ReplyFormat reply_format() const { return reply_format_; }
 
@@ -124,6 +125,7 @@ class Renderer {
     }
   }
 
+  std::string source_;
   jinja::Template template_;
   ReplyFormat reply_format_;
   jinja::Dict special_tokens_;
@@ -176,8 +178,16 @@ bool ChatTemplate::has_think_switch() const {
   return state_->usual().has_think_switch();
 }
 
-ReplyFormat ChatTemplate::reply_format() const {
-  return state_->usual().reply_format();
+ReplyFormat ChatTemplate::reply_format(bool with_tools) const {
+  return (with_tools && state_->tool_use ? *state_->tool_use : state_->usual()).reply_format();
+}
+
+const std::string& ChatTemplate::source() const {
+  return state_->usual().source();
+}
+
+bool ChatTemplate::mentions(std::string_view variable) const {
+  return occurrences(source(), variable) > 0;
 }
 
 }  // namespace scoria

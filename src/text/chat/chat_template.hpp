@@ -51,7 +51,11 @@ class ChatTemplate {
                     std::optional<bool> think = {}) const;
 
   bool has_think_switch() const;
-  ReplyFormat reply_format() const;
+  ReplyFormat reply_format(bool with_tools = false) const;
+
+  // These are about the template for requests without tools.
+  const std::string& source() const;
+  bool mentions(std::string_view variable) const;
 
  private:
   struct State;

@@ -40,7 +40,7 @@ constexpr auto kHarmony = std::to_array<ReplyMarker>({
 
 struct KnownFormat {
   std::array<std::string_view, 2> signs;  // the template holds both
-  ReplyFormat format;
+  std::span<const ReplyMarker> markers;
 };
 
 // The first that fits counts.
@@ -58,8 +58,8 @@ constexpr auto kFormats = std::to_array<KnownFormat>({
 
 ReplyFormat find_reply_format(std::string_view template_source) {
   const auto is_mentioned = [&](std::string_view sign) { return template_source.find(sign) != std::string_view::npos; };
-  for (const auto& [signs, format] : kFormats) {
-    if (std::ranges::all_of(signs, is_mentioned)) return format;
+  for (const auto& [signs, markers] : kFormats) {
+    if (std::ranges::all_of(signs, is_mentioned)) return {markers};
   }
   return {};
 }

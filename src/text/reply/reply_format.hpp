@@ -22,8 +22,15 @@ struct ReplyMarker {
   ReplyPart to;
 };
 
-// Empty for a model whose replies are all answer.
-using ReplyFormat = std::span<const ReplyMarker>;
+struct CallSyntax;
+
+// By default, replies are all answer.
+struct ReplyFormat {
+  std::span<const ReplyMarker> markers;
+  const CallSyntax* calls = nullptr;
+
+  bool has_tool_calls() const { return calls != nullptr; }
+};
 
 // The format whose markers a chat template mentions.
 ReplyFormat find_reply_format(std::string_view template_source);

@@ -13,7 +13,7 @@ const ReplyMarker* last_marker(ReplyFormat format, const MarkedText& prompt) {
   const std::size_t end = prompt.text().find_last_not_of(kSpaces) + 1;
   const std::string_view text = std::string_view(prompt.text()).substr(0, end);
   const ReplyMarker* longest = nullptr;
-  for (const ReplyMarker& marker : format) {
+  for (const ReplyMarker& marker : format.markers) {
     if (!text.ends_with(marker.text) || prompt.origin({end - marker.text.size(), end}) == Origin::user) continue;
     if (longest == nullptr || marker.text.size() > longest->text.size()) longest = &marker;
   }
@@ -21,42 +21,43 @@ const ReplyMarker* last_marker(ReplyFormat format, const MarkedText& prompt) {
 }
 
 template <typename Kind>
-void append(std::string_view text, std::vector<Event>& events) {
-  if (events.empty() || !std::holds_alternative<Kind>(events.back())) events.emplace_back(Kind{});
-  std::get<Kind>(events.back()).text += text;
+void append(std::string_view text, std::vector<ReplyPiece>& pieces) {
+  if (pieces.empty() || !std::holds_alternative<Kind>(pieces.back())) pieces.emplace_back(Kind{});
+  std::get<Kind>(pieces.back()).text += text;
 }
 
 }  // namespace
 
-ReplyParser::ReplyParser(ReplyFormat format, const MarkedText& prompt) : format_(format) {
-  if (!format.empty()) part_ = ReplyPart::opening;
+ReplyParser::ReplyParser(ReplyFormat format, const MarkedText& prompt, const ReplyRules& /*rules*/)
+    : format_(format.markers) {
+  if (!format_.empty()) part_ = ReplyPart::opening;
   if (const ReplyMarker* marker = last_marker(format, prompt)) enter(marker->to);
 }
 
-void ReplyParser::push_text(std::string_view text, std::vector<Event>& events) {
-  push(text, true, events);
+void ReplyParser::push_text(std::string_view text, std::vector<ReplyPiece>& pieces) {
+  push(text, true, pieces);
 }
 
-void ReplyParser::push_control(std::string_view name, std::vector<Event>& events) {
-  push(name, false, events);
+void ReplyParser::push_control(std::string_view name, std::vector<ReplyPiece>& pieces) {
+  push(name, false, pieces);
 }
 
-void ReplyParser::finish(std::vector<Event>& events) {
-  scan(false, events);
-  if (!after_marker_) emit(std::exchange(spaces_, {}), events);
+void ReplyParser::finish(std::vector<ReplyPiece>& pieces) {
+  scan(false, pieces);
+  if (!after_marker_) emit(std::exchange(spaces_, {}), pieces);
 }
 
-void ReplyParser::push(std::string_view text, bool visible, std::vector<Event>& events) {
+void ReplyParser::push(std::string_view text, bool visible, std::vector<ReplyPiece>& pieces) {
   if (format_.empty()) {
-    if (visible) emit(text, events);
+    if (visible) emit(text, pieces);
     return;
   }
   unread_ += text;
   visible_.resize(unread_.size(), visible);
-  scan(true, events);
+  scan(true, pieces);
 }
 
-void ReplyParser::scan(bool more_to_come, std::vector<Event>& events) {
+void ReplyParser::scan(bool more_to_come, std::vector<ReplyPiece>& pieces) {
   std::size_t read = 0;
   while (read < unread_.size()) {
     const std::string_view rest = std::string_view(unread_).substr(read);
@@ -65,7 +66,7 @@ void ReplyParser::scan(bool more_to_come, std::vector<Event>& events) {
       enter(marker->to);
       read += marker->text.size();
     } else if (visible_[read++]) {
-      take(rest.front(), events);
+      take(rest.front(), pieces);
     }
   }
   unread_.erase(0, read);
@@ -97,7 +98,7 @@ void ReplyParser::enter(ReplyPart part) {
   after_marker_ = true;
 }
 
-void ReplyParser::take(char byte, std::vector<Event>& events) {
+void ReplyParser::take(char byte, std::vector<ReplyPiece>& pieces) {
   if (part_ == ReplyPart::header) return;
   if (part_ != ReplyPart::answer && kSpaces.find(byte) != std::string_view::npos) {
     spaces_ += byte;
@@ -110,16 +111,16 @@ void ReplyParser::take(char byte, std::vector<Event>& events) {
     spaces_.erase(0, line_break == std::string::npos ? spaces_.size() : line_break + 1);
   }
   spaces_ += byte;
-  emit(spaces_, events);
+  emit(spaces_, pieces);
   spaces_.clear();
 }
 
-void ReplyParser::emit(std::string_view text, std::vector<Event>& events) const {
+void ReplyParser::emit(std::string_view text, std::vector<ReplyPiece>& pieces) const {
   if (text.empty()) return;
   if (part_ == ReplyPart::reasoning) {
-    append<ReasoningEvent>(text, events);
+    append<ReasoningEvent>(text, pieces);
   } else {
-    append<TextEvent>(text, events);
+    append<TextEvent>(text, pieces);
   }
 }
 

@@ -26,9 +26,9 @@ std::ostream& operator<<(std::ostream& out, const Parts& parts) {
   return out << testing::PrintToString(parts.reasoning) << ", " << testing::PrintToString(parts.answer);
 }
 
-Parts joined(const std::vector<Event>& events) {
+Parts joined(const std::vector<ReplyPiece>& events) {
   Parts parts;
-  for (const Event& event : events) {
+  for (const ReplyPiece& event : events) {
     const auto* reasoning = std::get_if<ReasoningEvent>(&event);
     const std::string& text = reasoning != nullptr ? reasoning->text : std::get<TextEvent>(event).text;
     EXPECT_FALSE(text.empty());
@@ -80,7 +80,7 @@ TEST(ReplyParser, GivesTheSamePartsWhereverTokensDivideTheReply) {
   for (const Case& c : kCases) {
     for (std::size_t size = 1; size <= c.reply.size(); ++size) {
       ReplyParser parser = parser_for(c.source, c.prompt);
-      std::vector<Event> events;
+      std::vector<ReplyPiece> events;
       for (std::size_t at = 0; at < c.reply.size(); at += size) parser.push_text(c.reply.substr(at, size), events);
       parser.finish(events);
       ASSERT_EQ(joined(events), c.expected) << c.reply << " in pieces of " << size;
@@ -90,7 +90,7 @@ TEST(ReplyParser, GivesTheSamePartsWhereverTokensDivideTheReply) {
 
 TEST(ReplyParser, ControlTokensSpellMarkersButNeverShow) {
   ReplyParser parser = parser_for(kGemma);
-  std::vector<Event> events;
+  std::vector<ReplyPiece> events;
   parser.push_control("<|channel>", events);
   parser.push_text("thought\na", events);
   parser.push_control("<|other>", events);
@@ -104,7 +104,7 @@ TEST(ReplyParser, ControlTokensSpellMarkersButNeverShow) {
 
 TEST(ReplyParser, HoldsBackOnlyWhatMayBeAMarker) {
   ReplyParser parser = parser_for(kThink, "<think>");
-  std::vector<Event> events;
+  std::vector<ReplyPiece> events;
   parser.push_text("é\n</t", events);
   EXPECT_EQ(joined(events), (Parts{"é", ""}));
   parser.push_text("d></think>a <", events);
@@ -113,7 +113,7 @@ TEST(ReplyParser, HoldsBackOnlyWhatMayBeAMarker) {
 
 TEST(ReplyParser, AUsersTextDoesNotOpenTheReasoning) {
   ReplyParser parser(find_reply_format(kThink), MarkedText("Explain <think>", Origin::user));
-  std::vector<Event> events;
+  std::vector<ReplyPiece> events;
   parser.push_text("A tag.", events);
   EXPECT_EQ(joined(events), (Parts{"", "A tag."}));
 }
