@@ -1,7 +1,8 @@
 #include "text/reply/reply_format.hpp"
 
-#include <algorithm>
 #include <array>
+
+#include "text/reply/call_syntax.hpp"
 
 namespace scoria {
 namespace {
@@ -16,7 +17,14 @@ constexpr std::array<ReplyMarker, 3> reasoning_between(std::string_view open, st
 constexpr auto kThink = reasoning_between("<think>", "</think>");
 constexpr auto kMistral = reasoning_between("[THINK]", "[/THINK]");
 constexpr auto kGemma4 = reasoning_between("<|channel>thought", "<channel|>");
-constexpr auto kCohere = reasoning_between("<|START_THINKING|>", "<|END_THINKING|>");
+
+constexpr auto kCohere = std::to_array<ReplyMarker>({
+    {opening, "<|START_THINKING|>", reasoning},
+    {reasoning, "<|END_THINKING|>", gap},
+    {opening, "<|END_THINKING|>", gap},
+    {opening, "<|START_RESPONSE|>", enclosed_answer},
+    {enclosed_answer, "<|END_RESPONSE|>", gap},
+});
 
 constexpr auto kGranite = std::to_array<ReplyMarker>({
     {opening, "<think>", reasoning},
@@ -37,31 +45,36 @@ constexpr auto kHarmony = std::to_array<ReplyMarker>({
     {reasoning, "<|end|>", gap},
     {enclosed_answer, "<|end|>", gap},
 });
+constexpr MessageHeaders kHarmonyHeaders{"<|start|>assistant", "<|channel|>commentary<|message|>",
+                                         "<|channel|>final<|message|>"};
 
-struct KnownFormat {
-  std::array<std::string_view, 2> signs;  // the template holds both
-  std::span<const ReplyMarker> markers;
-};
-
-// The first that fits counts.
-constexpr auto kFormats = std::to_array<KnownFormat>({
-    {{"<|channel|>", "<|message|>"}, kHarmony},
-    {{"<|channel>", "<channel|>"}, kGemma4},
-    {{"<|START_THINKING|>", "<|END_THINKING|>"}, kCohere},
-    {{"[THINK]", "[/THINK]"}, kMistral},
-    {{"</think>", "</response>"}, kGranite},
-    {{"</think>"}, kThink},
-    {{"<think>"}, kThink},
+constexpr auto kFormats = std::to_array<KnownMarkup<ReplyFormat>>({
+    {{"<|channel|>", "<|message|>"}, {kHarmony, &kHarmonyHeaders}},
+    {{"<|channel>", "<channel|>"}, {kGemma4}},
+    {{"<|START_THINKING|>", "<|END_THINKING|>"}, {kCohere}},
+    {{"[THINK]", "[/THINK]"}, {kMistral}},
+    {{"</think>", "</response>"}, {kGranite}},
+    {{"</think>"}, {kThink}},
+    {{"<think>"}, {kThink}},
 });
 
 }  // namespace
 
-ReplyFormat find_reply_format(std::string_view template_source) {
-  const auto is_mentioned = [&](std::string_view sign) { return template_source.find(sign) != std::string_view::npos; };
-  for (const auto& [signs, markers] : kFormats) {
-    if (std::ranges::all_of(signs, is_mentioned)) return {markers};
+ReplyPart ReplyFormat::first_part(const MarkedText& prompt) const {
+  const std::size_t end = prompt.text().find_last_not_of(kWhiteSpace) + 1;
+  const std::string_view text = std::string_view(prompt.text()).substr(0, end);
+  const ReplyMarker* longest = nullptr;
+  for (const ReplyMarker& marker : markers) {
+    if (!text.ends_with(marker.text) || prompt.origin({end - marker.text.size(), end}) == Origin::user) continue;
+    if (longest == nullptr || marker.text.size() > longest->text.size()) longest = &marker;
   }
-  return {};
+  return longest != nullptr ? longest->to : opening;
+}
+
+ReplyFormat find_reply_format(std::string_view template_source) {
+  auto format = find_markup<ReplyFormat>(kFormats, template_source);
+  format.calls = find_call_syntax(template_source);
+  return format;
 }
 
 }  // namespace scoria

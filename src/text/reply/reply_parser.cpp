@@ -1,24 +1,9 @@
 #include "text/reply/reply_parser.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace scoria {
 namespace {
-
-constexpr std::string_view kSpaces = " \t\r\n";
-
-// The longest marker that the template wrote at the end of the prompt, or null.
-const ReplyMarker* last_marker(ReplyFormat format, const MarkedText& prompt) {
-  const std::size_t end = prompt.text().find_last_not_of(kSpaces) + 1;
-  const std::string_view text = std::string_view(prompt.text()).substr(0, end);
-  const ReplyMarker* longest = nullptr;
-  for (const ReplyMarker& marker : format.markers) {
-    if (!text.ends_with(marker.text) || prompt.origin({end - marker.text.size(), end}) == Origin::user) continue;
-    if (longest == nullptr || marker.text.size() > longest->text.size()) longest = &marker;
-  }
-  return longest;
-}
 
 template <typename Kind>
 void append(std::string_view text, std::vector<ReplyPiece>& pieces) {
@@ -28,10 +13,13 @@ void append(std::string_view text, std::vector<ReplyPiece>& pieces) {
 
 }  // namespace
 
-ReplyParser::ReplyParser(ReplyFormat format, const MarkedText& prompt, const ReplyRules& /*rules*/)
-    : format_(format.markers) {
-  if (!format_.empty()) part_ = ReplyPart::opening;
-  if (const ReplyMarker* marker = last_marker(format, prompt)) enter(marker->to);
+ReplyParser::ReplyParser(ReplyFormat format, const MarkedText& prompt, const ReplyRules& rules)
+    : markers_(format.markers),
+      calls_(call_syntax_under(rules, format.calls), rules),
+      answer_is_json_(rules.answer_schema != nullptr) {
+  if (markers_.empty() && calls_.syntax() == nullptr) return;
+  part_ = format.first_part(prompt);
+  after_marker_ = part_ != ReplyPart::opening;
 }
 
 void ReplyParser::push_text(std::string_view text, std::vector<ReplyPiece>& pieces) {
@@ -39,57 +27,69 @@ void ReplyParser::push_text(std::string_view text, std::vector<ReplyPiece>& piec
 }
 
 void ReplyParser::push_control(std::string_view name, std::vector<ReplyPiece>& pieces) {
-  push(name, false, pieces);
+  push(name, calls_.is_in_markers(name), pieces);
 }
 
 void ReplyParser::finish(std::vector<ReplyPiece>& pieces) {
   scan(false, pieces);
+  if (done()) return;
+  calls_.finish(pieces);
+  take_rejected_call(pieces);
   if (!after_marker_) emit(std::exchange(spaces_, {}), pieces);
 }
 
 void ReplyParser::push(std::string_view text, bool visible, std::vector<ReplyPiece>& pieces) {
-  if (format_.empty()) {
-    if (visible) emit(text, pieces);
-    return;
-  }
   unread_ += text;
   visible_.resize(unread_.size(), visible);
   scan(true, pieces);
 }
 
 void ReplyParser::scan(bool more_to_come, std::vector<ReplyPiece>& pieces) {
-  std::size_t read = 0;
-  while (read < unread_.size()) {
-    const std::string_view rest = std::string_view(unread_).substr(read);
-    if (more_to_come && may_become_marker(rest)) break;
-    if (const ReplyMarker* marker = longest_marker_at(rest)) {
-      enter(marker->to);
-      read += marker->text.size();
-    } else if (visible_[read++]) {
-      take(rest.front(), pieces);
+  std::size_t at = 0;
+  while (at < unread_.size() && !done()) {
+    const auto length = read(at, more_to_come, pieces);
+    if (!length) break;
+    at += *length;
+  }
+  unread_.erase(0, at);
+  visible_.erase(visible_.begin(), visible_.begin() + static_cast<std::ptrdiff_t>(at));
+}
+
+std::optional<std::size_t> ReplyParser::read(std::size_t at, bool more_to_come, std::vector<ReplyPiece>& pieces) {
+  const std::string_view text = std::string_view(unread_).substr(at);
+  if (calls_.in_call() || may_open_call()) {
+    const auto marker = calls_.marker_at(text);
+    if (marker.undecided && more_to_come) return std::nullopt;
+    if (calls_.in_call() || marker.length > 0) {
+      const int calls_before = calls_.count();
+      const std::size_t length = calls_.read(text, marker, pieces);
+      if (calls_.count() > calls_before) enter(ReplyPart::gap);
+      if (!calls_.in_call()) take_rejected_call(pieces);
+      return length;
     }
   }
-  unread_.erase(0, read);
-  visible_.erase(visible_.begin(), visible_.begin() + static_cast<std::ptrdiff_t>(read));
-}
-
-bool ReplyParser::applies(const ReplyMarker& marker) const {
-  return marker.from == part_ || (marker.from == ReplyPart::opening && part_ == ReplyPart::gap);
-}
-
-bool ReplyParser::may_become_marker(std::string_view text) const {
-  return std::ranges::any_of(format_, [&](const ReplyMarker& marker) {
-    return applies(marker) && marker.text.size() > text.size() && marker.text.starts_with(text);
-  });
-}
-
-const ReplyMarker* ReplyParser::longest_marker_at(std::string_view text) const {
-  const ReplyMarker* longest = nullptr;
-  for (const ReplyMarker& marker : format_) {
-    if (!applies(marker) || !text.starts_with(marker.text)) continue;
-    if (longest == nullptr || marker.text.size() > longest->text.size()) longest = &marker;
+  const auto marker = find_marker(markers_, text, [&](ReplyPart from) { return holds_in(from, part_); });
+  if (marker.undecided && more_to_come) return std::nullopt;
+  if (marker.length > 0) {
+    enter(marker.to);
+    return marker.length;
   }
-  return longest;
+  if (visible_[at]) take(text.front(), pieces);
+  return 1;
+}
+
+bool ReplyParser::may_open_call() const {
+  if (calls_.syntax() == nullptr || part_ == ReplyPart::reasoning) return false;
+  const bool in_answer = part_ == ReplyPart::answer || part_ == ReplyPart::enclosed_answer;
+  return !in_answer || (calls_.syntax()->place == CallPlace::anywhere && !answer_is_json_);
+}
+
+// It is not searched for markers again, which could take quadratic time.
+void ReplyParser::take_rejected_call(std::vector<ReplyPiece>& pieces) {
+  for (const char byte : calls_.take_rejected()) {
+    if (part_ == ReplyPart::header) enter(ReplyPart::enclosed_answer);
+    take(byte, pieces);
+  }
 }
 
 void ReplyParser::enter(ReplyPart part) {
@@ -100,11 +100,12 @@ void ReplyParser::enter(ReplyPart part) {
 
 void ReplyParser::take(char byte, std::vector<ReplyPiece>& pieces) {
   if (part_ == ReplyPart::header) return;
-  if (part_ != ReplyPart::answer && kSpaces.find(byte) != std::string_view::npos) {
+  if (is_white_space(byte) && (part_ != ReplyPart::answer || may_open_call())) {
     spaces_ += byte;
     return;
   }
   if (part_ == ReplyPart::opening || part_ == ReplyPart::gap) part_ = ReplyPart::answer;
+  if (part_ == ReplyPart::enclosed_answer && answer_is_json_) part_ = ReplyPart::answer;
   if (std::exchange(after_marker_, false)) {
     // A part that begins on a line of its own keeps its indentation.
     const std::size_t line_break = spaces_.rfind('\n');

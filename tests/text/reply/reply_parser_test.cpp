@@ -5,37 +5,21 @@
 #include <string>
 #include <vector>
 
+#include "text/reply/joined_reply.hpp"
+
 namespace scoria {
 namespace {
+
+using testing::joined;
+using testing::JoinedReply;
 
 // What a template of each kind mentions.
 constexpr std::string_view kThink = "<think></think>";
 constexpr std::string_view kMistral = "[THINK][/THINK]";
 constexpr std::string_view kGemma = "<|channel>thought<channel|>";
 constexpr std::string_view kGranite = "<think></think><response></response>";
+constexpr std::string_view kCohere = "<|START_THINKING|><|END_THINKING|>";
 constexpr std::string_view kHarmony = "<|channel|>final<|message|>";
-
-struct Parts {
-  std::string reasoning;
-  std::string answer;
-
-  bool operator==(const Parts&) const = default;
-};
-
-std::ostream& operator<<(std::ostream& out, const Parts& parts) {
-  return out << testing::PrintToString(parts.reasoning) << ", " << testing::PrintToString(parts.answer);
-}
-
-Parts joined(const std::vector<ReplyPiece>& events) {
-  Parts parts;
-  for (const ReplyPiece& event : events) {
-    const auto* reasoning = std::get_if<ReasoningEvent>(&event);
-    const std::string& text = reasoning != nullptr ? reasoning->text : std::get<TextEvent>(event).text;
-    EXPECT_FALSE(text.empty());
-    (reasoning != nullptr ? parts.reasoning : parts.answer) += text;
-  }
-  return parts;
-}
 
 ReplyParser parser_for(std::string_view source, std::string_view prompt = "assistant\n") {
   return {find_reply_format(source), MarkedText(std::string(prompt), Origin::trusted)};
@@ -45,7 +29,7 @@ struct Case {
   std::string_view source;
   std::string_view prompt;
   std::string_view reply;
-  Parts expected;
+  JoinedReply expected;
 };
 
 const std::vector<Case> kCases = {
@@ -65,6 +49,7 @@ const std::vector<Case> kCases = {
     {kGemma, "<|channel>thought\n<channel|>", "thought", {"", "thought"}},
     {kGranite, "", "<think>hmm</think><response>Four <b>\n</response>", {"hmm", "Four <b>"}},
     {kGranite, "", "<response>XML</response>", {"", "<response>XML</response>"}},
+    {kCohere, "", "<|START_THINKING|>hmm<|END_THINKING|><|START_RESPONSE|>Four<|END_RESPONSE|>", {"hmm", "Four"}},
     {kHarmony,
      "<|start|>assistant",
      "<|channel|>analysis<|message|>hmm<|end|><|start|>assistant<|channel|>final<|message|>Four",
@@ -99,23 +84,23 @@ TEST(ReplyParser, ControlTokensSpellMarkersButNeverShow) {
   parser.push_text("c", events);
   parser.push_control("<channel|>", events);
   parser.finish(events);
-  EXPECT_EQ(joined(events), (Parts{"ab", "c"}));
+  EXPECT_EQ(joined(events), (JoinedReply{"ab", "c"}));
 }
 
 TEST(ReplyParser, HoldsBackOnlyWhatMayBeAMarker) {
   ReplyParser parser = parser_for(kThink, "<think>");
   std::vector<ReplyPiece> events;
   parser.push_text("é\n</t", events);
-  EXPECT_EQ(joined(events), (Parts{"é", ""}));
+  EXPECT_EQ(joined(events), (JoinedReply{"é", ""}));
   parser.push_text("d></think>a <", events);
-  EXPECT_EQ(joined(events), (Parts{"é\n</td>", "a <"}));
+  EXPECT_EQ(joined(events), (JoinedReply{"é\n</td>", "a <"}));
 }
 
 TEST(ReplyParser, AUsersTextDoesNotOpenTheReasoning) {
   ReplyParser parser(find_reply_format(kThink), MarkedText("Explain <think>", Origin::user));
   std::vector<ReplyPiece> events;
   parser.push_text("A tag.", events);
-  EXPECT_EQ(joined(events), (Parts{"", "A tag."}));
+  EXPECT_EQ(joined(events), (JoinedReply{"", "A tag."}));
 }
 
 }  // namespace
