@@ -22,8 +22,8 @@ class Matcher {
   Matcher& operator=(Matcher&&) noexcept;
   ~Matcher();
 
-  // A token is allowed if bit (id % 32) of word (id / 32) is set; ids past the end are forbidden. End tokens are allowed
-  // exactly when the grammar may end. Valid until the next call of either function.
+  // A token is allowed if bit (id % 32) of word (id / 32) is set; ids past the end are forbidden. End tokens are
+  // allowed exactly when the grammar may end. Valid until the next call of either function.
   std::span<const std::uint32_t> mask();
 
   // Refuses a token that the mask forbids, and then stays as it was.
