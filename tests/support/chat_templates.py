@@ -35,3 +35,10 @@ def prompt_error(scoria: Callable, model: Path, request: Mapping[str, Any]) -> s
     assert (result.returncode, result.stdout) == (1, b"")
     (line,) = result.stderr.decode().splitlines()
     return line
+
+
+def published_sources(outside_data: Path) -> dict[str, str]:
+    """The chat templates of published models, by name."""
+    sources = {path.stem: path.read_text("utf-8") for path in sorted((outside_data / "templates").glob("*.jinja"))}
+    assert sources
+    return sources

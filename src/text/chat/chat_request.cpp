@@ -215,10 +215,11 @@ class RequestReader {
 
 }  // namespace
 
-void add_request_variables(const Json& request, ToolCallForm form, Origin origin, Dict& variables) {
+void add_request_variables(const Json& request, const RequestForm& form, Origin origin, Dict& variables) {
   try {
     const jinja::StepBudget budget(jinja::kMaxSteps);
-    RequestReader(form, origin).read({&request, ""}, variables);
+    RequestReader(form.calls, origin).read({&request, ""}, variables);
+    fit_conversation(form.conversation, variables);
   } catch (const jinja::Fault& cause) {
     fail(ErrorKind::invalid_argument, "The request is too large: {}. Send a smaller one.", cause.what());
   }

@@ -18,17 +18,6 @@ constexpr std::size_t kBaseSteps = 10'000'000;
 constexpr std::size_t kStepsPerMessage = 50'000;
 constexpr std::size_t kProbeSteps = 200'000;
 
-// The call's id has nine characters because Mistral's templates insist on that.
-constexpr std::string_view kToolCallProbe = R"({
-  "messages": [
-    {"role": "user", "content": "Hello"},
-    {"role": "assistant", "tool_calls": [
-      {"id": "call00001", "type": "function", "function": {"name": "probe", "arguments": {"key": "probe_value"}}}]},
-    {"role": "tool", "tool_call_id": "call00001", "name": "probe", "content": "Done"}],
-  "tools": [{"type": "function", "function": {"name": "probe", "description": "A probe", "parameters": {
-    "type": "object", "properties": {"key": {"type": "string", "description": "A key"}}, "required": ["key"]}}}]
-})";
-
 constexpr std::string_view kThinkProbe = R"({"messages": [{"role": "user", "content": "Hello"}]})";
 
 // A variable that turns reasoning on and off. A setting is a word, or else empty for true and false.
@@ -49,28 +38,21 @@ constexpr auto kThinkSwitches = std::to_array<ThinkSwitch>({
     {"reasoning_effort", "high", "none"},   // Mistral's, which refuse other words
 });
 
-std::size_t occurrences(std::string_view text, std::string_view word) {
-  std::size_t count = 0;
-  for (auto at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) ++count;
-  return count;
-}
-
-// A template that prints an object where it expected text shows Python's form of it, which is not JSON.
-bool shows_call(std::string_view prompt) {
-  return occurrences(prompt, "probe_value") > 0 && occurrences(prompt, "{'key': 'probe_value'}") == 0;
-}
-
 // One template, and what it expects of its variables.
 class Renderer {
  public:
   Renderer(std::string_view source, std::string name, const SpecialTokenTexts& special_tokens)
       : source_(source), template_(source, std::move(name)), reply_format_(find_reply_format(source)) {
     for (const auto& [variable, text] : special_tokens) special_tokens_.set(variable, {text, Origin::trusted});
-    form_ = probe_tool_call_form();
-    think_switch_ = probe_think_switch(source);
+    const auto render_sample = [&](const Json& request, const RequestForm& form) {
+      return render_probe(variables(request, Origin::trusted, form));
+    };
+    form_ = probe_request_form(render_sample, reply_format_.calls);
+    think_switch_ = probe_think_switch();
   }
 
   const std::string& source() const { return source_; }
+  bool mentions(std::string_view variable) const { return source_.find(variable) != std::string::npos; }
   bool has_think_switch() const { return think_switch_ != nullptr; }
   ReplyFormat reply_format() const { return reply_format_; }
 
@@ -81,31 +63,17 @@ class Renderer {
   }
 
  private:
-  jinja::Dict variables(const Json& request, Origin origin, ToolCallForm form) const {
+  jinja::Dict variables(const Json& request, Origin origin, const RequestForm& form) const {
     jinja::Dict all = special_tokens_;
     add_request_variables(request, form, origin, all);
     return all;
   }
 
-  // Tries each form on a sample, and takes the first in which the call reaches the prompt unspoilt.
-  ToolCallForm probe_tool_call_form() const {
-    const Json request = parse_json(kToolCallProbe, "The probe");
-    const auto prompt = [&](ToolCallForm form) { return render_probe(variables(request, Origin::trusted, form)); };
-    for (const bool as_text : {false, true}) {
-      const std::string with_empty = prompt({.arguments_as_text = as_text, .null_content = false});
-      const std::string with_null = prompt({.arguments_as_text = as_text, .null_content = true});
-      const bool prints_none = occurrences(with_null, "None") > occurrences(with_empty, "None");
-      const bool null_serves = shows_call(with_null) && !(shows_call(with_empty) && prints_none);
-      if (null_serves || shows_call(with_empty)) return {.arguments_as_text = as_text, .null_content = null_serves};
-    }
-    return {};
-  }
-
   // The first switch that changes a sample's prompt, or null.
-  const ThinkSwitch* probe_think_switch(std::string_view source) const {
+  const ThinkSwitch* probe_think_switch() const {
     const Json request = parse_json(kThinkProbe, "The probe");
     for (const ThinkSwitch& candidate : kThinkSwitches) {
-      if (occurrences(source, candidate.variable) == 0) continue;
+      if (!mentions(candidate.variable)) continue;
       jinja::Dict all = variables(request, Origin::trusted, form_);
       candidate.set(true, all);
       const std::string on = render_probe(all);
@@ -129,7 +97,7 @@ class Renderer {
   jinja::Template template_;
   ReplyFormat reply_format_;
   jinja::Dict special_tokens_;
-  ToolCallForm form_;
+  RequestForm form_;
   const ThinkSwitch* think_switch_ = nullptr;
 };
 
@@ -187,7 +155,7 @@ const std::string& ChatTemplate::source() const {
 }
 
 bool ChatTemplate::mentions(std::string_view variable) const {
-  return occurrences(source(), variable) > 0;
+  return state_->usual().mentions(variable);
 }
 
 }  // namespace scoria

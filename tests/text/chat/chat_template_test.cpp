@@ -135,6 +135,65 @@ TEST(Request, ArgumentsTakeTheFormThatTheTemplateNeeds) {
   }
 }
 
+// A message for each role, with its place as content.
+std::string with_roles(std::initializer_list<const char*> roles) {
+  Json messages = Json::array();
+  for (const char* role : roles) messages.push_back({{"role", role}, {"content", std::to_string(messages.size())}});
+  return Json{{"messages", messages}}.dump();
+}
+
+// Shows each message as <role:content>, after `check`.
+std::string turns_with(const std::string& check) {
+  return "{% for m in messages %}" + check + "<{{ m.role }}:{{ m.content }}>{% endfor %}";
+}
+
+TEST(Conversation, InstructionsReachThePromptInTheirPlace) {
+  const std::string request = with_roles({"system", "developer", "user", "system", "user"});
+  const Case cases[] = {
+      {turns_with(""), "<system:0\n\n1><user:2><system:3><user:4>"},
+      {turns_with("{% if m.role == 'system' and not loop.first %}{{ raise_exception('No') }}{% endif %}"),
+       "<system:0\n\n1><user:2\n\n3\n\n4>"},
+      {turns_with("{% if m.role == 'system' %}{% continue %}{% endif %}"), "<user:0\n\n1\n\n2\n\n3\n\n4>"},
+  };
+  for (const auto& [source, expected] : cases) EXPECT_EQ(render(source, request), expected);
+  EXPECT_EQ(render(turns_with(""), with_roles({"system", "system", "user"})), "<system:0><system:1><user:2>");
+}
+
+constexpr std::string_view kToolLoop = R"({
+  "messages": [
+    {"role": "assistant", "content": "Wait", "reasoning_content": "Hmm", "tool_calls": [
+      {"id": "a", "function": {"name": "f", "arguments": "{\"n\": 1}"}}, {"id": "b", "function": {"name": "g"}}]},
+    {"role": "tool", "tool_call_id": "b", "content": "2"},
+    {"role": "tool", "tool_call_id": "a", "content": "1"}],
+  "tools": [{"type": "function", "function": {"name": "f"}}]})";
+
+TEST(Conversation, AToolLoopTakesTheFormThatTheTemplateNeeds) {
+  const std::string first_call = "{% if m.tool_calls %}{{ m.tool_calls[0].function.arguments | tojson }}{% endif %}";
+  const std::string all_calls = "{% for c in m.tool_calls %}{{ c.function.arguments | tojson }}{% endfor %}";
+  const Case cases[] = {
+      {turns_with(all_calls + "{{ m.name }}"), R"({"n": 1}{}<assistant:Wait>g<tool:2>f<tool:1>)"},
+      {turns_with(first_call), R"({"n": 1}<assistant:Wait><tool:1>{}<assistant:><tool:2>)"},
+      {turns_with(all_calls + "{{ m.thinking }}"), "{\"n\": 1}{}Hmm\n\nWait<assistant:><tool:2><tool:1>"},
+      {turns_with("{% if m.tools %}<|tool|>{{ m.tools }}<|/tool|>{% endif %}"),
+       R"(<|tool|>[{"name": "f"}]<|/tool|><system:><assistant:Wait)"
+       "\n\n"
+       R"(<|tool_call|>[{"name": "f", "arguments": {"n": 1}}, {"name": "g", "arguments": {}}]<|/tool_call|>>)"
+       "<tool:2><tool:1>"},
+  };
+  for (const auto& [source, expected] : cases) EXPECT_EQ(render(source, kToolLoop), expected);
+}
+
+TEST(Conversation, IdsGetNineCharactersAndStillMatch) {
+  const std::string ids = render(
+      "{% for m in messages %}{% for c in m.tool_calls %}"
+      "{% if c.id | length != 9 %}{{ raise_exception('No') }}{% endif %}"
+      "{{ c.id }}{{ c.function.arguments.key }}{% endfor %}{{ m.tool_call_id }}{% endfor %}",
+      kToolLoop);
+  ASSERT_THAT(ids, ::testing::MatchesRegex("[0-9a-zA-Z]{36}"));
+  EXPECT_NE(ids.substr(0, 9), ids.substr(9, 9));
+  EXPECT_EQ(ids.substr(18), ids.substr(9, 9) + ids.substr(0, 9));
+}
+
 TEST(Request, AWrongShapeIsNamed) {
   const std::string valid = R"({"messages": [{"role": "user"}], )";
   const Case cases[] = {

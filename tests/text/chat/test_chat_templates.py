@@ -7,7 +7,7 @@ import gguf
 import jinja2
 import pytest
 
-from support.chat_templates import SPECIAL_TOKENS, prompt, prompt_error, run_prompt, template_folder
+from support.chat_templates import SPECIAL_TOKENS, prompt, prompt_error, published_sources, run_prompt, template_folder
 from support.trained_tokenizers import byte_level
 
 
@@ -102,6 +102,25 @@ def as_text(arguments):
     return json.dumps(arguments, ensure_ascii=False)
 
 
+def fitted(name, request):
+    """What transformers must be given, where a template would refuse the request or drop a part of it."""
+    messages = request["messages"]
+    if "gemma-2" in name and messages[0] == SYSTEM:
+        messages = [message("user", SYSTEM["content"] + "\n\n" + messages[1]["content"]), *messages[2:]]
+    if ("meta-llama" in name or "gpt-oss" in name) and request is REQUESTS["two calls"]:
+        question, caller, first, second = messages
+        again = message("assistant", "", tool_calls=[SEARCH])
+        messages = [question, caller | {"tool_calls": [WEATHER]}, first, again, second]
+    if "granite" in name:
+        messages = [with_calls_as_content(item) if "tool_calls" in item else item for item in messages]
+    return request | {"messages": messages}
+
+
+def with_calls_as_content(item):
+    calls = "<|tool_call|>" + as_text([each["function"] for each in item["tool_calls"]])
+    return message("assistant", "\n\n".join(filter(None, [item["content"], calls])))
+
+
 def apply(tokenizer, request, **options):
     return tokenizer.apply_chat_template(
         request["messages"],
@@ -140,8 +159,7 @@ def reference(backend):
 @pytest.fixture(scope="module")
 def published(outside_data, tmp_path_factory):
     """The name, source and folder of each template."""
-    sources = {path.stem: path.read_text("utf-8") for path in sorted((outside_data / "templates").glob("*.jinja"))}
-    assert sources
+    sources = published_sources(outside_data)
     return [(name, source, template_folder(tmp_path_factory.mktemp("t"), source)) for name, source in sources.items()]
 
 
@@ -149,9 +167,9 @@ def published(outside_data, tmp_path_factory):
 def test_published_templates(scoria, reference, published, case):
     rendered = 0
     for name, source, folder in published:
-        before = reference(source, REQUESTS[case])
+        before = reference(source, fitted(name, REQUESTS[case]))
         ours = run_prompt(scoria, folder, REQUESTS[case])
-        after = reference(source, REQUESTS[case])  # templates print the date, which may have just changed
+        after = reference(source, fitted(name, REQUESTS[case]))  # templates print the date, which may have just changed
         assert (ours.stdout.decode() if ours.returncode == 0 else None) in (before, after), (name, ours.stderr)
         rendered += before is not None
     assert rendered > len(published) / 2
@@ -161,7 +179,7 @@ def test_published_templates_refuse_with_their_own_words(scoria, published):
     from transformers.utils.chat_template_utils import render_jinja_template
 
     refusals = 0
-    for messages in [REPLY, USER], [USER, USER], [USER, SYSTEM, USER], [SYSTEM], TOOL_TURN[::2]:
+    for messages in [REPLY, USER], [USER, USER], TOOL_TURN[::2]:
         for name, source, folder in published:
             ours = run_prompt(scoria, folder, {"messages": messages})
             try:
@@ -222,9 +240,36 @@ def test_a_call_as_clients_replay_it_gets_the_form_that_each_template_needs(scor
     for name, source, folder in published:
         form = as_text if name.startswith("deepseek") else lambda value: value
         forms = [with_calls_changed(REQUESTS["a call"], form, content=content) for content in (None, "")]
-        usable = [text for each in forms if (text := reference(source, each)) is not None]
+        usable = [text for each in forms if (text := reference(source, fitted(name, each))) is not None]
         if usable:
             assert prompt(scoria, folder, replayed) == min(usable, key=lambda text: text.count("None")), name
+
+
+@pytest.mark.parametrize(
+    "roles",
+    ["system developer user system user", "developer user assistant developer user system", "system system user"],
+)
+def test_every_instruction_reaches_the_prompt(scoria, published, roles):
+    messages = [message(role, f"word{place}") for place, role in enumerate(roles.split())]
+    for name, _, folder in published:
+        text = prompt(scoria, folder, {"messages": messages, "tools": TOOLS})
+        assert [text.count(each["content"]) for each in messages] == [1] * len(messages), name
+        later = [text.index(each["content"]) for each in messages[2:]]
+        assert later == sorted(later), name
+
+
+def test_an_agents_tool_loop_reaches_the_prompt(scoria, published):
+    """With long ids, results that have no name and come in another order, and a reminder at the end."""
+    calls = [call(f"_long_{number}", "weather", as_text({"zone": f"zone{number}"})) for number in (1, 2)]
+    results = [message("tool", f"result{number}", tool_call_id=f"call0000_long_{number}") for number in (2, 1)]
+    caller = message("assistant", None, tool_calls=calls, reasoning_content="thought")
+    request = {"messages": [USER, caller, *results, message("system", "reminder")], "tools": TOOLS}
+    for name, source, folder in published:
+        if "tools" not in source:
+            continue
+        text = prompt(scoria, folder, request)
+        for word in "zone1", "zone2", "result1", "result2", "reminder", *["thought"] * ("gpt-oss" in name):
+            assert word in text, (name, word)
 
 
 def test_a_real_model(scoria, hub_model):
