@@ -94,6 +94,15 @@ Messages with_instructions_as_user_text(const ConversationForm& form, Messages m
   return result;
 }
 
+// That is where the template had it when the user's message was the last.
+void move_system_to_last_user(Messages& messages) {
+  const auto user = std::ranges::find(messages.rbegin(), messages.rend(), "user", &Message::role);
+  if (messages[0].role != "system" || user == messages.rbegin() || user == messages.rend()) return;
+  append_paragraph(messages[0].content, user->content);
+  user->content = std::move(messages[0].content);
+  messages.erase(messages.begin());
+}
+
 void name_results(Messages& messages) {
   std::map<std::string, Value> names;  // by id
   for (Message& message : messages) {
@@ -199,6 +208,7 @@ void fit_conversation(const ConversationForm& form, Dict& variables) {
   for (const Value& message : variables.find("messages")->items()) messages.emplace_back(message.dict());
   merge_first_instructions(form, messages);
   messages = with_instructions_as_user_text(form, std::move(messages));
+  if (form.system_in_last_message) move_system_to_last_user(messages);
   if (form.tools_in_system_message) put_tools_in_system_message(*variables.find("tools"), messages);
   if (form.one_call_per_message) messages = with_single_calls(std::move(messages));
   name_results(messages);

@@ -11,7 +11,8 @@ struct CallSpelling;
 struct ConversationForm {
   bool no_first_system = false;
   bool no_later_system = false;
-  bool alternating_roles = false;  // a user may not speak again before the assistant has answered
+  bool system_in_last_message = false;  // and so nowhere, unless the last is a user's
+  bool alternating_roles = false;       // a user may not speak again before the assistant has answered
   bool one_call_per_message = false;
   bool nine_character_ids = false;
   bool reasoning_as_thinking = false;  // the key is "thinking", and a message with calls has that or content

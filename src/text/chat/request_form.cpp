@@ -73,6 +73,7 @@ class Prober {
     ConversationForm& form = form_.conversation;
     form.no_first_system = !takes({"system", "user"});
     form.no_later_system = !takes({"system", "user", "assistant", "system", "user"});
+    form.system_in_last_message = takes({"user", "assistant"}) && !takes({"system", "user", "assistant"});
     form.alternating_roles = !takes({"user", "user"});
   }
 

@@ -105,7 +105,7 @@ def as_text(arguments):
 def fitted(name, request):
     """What transformers must be given, where a template would refuse the request or drop a part of it."""
     messages = request["messages"]
-    if "gemma-2" in name and messages[0] == SYSTEM:
+    if messages[0] == SYSTEM and ("gemma-2" in name or ("Nemo-" in name and messages[-1]["role"] != "user")):
         messages = [message("user", SYSTEM["content"] + "\n\n" + messages[1]["content"]), *messages[2:]]
     if ("meta-llama" in name or "gpt-oss" in name) and request is REQUESTS["two calls"]:
         question, caller, first, second = messages
@@ -263,12 +263,12 @@ def test_an_agents_tool_loop_reaches_the_prompt(scoria, published):
     calls = [call(f"_long_{number}", "weather", as_text({"zone": f"zone{number}"})) for number in (1, 2)]
     results = [message("tool", f"result{number}", tool_call_id=f"call0000_long_{number}") for number in (2, 1)]
     caller = message("assistant", None, tool_calls=calls, reasoning_content="thought")
-    request = {"messages": [USER, caller, *results, message("system", "reminder")], "tools": TOOLS}
+    request = {"messages": [SYSTEM, USER, caller, *results, message("system", "reminder")], "tools": TOOLS}
     for name, source, folder in published:
         if "tools" not in source:
             continue
         text = prompt(scoria, folder, request)
-        for word in "zone1", "zone2", "result1", "result2", "reminder", *["thought"] * ("gpt-oss" in name):
+        for word in "Be brief", "zone1", "zone2", "result1", "result2", "reminder", *["thought"] * ("gpt-oss" in name):
             assert word in text, (name, word)
 
 
