@@ -20,6 +20,8 @@ inline constexpr std::uint32_t kUnbounded = std::numeric_limits<std::uint32_t>::
 
 // Of a count. Both ends are included.
 struct Bounds {
+  auto operator<=>(const Bounds&) const = default;
+
   std::uint32_t min = 0;
   std::uint32_t max = kUnbounded;
 };

@@ -81,7 +81,7 @@ class SchemaCompiler {
     std::vector<Rule> forms;
     if ((types & kNull) != 0) forms.push_back(syntax_.scalars({&kNullValue}));
     if ((types & kBoolean) != 0) forms.push_back(syntax_.scalars({&kTrue, &kFalse}));
-    if ((types & kNumber) != 0) forms.push_back(builder_.rules().add(shapes_.number(conjunction, types)));
+    if ((types & kNumber) != 0) forms.push_back(syntax_.text(shapes_.number(conjunction, types)));
     if ((types & kString) != 0) forms.push_back(syntax_.string(shapes_.string(conjunction, syntax_.string_style())));
     if ((types & kArray) != 0) forms.push_back(array(shapes_.array(conjunction)));
     if ((types & kObject) != 0) forms.push_back(object(shapes_.object(conjunction, syntax_.key_style())));

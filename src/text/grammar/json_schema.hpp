@@ -11,7 +11,7 @@ namespace scoria {
 // How a model's family writes values. Gemma 4 has {.quote = "<|\"|>", .bare_keys = true}.
 struct JsonDialect {
   std::string_view quote = "\"";  // any other is a marker, and the text between two of them has no escapes
-  bool bare_keys = false;
+  bool bare_keys = false;         // otherwise they are JSON strings
 };
 
 struct SchemaOptions {

@@ -10,7 +10,7 @@ Lookahead::Lookahead(Parser& parser) : parser_(&parser), next_bytes_(2), table_(
 
 Lookahead::State Lookahead::enter(Parser::Position position) {
   if (position.empty()) return kForbidden;
-  if (states_.size() == kForbidden || bytes() > kMaxBytes) return kUnknown;
+  if (is_full()) return kUnknown;
   for (const Frame& frame : position) {
     if (frame.keys != KeyLog::kEmpty && frame.step == kInDoubtfulKey) return kUnknown;
   }

@@ -13,7 +13,7 @@ class Lookahead {
   using State = std::uint16_t;
 
   static constexpr State kForbidden = 0xFFFE;
-  // Only the parser can tell: a key was forgotten, or there is no memory left for more states.
+  // Only the parser can tell: a key was forgotten, or the automaton is full.
   static constexpr State kUnknown = 0;
 
   static constexpr std::size_t kMaxBytes = 8 << 20;
@@ -29,6 +29,7 @@ class Lookahead {
   }
 
   std::size_t bytes() const { return positions_.bytes() + table_.size() * sizeof(State); }
+  bool is_full() const { return states_.size() == kForbidden || bytes() > kMaxBytes; }
 
  private:
   static constexpr State kUnexplored = 0xFFFF;

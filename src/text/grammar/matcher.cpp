@@ -17,7 +17,7 @@ using Mask = TokenIndex::Mask;
 
 constexpr std::size_t kMaxMasks = 32;
 
-// When a reply's caches have grown by this much, they are dropped before the next mask.
+// When one of a reply's caches has grown by this much, all are dropped before the next token.
 constexpr std::size_t kCacheBytes = Lookahead::kMaxBytes / 4;
 
 }  // namespace
@@ -42,7 +42,7 @@ class Matcher::Reply {
     limit_memory();
     const Lookahead::State state = lookahead_.enter(parser_.blurred(position_, index_->longest_token_bytes()));
     auto entry = std::ranges::find(masks_, state, &KnownMask::state);
-    if (entry == masks_.end() || state == Lookahead::kUnknown) {
+    if (entry == masks_.end()) {
       if (masks_.size() == kMaxMasks) masks_.pop_back();
       entry = masks_.insert(masks_.end(), {state, make_mask(state)});
     }
@@ -92,7 +92,7 @@ class Matcher::Reply {
   }
 
   void limit_memory() {
-    if (parser_.bytes() + lookahead_.bytes() < 2 * needed_bytes_ + kCacheBytes) return;
+    if (parser_.bytes() < 2 * needed_bytes_ + kCacheBytes && lookahead_.bytes() < kCacheBytes) return;
     parser_.compact(position_);
     needed_bytes_ = parser_.bytes();
     lookahead_ = Lookahead(parser_);
@@ -115,12 +115,10 @@ class Matcher::Reply {
   }
 
   void allow_slice(const TokenIndex::Slice& slice, Lookahead::State state, Mask& mask) {
-    const grammar::Room room =
-        slice.characters.empty() ? grammar::Room{} : parser_.room(position_, slice.characters, TokenIndex::kHorizon);
-    if (room.sure > 0) {
-      const Mask& ready = slice.up_to_length[room.sure];
-      std::transform(ready.begin(), ready.end(), mask.begin(), mask.begin(), std::bit_or());
-    }
+    const grammar::Room room = slice.characters.empty()
+                                   ? grammar::Room{}
+                                   : parser_.room(position_, slice.characters, slice.trie.front().longest);
+    slice.allow_up_to(room.sure, mask);
     if (room.sure < room.most || drop_space_) try_tokens(slice.trie, room.sure, state, mask);
   }
 
@@ -135,6 +133,8 @@ class Matcher::Reply {
         if (node.longest <= decided) continue;
         const Lookahead::State next = drops_space && node.byte == ' ' ? state : lookahead_.next(state, node.byte);
         if (next == Lookahead::kForbidden) continue;
+        // This bounds the time for a mask. Single bytes are still tried, and they can spell any text.
+        if (next == Lookahead::kUnknown && lookahead_.is_full() && parent != trie.data()) continue;
         if (node.children > 0) branches_.push_back({&node, next});
         if (node.token != TokenIndex::kNoToken && (next != Lookahead::kUnknown || !after(node.token).empty())) {
           TokenIndex::allow(mask, node.token);

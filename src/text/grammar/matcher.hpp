@@ -26,7 +26,7 @@ class Matcher {
   // allowed exactly when the grammar may end. Valid until the next call of either function.
   std::span<const std::uint32_t> mask();
 
-  // Refuses a token that the mask forbids, and then stays as it was.
+  // Refuses a token that the grammar forbids, and then stays as it was.
   void accept(TokenId id);
 
  private:

@@ -5,6 +5,8 @@
 namespace scoria::grammar {
 namespace {
 
+constexpr std::size_t kMaxOpenTexts = 64;
+
 template <typename Action>
 void for_each_frame(Parser::Position position, const Parser::Sequel& sequel, Action action) {
   for (const Frame& frame : position) action(frame);
@@ -22,6 +24,7 @@ const Parser::Sequel& Parser::sequel(Position position) {
   const std::uint32_t id = endings_.add(endings);
   if (id == sequels_.size()) {
     Sequel& sequel = sequels_.emplace_back(Sequel{predict(endings, grammar_.rules(), stacks_, keys_)});
+    limit_readings(sequel.frames);
     for (const Frame& frame : sequel.frames) sequel.first_bytes |= next_bytes(frame);
     sequel_bytes_ += sizeof(Sequel) + sequel.frames.size() * sizeof(Frame);
   }
@@ -121,6 +124,18 @@ void Parser::compact(Frames& position) {
   endings_ = {};
   sequels_.clear();
   sequel_bytes_ = 0;
+}
+
+// Each text that is open multiplies the work for a mask. Every reading leads to a valid end, so some can be given up.
+void Parser::limit_readings(Frames& frames) const {
+  normalize(frames);
+  std::size_t texts = 0;
+  Frames kept;
+  for (const Frame& frame : frames) {
+    const Text* text = text_of(frame);
+    if (text == nullptr || text->form() == Text::Form::word_list || ++texts <= kMaxOpenTexts) kept.push_back(frame);
+  }
+  frames = std::move(kept);
 }
 
 // Of the frames of a Members rule, only those within a key ever wait for a byte.

@@ -51,6 +51,7 @@ class Parser {
 
  private:
   const Node& node(const Frame& frame) const { return grammar_.rules()[frame.rule]; }
+  void limit_readings(Frames& frames) const;
   const Text* text_of(const Frame& frame) const;
   std::string_view rest_of_marker(const Frame& frame) const;
   ByteSet next_bytes(const Frame& frame) const;

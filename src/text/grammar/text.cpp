@@ -60,11 +60,12 @@ bool Text::is_endless() const {
 }
 
 Text::Place Text::start() const {
-  return {.count = excess_.empty() ? kUnbounded : 0, .part = form_ == Form::plain ? Part::inside : Part::before_quote};
+  return {.count = excess_.empty() ? kUnbounded : 0,
+          .part = form_ == Form::json_string ? Part::before_quote : Part::inside};
 }
 
 bool Text::may_end(const Place& place) const {
-  return form_ == Form::plain ? accepts(place) : place.part == Part::after_quote;
+  return form_ == Form::json_string ? place.part == Part::after_quote : accepts(place);
 }
 
 std::optional<Text::Place> Text::read(Place place, std::uint8_t byte, std::string* value) const {
@@ -152,7 +153,9 @@ Room Text::room(const Place& place, std::span<const CodeRange> characters, std::
     if (next.empty() && form_ == Form::json_string) room.most = room.sure;
     if (!takes_all) break;
     std::ranges::sort(next);
-    states.assign(next.begin(), std::ranges::unique(next).begin());
+    next.erase(std::ranges::unique(next).begin(), next.end());
+    if (count == kUnbounded && next == states) return {.sure = horizon};
+    states.swap(next);
     next.clear();
   }
   return room;

@@ -24,7 +24,11 @@ struct Room {
 // Never lets a byte through after which the text could not be finished. Lengths are counted, and not unrolled.
 class Text {
  public:
-  enum class Form : std::uint8_t { plain, json_string };
+  enum class Form : std::uint8_t {
+    plain,
+    word_list,  // plain, and so narrow that few tokens are tried
+    json_string,
+  };
 
   struct Place {
     enum class Part : std::uint16_t { before_quote, inside, after_quote };
@@ -41,6 +45,9 @@ class Text {
   explicit Text(SharedAutomaton automaton, Form form = Form::plain);
   Text(SharedAutomaton automaton, Form form, Bounds length, Budget& budget);
 
+  auto operator<=>(const Text&) const = default;
+
+  Form form() const { return form_; }
   bool can_match() const { return !automaton_->states.empty() && can_finish(0, 0); }
 
   // Whether every beginning of a text has endless ways to go on.

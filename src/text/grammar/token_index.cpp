@@ -24,6 +24,8 @@ const std::vector<std::vector<CodeRange>> kClasses{
     {{' ', '!'}, {'#', '['}, {']', 0x2027}, {0x202A, 0xD7FF}, {0xE000, grammar::kLastCode}},
 };
 
+constexpr std::size_t kMasksPerSlice = 24;
+
 struct Word {
   std::string bytes;
   TokenId id = 0;
@@ -36,8 +38,10 @@ std::optional<std::uint8_t> length_in_class(std::string_view bytes, std::span<co
   for (; !bytes.empty(); ++length) {
     const Utf8Character character = first_character(bytes);
     const auto range = std::ranges::lower_bound(characters, character.code, {}, &CodeRange::last);
-    if (character.status != Utf8Character::Status::valid || length == TokenIndex::kHorizon) return std::nullopt;
-    if (range == characters.end() || range->first > character.code) return std::nullopt;
+    if (character.status != Utf8Character::Status::valid || range == characters.end() ||
+        range->first > character.code || length == std::numeric_limits<std::uint8_t>::max()) {
+      return std::nullopt;
+    }
     bytes.remove_prefix(character.size);
   }
   return length;
@@ -71,21 +75,32 @@ std::vector<TokenIndex::TrieNode> make_trie(std::vector<Word>& words) {
                       .longest = std::ranges::max_element(group, {}, &Word::length)->length,
                       .token = ends_here ? first.id : TokenIndex::kNoToken});
       ++trie[parent].children;
+      trie.front().longest = std::max(trie.front().longest, trie.back().longest);
       rest = rest.subspan(count);
     }
   }
   return trie;
 }
 
-std::vector<TokenIndex::Mask> masks_by_length(std::span<const Word> words, std::size_t tokens) {
-  std::vector masks(TokenIndex::kHorizon + 1, TokenIndex::empty_mask(tokens));
+TokenIndex::Slice make_slice(const std::vector<CodeRange>& characters, std::vector<Word>& words, std::size_t tokens) {
+  TokenIndex::Slice slice{characters, make_trie(words), std::vector(kMasksPerSlice, TokenIndex::empty_mask(tokens))};
   for (const Word& word : words) {
-    for (std::size_t length = word.length; length < masks.size(); ++length) TokenIndex::allow(masks[length], word.id);
+    if (word.length > kMasksPerSlice) slice.long_tokens.push_back({word.id, word.length});
+    for (std::size_t i = word.length - 1; i < kMasksPerSlice; ++i) TokenIndex::allow(slice.short_tokens[i], word.id);
   }
-  return masks;
+  return slice;
 }
 
 }  // namespace
+
+void TokenIndex::Slice::allow_up_to(std::uint32_t length, Mask& mask) const {
+  if (length == 0) return;
+  const Mask& ready = short_tokens[std::min<std::size_t>(length, kMasksPerSlice) - 1];
+  std::transform(ready.begin(), ready.end(), mask.begin(), mask.begin(), std::bit_or());
+  for (const LongToken& token : long_tokens) {
+    if (token.length <= length) allow(mask, token.id);
+  }
+}
 
 TokenIndex::TokenIndex(const Tokenizer& tokenizer) : tokenizer_(tokenizer) {
   std::vector<std::vector<Word>> words(kClasses.size() + 1);
@@ -103,10 +118,10 @@ TokenIndex::TokenIndex(const Tokenizer& tokenizer) : tokenizer_(tokenizer) {
       length = length_in_class(bytes, kClasses[slice]);
       if (length) break;
     }
-    words[slice].push_back({std::move(bytes), id, length.value_or(kHorizon + 1)});
+    words[slice].push_back({std::move(bytes), id, length.value_or(1)});
   }
   for (std::size_t i = 0; i < kClasses.size(); ++i) {
-    slices_.push_back({kClasses[i], masks_by_length(words[i], tokenizer.size()), make_trie(words[i])});
+    slices_.push_back(make_slice(kClasses[i], words[i], tokenizer.size()));
   }
   slices_.push_back({.trie = make_trie(words.back())});
 }

@@ -23,22 +23,28 @@ class TokenIndex {
  public:
   using Mask = std::vector<std::uint32_t>;
 
-  // The longest token, in characters, that a slice with a class holds.
-  static constexpr std::uint32_t kHorizon = 24;
   static constexpr TokenId kNoToken = -1;
 
   struct TrieNode {
     std::uint8_t byte = 0;
-    std::uint8_t longest = 0;  // of the tokens here and below, in characters; more than kHorizon counts as one more
+    std::uint8_t longest = 0;  // of the tokens here and below, in characters; 1 in the last slice
     std::uint16_t children = 0;
     std::uint32_t first_child = 0;
     TokenId token = kNoToken;
   };
 
+  struct LongToken {
+    TokenId id = 0;
+    std::uint32_t length = 0;
+  };
+
   struct Slice {
+    // Allows its tokens of at most `length` characters.
+    void allow_up_to(std::uint32_t length, Mask& mask) const;
     std::vector<grammar::CodeRange> characters;  // none in the last, which holds all that fits no other
-    std::vector<Mask> up_to_length;              // from 0 to kHorizon
     std::vector<TrieNode> trie;                  // the first node is the root
+    std::vector<Mask> short_tokens;              // those of up to 1 character, up to 2, and so on
+    std::vector<LongToken> long_tokens;          // the few others
   };
 
   explicit TokenIndex(const Tokenizer& tokenizer);

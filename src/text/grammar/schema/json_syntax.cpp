@@ -47,8 +47,14 @@ Rule JsonSyntax::scalars(const std::vector<const Json*>& values) {
   return builder_.choice({plain, builder_.sequence({quote_, words(std::move(between_markers)), quote_})});
 }
 
-Rule JsonSyntax::string(Text text) {
-  const Rule rule = builder_.rules().add(std::move(text));
+Rule JsonSyntax::text(const Text& text) {
+  const auto [entry, is_new] = texts_.try_emplace(text);
+  if (is_new) entry->second = builder_.rules().add(text);
+  return entry->second;
+}
+
+Rule JsonSyntax::string(const Text& content) {
+  const Rule rule = text(content);
   return has_escapes() ? rule : builder_.sequence({quote_, rule, quote_});
 }
 
@@ -79,7 +85,7 @@ Rule JsonSyntax::object(const ObjectShape& shape, const std::vector<Rule>& value
 }
 
 Rule JsonSyntax::words(std::vector<std::u32string> words) {
-  return builder_.rules().add(Text(std::make_shared<const Automaton>(one_of(std::move(words)))));
+  return builder_.rules().add(Text(std::make_shared<const Automaton>(one_of(std::move(words))), Text::Form::word_list));
 }
 
 Rule JsonSyntax::enclosed(std::string_view open, Rule inside, std::string_view close) {

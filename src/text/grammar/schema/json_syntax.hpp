@@ -1,7 +1,7 @@
 // The rules for JSON's own syntax, in a dialect.
 #pragma once
 
-#include <optional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -21,8 +21,11 @@ class JsonSyntax {
   // One of these values, each spelled in one way.
   Rule scalars(const std::vector<const Json*>& values);
 
-  // `text` is in string_style().
-  Rule string(Text text);
+  // Equal texts share a rule, so that the options of a union read them together.
+  Rule text(const Text& text);
+
+  // `content` is in string_style().
+  Rule string(const Text& content);
 
   Rule array(const std::vector<Rule>& first_items, Rule other_items, Bounds count);
 
@@ -41,6 +44,7 @@ class JsonSyntax {
   Rule spaces_;
   Rule comma_;
   Rule colon_;
+  std::map<Text, Rule> texts_;
 };
 
 }  // namespace scoria::grammar

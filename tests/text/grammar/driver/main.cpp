@@ -25,6 +25,7 @@ namespace {
 using Mask = std::span<const std::uint32_t>;
 
 constexpr std::size_t kMaxReplyTokens = 2000;
+constexpr std::size_t kWindingDownTokens = 500;
 
 bool allows(Mask mask, TokenId id) {
   return id / 32U < mask.size() && (mask[id / 32U] >> (id % 32U) & 1U) != 0;
@@ -39,6 +40,7 @@ class Driver {
       if (tokenizer.is_control(id) || bytes.empty()) continue;
       by_bytes_.emplace(bytes, id);
       if (bytes.find_first_of("\"\\{}[],:") != std::string::npos) punctuation_.push_back(id);
+      if (bytes.find_first_not_of("\"]}") == std::string::npos) closers_.push_back(id);
     }
   }
 
@@ -59,11 +61,15 @@ class Driver {
 
   Matcher start(const Grammar& grammar, TextPosition position) const { return {grammar, index_, {end_}, position}; }
 
-  // Every allowed token has a chance. Those with JSON's punctuation have a greater one, as under a real model, or
-  // strings would go on for thousands of tokens.
-  TokenId draw(Mask mask) {
+  // Every allowed token has a chance. As under a real model, those that end things have a greater one, and more so as
+  // the reply grows: otherwise strings would go on for thousands of tokens, and values would nest for ever.
+  TokenId draw(Mask mask, std::size_t written) {
     std::vector<TokenId> ids;
-    if (random_() % 3 == 0) std::ranges::copy_if(punctuation_, std::back_inserter(ids), std::bind_front(allows, mask));
+    const auto take_allowed = [&](const std::vector<TokenId>& from) {
+      std::ranges::copy_if(from, std::back_inserter(ids), std::bind_front(allows, mask));
+    };
+    if (random_() % kWindingDownTokens < written) take_allowed(closers_);
+    if (ids.empty() && random_() % 4 == 0) take_allowed(punctuation_);
     if (ids.empty()) {
       for (std::size_t word = 0; word < mask.size(); ++word) {
         for (auto bits = mask[word]; bits != 0; bits &= bits - 1) ids.push_back(word * 32 + std::countr_zero(bits));
@@ -77,7 +83,7 @@ class Driver {
     std::vector<TokenId> ids;
     while (ids.size() < kMaxReplyTokens) {
       if (audited) audit(matcher);
-      const TokenId id = draw(matcher.mask());
+      const TokenId id = draw(matcher.mask(), ids.size());
       matcher.accept(id);
       if (id != end_) {
         ids.push_back(id);
@@ -150,6 +156,7 @@ class Driver {
   TokenId end_;
   std::multimap<std::string, TokenId> by_bytes_;
   std::vector<TokenId> punctuation_;
+  std::vector<TokenId> closers_;
   std::mt19937 random_{1};
 };
 
