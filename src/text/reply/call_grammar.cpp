@@ -160,6 +160,7 @@ CallGrammar::CallGrammar(GrammarBuilder& builder, const CallSyntax& syntax, cons
 
 Rule CallGrammar::calls() {
   std::vector<Rule> options;
+  options.reserve(syntax_.spellings.size());
   for (const CallSpelling& spelling : syntax_.spellings) {
     options.push_back(builder_.sequence({builder_.marker(spelling.open), after_opening(spelling)}));
   }
@@ -168,25 +169,29 @@ Rule CallGrammar::calls() {
 
 std::vector<GrammarBuilder::Branch> CallGrammar::beginnings() {
   std::vector<GrammarBuilder::Branch> branches;
+  branches.reserve(syntax_.spellings.size());
   for (const CallSpelling& spelling : syntax_.spellings) {
-    if (!spelling.open.empty()) {
-      branches.push_back({std::string(spelling.open), after_opening(spelling)});
-      continue;
-    }
-    // Without a marker, it is the name of a tool that tells.
-    for (std::size_t i = 0; i < arguments_.size(); ++i) {
-      const Rule rest = builder_.sequence(
-          {builder_.literal(spelling.after_name.substr(1)), arguments_[i], builder_.literal(spelling.after_arguments)});
-      for (const std::string_view space : {" ", ""}) {
-        branches.push_back({fmt::format(R"("name":{}"{}")", space, rules_.tools[i].name), rest});
-      }
-    }
+    branches.push_back({std::string(spelling.open), after_opening(spelling)});
   }
   return branches;
 }
 
+// A call begins the reply with a brace or a tag, and has one of two keys.
+Rule CallGrammar::text_unlike_a_call() {
+  std::vector<Rule> harmless_starts;
+  for (char first = '!'; first <= '~'; ++first) {
+    if (first != '{' && first != '<') harmless_starts.push_back(builder_.literal({&first, 1}));
+  }
+  const Rule dead_end = builder_.choice({});
+  return builder_.choice({
+      builder_.sequence({builder_.choice(std::move(harmless_starts)), builder_.text_until({}, true)}),
+      builder_.text_until({{R"("parameters")", dead_end}, {R"("arguments")", dead_end}}, true),
+  });
+}
+
 Rule CallGrammar::after_opening(const CallSpelling& spelling) {
   std::vector<Rule> tools;
+  tools.reserve(arguments_.size());
   const Rule after_name = builder_.marker(spelling.after_name);
   for (std::size_t i = 0; i < arguments_.size(); ++i) {
     tools.push_back(builder_.sequence({builder_.literal(rules_.tools[i].name), after_name, arguments_[i]}));

@@ -17,8 +17,13 @@ class CallGrammar {
   // One call, or as many as the rules and the syntax allow.
   Rule calls();
 
-  // The same for text_until(): what shows that a call has begun, and all that follows.
+  bool is_unmarked() const { return syntax_.place == CallPlace::unmarked; }
+
+  // If calls are marked: the same for text_until(), divided after the marker.
   std::vector<GrammarBuilder::Branch> beginnings();
+
+  // If they are not: free text, short of what the parser could take for a call.
+  Rule text_unlike_a_call();
 
  private:
   Rule after_opening(const CallSpelling& spelling);

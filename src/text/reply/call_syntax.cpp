@@ -44,7 +44,9 @@ const CallSyntax kHermes{
     .markers = around_objects({
         {outside, "<tool_call>~{", frame},
         {tail, "</tool_call>", outside},
-        // These two are for calls that lack a brace.
+        // Calls with too many braces, as the first template of Qwen2.5 shows them, and with too few.
+        {outside, "<tool_call>~{{", frame},
+        {tail, "}", tail},
         {frame, "</tool_call>", outside},
         {json, "</tool_call>", outside},
     }),
@@ -78,10 +80,11 @@ const CallSyntax kCohere{
 constexpr CallMarker kPythonTag{outside, "<|python_tag|>~{", frame};
 constexpr CallSpelling kBareObject{"", kBeforeName, kBeforeParameters, "}"};
 constexpr CallSpelling kTaggedObject{"<|python_tag|>", kBeforeName, kBeforeParameters, "}"};
+constexpr CallSpelling kTypedObject{"", R"({"type": "function", "name": ")", kBeforeParameters, "}"};
 
 const CallSyntax kLlama{
     .markers = around_objects({{outside, "{", frame}, kPythonTag, {tail, ";~{", frame}}),
-    .spellings = {kBareObject, kTaggedObject},
+    .spellings = {kBareObject, kTaggedObject, kTypedObject},
     .place = CallPlace::unmarked,
 };
 const CallSyntax kLlamaWithTag{around_objects({kPythonTag}), {kTaggedObject}, CallPlace::header};

@@ -29,10 +29,15 @@ class ReplyGrammar {
  private:
   Rule calls_or_answer(ReplyPart part) {
     std::vector<Rule> options;
-    if (calls_ && !answer_is_free()) options.push_back(builder_.sequence({builder_.spaces(), calls_->calls()}));
-    if (rules_.choice == ToolChoice::required) return options.front();
-
-    auto endings = calls_ && answer_is_free() ? calls_->beginnings() : std::vector<GrammarBuilder::Branch>();
+    std::vector<GrammarBuilder::Branch> endings;
+    if (calls_ && answer_is_free() && !calls_->is_unmarked()) {
+      endings = calls_->beginnings();
+    } else if (calls_) {
+      const Rule calls = builder_.sequence({builder_.spaces(), calls_->calls()});
+      if (rules_.choice == ToolChoice::required) return calls;
+      if (answer_is_free()) return builder_.choice({calls, calls_->text_unlike_a_call()});
+      options.push_back(calls);
+    }
     options.push_back(answer(endings));
     if (const std::string_view open = marker_between(part, enclosed_answer); !open.empty()) {
       endings.push_back({std::string(marker_between(enclosed_answer, gap)), builder_.sequence({})});

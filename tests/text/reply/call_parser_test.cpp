@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <string>
@@ -5,6 +6,7 @@
 
 #include "base/json.hpp"
 #include "text/reply/joined_reply.hpp"
+#include "text/reply/reply_grammar.hpp"
 #include "text/reply/reply_parser.hpp"
 
 namespace scoria {
@@ -124,6 +126,7 @@ TEST(CallParser, GivesBackWhatIsNoCall) {
 
 TEST(CallParser, PassesOnFlawedCallsAndLeavesCutOnesUnfinished) {
   const Case cases[] = {
+      {kHermes, R"(<tool_call>{{"name": "f", "arguments": {}}}</tool_call>)", call("{}")},
       {kHermes, R"(<tool_call>{"name": "other"}</tool_call>)", {.calls = {{"other", "{}"}}}},
       {kHermes, R"(<tool_call>{"name": "f", "arguments": {"n": 1}</tool_call>)", call(R"({"n": 1})")},
       {kHermes, R"(<tool_call>{"name": "f", "arguments": {'n': [1</tool_call>ok)", call("{'n': [1", "ok")},
@@ -153,8 +156,8 @@ TEST(CallParser, TypesTaggedValuesByTheSchema) {
       {"unknown", "[a link]", R"("[a link]")"},
   };
   for (const auto& [key, text, value] : cases) {
-    const std::string reply = "<function=f>\n<parameter=" + key + ">\n" + text + "\n</parameter>\n</function>";
-    expect_in_any_division({kXml, reply, call("{\"" + key + "\":" + value + "}")});
+    const std::string reply = fmt::format("<function=f>\n<parameter={}>\n{}\n</parameter>\n</function>", key, text);
+    expect_in_any_division({kXml, reply, call(fmt::format(R"({{"{}":{}}})", key, value))});
   }
 }
 
@@ -209,6 +212,16 @@ TEST(CallParser, TakesNoPartOfAnAnswerInJsonForMarkup) {
       {kGranite, R"(<think>a</think><response>["</response>"])", {"a", R"(["</response>"])"}},
   };
   for (const Case& c : cases) expect_in_any_division(c, rules);
+}
+
+TEST(ReplyGrammar, IsNeededOnlyWhereTheRulesBind) {
+  const auto needs_mask = [](bool strict, ToolChoice choice) {
+    return reply_grammar(find_reply_format(kHermes), MarkedText(), {{{"f", nullptr, strict}}, choice}).has_value();
+  };
+  EXPECT_FALSE(needs_mask(false, ToolChoice::automatic));
+  EXPECT_FALSE(needs_mask(true, ToolChoice::none));
+  EXPECT_TRUE(needs_mask(true, ToolChoice::automatic));
+  EXPECT_TRUE(needs_mask(false, ToolChoice::required));
 }
 
 }  // namespace

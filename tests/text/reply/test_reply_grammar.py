@@ -44,7 +44,7 @@ ANSWER = closed(name={"type": "string"}, size={"type": "integer"})
 def job(name, **rules):
     marks = FORMATS[name].split()
     controls = [mark for mark in marks if mark[0] + mark[-1] in ("<>", "[]")]
-    words = ['{"name": "edit"'] if name == "llama" else []
+    words = ['{"name": "edit", ', '{"name": "list", ', '"parameters": {'] if name == "llama" else []
     return {"template": FORMATS[name], "controls": controls, "words": words, "tools": TOOLS, "draws": 25} | rules
 
 
@@ -71,7 +71,7 @@ def test_a_required_call_is_made(build_dir, name, parallel):
 
 @pytest.mark.parametrize("name", [name for name in FORMATS if name != "no syntax"])
 def test_a_strict_tool_leaves_the_text_free(build_dir, name):
-    replies = draw(build_dir, name, draws=120 if name == "llama" else 40)
+    replies = draw(build_dir, name, draws=40)
     assert any(reply["calls"] for reply in replies)
     assert any(reply["answer"] and not reply["calls"] for reply in replies)
 
@@ -122,6 +122,12 @@ def test_other_shapes_of_parameters(build_dir, name, parameters):
     tools = [{"name": "f", "parameters": parameters, "strict": True}]
     for reply in draw(build_dir, name, choice="required", tools=tools):
         assert reply["calls"] and all(isinstance(json.loads(call[1]), dict) for call in reply["calls"]), reply
+
+
+@pytest.mark.parametrize("name", ["llama", "xml"])
+def test_a_request_may_have_many_tools(build_dir, name):
+    tools = [TOOLS[0] | {"name": f"edit_{number}"} for number in range(128)]
+    assert any(reply["calls"] for reply in draw(build_dir, name, tools=tools))
 
 
 def test_rules_that_cannot_be_kept_are_refused_by_name(build_dir):
