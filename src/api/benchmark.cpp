@@ -91,7 +91,8 @@ class Trial {
     for (int sequence = 0; sequence < work_.sequences; ++sequence) {
       Request request{.prompt = random_tokens(generator_.runner().model(), sequence, prompt),
                       .sampling = sampling_,
-                      .max_tokens = generated};
+                      .max_tokens = generated,
+                      .max_reused = work_.depth};
       request.sampling.settings.seed += static_cast<std::uint64_t>(sequence);
       generator_.start(std::move(request));
     }

@@ -4,13 +4,14 @@
 
 #include "base/error.hpp"
 #include "engine/context.hpp"
+#include "engine/host_sampler.hpp"
 
 namespace scoria {
 
 Generator::Generator(Runner runner, const CacheLayout& layout, const CacheShape& cache)
     : runner_(std::move(runner)), scheduler_(std::make_unique<Scheduler>(layout, cache)) {}
 
-RequestId Generator::start(Request request) {
+void Generator::check(const Request& request) const {
   const Model& model = runner_.model();
   check_prompt_length(request.prompt.size(), model.context(), model.config());
   for (const TokenId token : request.prompt) {
@@ -23,6 +24,10 @@ RequestId Generator::start(Request request) {
   if (request.max_tokens < 1) {
     fail(ErrorKind::invalid_argument, "The most tokens for a reply must be 1 or more, not {}.", request.max_tokens);
   }
+}
+
+RequestId Generator::start(Request request) {
+  check(request);
   if (!healthy()) {
     reset();
     runner_.recover();
@@ -39,11 +44,39 @@ std::span<const Update> Generator::advance() {
     }
     const auto in_flight = static_cast<std::uint64_t>(scheduler_->steps_in_flight());
     if (in_flight == 0) return {};
-    return scheduler_->complete_step(runner_.wait(ticket_of(submitted_ - in_flight)));
+    const Ticket oldest = ticket_of(submitted_ - in_flight);
+    const bool needs_host = in_flight == 1 && !scheduler_->host_rows().empty();
+    return scheduler_->complete_step(needs_host ? wait_and_sample_on_host(oldest) : runner_.wait(oldest));
   } catch (...) {
     reset();  // what the cache holds is no longer known
     throw;
   }
+}
+
+std::span<const TokenId> Generator::wait_and_sample_on_host(Ticket ticket) {
+  if (!host_threads_) host_threads_ = std::make_unique<ThreadPool>();
+  const std::span<const HostRow> rows = scheduler_->host_rows();
+  host_threads_->for_each(std::ssize(rows), [&](std::int64_t index) {
+    if (!rows[index].given) rows[index].sampler->prepare();
+  });
+  const std::span<const TokenId> from_device = runner_.wait(ticket);
+  sampled_.assign(from_device.begin(), from_device.end());
+
+  const auto first = static_cast<std::size_t>(rows.front().output);
+  const std::vector<float> logits = runner_.read_logits({first, static_cast<std::size_t>(rows.back().output) + 1});
+  const auto vocabulary = static_cast<std::size_t>(runner_.model().config().vocab_size);
+  std::vector<std::optional<TokenScore>> scores(rows.size());
+  host_threads_->for_each(std::ssize(rows), [&](std::int64_t index) {
+    const HostRow& row = rows[index];
+    const auto own = std::span(logits).subspan((row.output - first) * vocabulary, vocabulary);
+    TokenId& token = sampled_[row.output];
+    if (token != kNonFiniteLogits) token = row.given ? *row.given : row.sampler->draw(own, row.before);
+    scores[index] = row.sampler->score(own, token);
+  });
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    if (scores[index]) rows[index].sampler->scores.push_back(std::move(*scores[index]));
+  }
+  return sampled_;
 }
 
 std::vector<TokenId> Generator::complete(Request request) {

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "base/thread_pool.hpp"
 #include "engine/runner.hpp"
 #include "engine/scheduler.hpp"
 
@@ -23,10 +24,15 @@ class Generator {
   // False once the device has failed, until a later request has brought it back.
   bool healthy() const { return runner_.healthy(); }
 
-  // Throws for a prompt that the model cannot take. After a failure of the device, it first loads the model again.
+  // Throws for a request that the model cannot take. Any thread may call it at any time.
+  void check(const Request& request) const;
+
+  // Checks the request too. After a failure of the device, it first loads the model again.
+  // A request with a host sampler needs a runner with Logits::readable.
   RequestId start(Request request);
   void cancel(RequestId request) { scheduler_->cancel(request); }
   bool idle() const { return scheduler_->idle(); }
+  Occupancy occupancy() const { return scheduler_->occupancy(); }
 
   // Queues what it can, and waits for the oldest step. The updates are valid until the next call.
   // If it throws, all requests and cached prefixes have been dropped.
@@ -40,11 +46,14 @@ class Generator {
 
  private:
   Ticket& ticket_of(std::uint64_t step) { return tickets_.at(step % kMaxQueuedSteps); }
+  std::span<const TokenId> wait_and_sample_on_host(Ticket ticket);
 
   Runner runner_;
   std::unique_ptr<Scheduler> scheduler_;  // which cannot move
   std::array<Ticket, kMaxQueuedSteps> tickets_{};
   std::uint64_t submitted_ = 0;
+  std::unique_ptr<ThreadPool> host_threads_;  // made when a request first samples on the host
+  std::vector<TokenId> sampled_;
 };
 
 [[noreturn]] void fail_on_non_finite_logits();

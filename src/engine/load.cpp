@@ -23,9 +23,10 @@ int choose_step_tokens(std::optional<int> requested, const Device& device) {
   return *requested;
 }
 
-CacheShape cache_for(const CacheLayout& layout, std::span<const Batch> batches) {
-  CacheShape cache = layout.shape(1);
-  for (const Batch& batch : batches) {
+CacheShape cache_for(const CacheLayout& layout, const LoadOptions& options) {
+  CacheShape cache = layout.shape(options.sequences);
+  cache.pages = layout.shape(options.contexts).pages;
+  for (const Batch& batch : options.batches) {
     const CacheShape needed = layout.shape(batch.sequences, batch.positions);
     for (const Pool pool : kPools) cache.pages[pool] = std::max(cache.pages[pool], needed.pages[pool]);
     cache.sequences = std::max(cache.sequences, needed.sequences);
@@ -45,17 +46,17 @@ std::vector<StepShape> largest_shapes(const CacheLayout& layout, int sequences, 
 }
 
 // 0 if there is none.
-int largest_context_within(const CacheRoom& room, CacheLayout layout, std::span<const Batch> batches) {
+int largest_context_within(const CacheRoom& room, CacheLayout layout, const LoadOptions& options) {
   for (layout.context = (layout.context - 1) / kPageTokens * kPageTokens; layout.context > 0;
        layout.context -= kPageTokens) {
-    if (room.holds(cache_for(layout, batches).pages)) break;
+    if (room.holds(cache_for(layout, options).pages)) break;
   }
   return layout.context;
 }
 
 Generator load_with_layout(const Model& model, const Device& device, const CacheLayout& layout, Logits logits,
                            const LoadOptions& options) {
-  const CacheShape cache = cache_for(layout, options.batches);
+  const CacheShape cache = cache_for(layout, options);
   const auto open = [open = device.open, cache] { return open(cache); };
   std::vector<Segment> segments;
   segments.push_back({.backend = open(), .first_layer = 0, .end_layer = model.config().layers, .reopen = open});
@@ -75,7 +76,7 @@ Generator load_on(const Device& device, const Model& model, Logits logits, const
       }
       return generator;
     } catch (const Shortage& shortage) {
-      const int context = largest_context_within(shortage.room(), layout, options.batches);
+      const int context = largest_context_within(shortage.room(), layout, options);
       if (advice.empty() && context > 0) advice = fmt::format("{} Use --context {} or less.", shortage.what(), context);
       if (!options.step_tokens && layout.step_tokens > kFewestStepTokensForMemory) continue;
       if (!advice.empty()) throw Error(ErrorKind::out_of_memory, advice);
@@ -106,6 +107,10 @@ Generator load_generator(Checkpoint checkpoint, const Device& device, std::optio
     if (&device.confirmed() == &device) throw;
   }
   return load_on(device.confirmed(), model, logits, options);
+}
+
+std::string describe_device(const Generator& generator, const Device& device) {
+  return fmt::format("{} ({})", generator.runner().description(), device.confirmed().reason);
 }
 
 }  // namespace scoria

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "engine/devices.hpp"
@@ -19,11 +20,16 @@ struct Batch {
 struct LoadOptions {
   std::optional<int> step_tokens;          // by default, what suits the kind of device
   std::vector<Batch> batches;              // the cache has room for any one of these too
+  int sequences = 1;                       // the cache has at least this many slots
+  int contexts = 1;                        // and pages for this many whole contexts, which they share
   std::vector<TokenId> suppressed_tokens;  // never drawn
 };
 
 // Puts a whole model on device.confirmed(), with a cache for one sequence that fills the context.
 Generator load_generator(Checkpoint checkpoint, const Device& device, std::optional<int> context,
                          Logits logits = Logits::sampled_only, const LoadOptions& options = {});
+
+// For people: which device runs a model that has been loaded, and why.
+std::string describe_device(const Generator& generator, const Device& device);
 
 }  // namespace scoria

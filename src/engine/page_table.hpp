@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -14,6 +15,11 @@ constexpr int pages_for(int positions) {
   return static_cast<int>(ceil_div<std::int64_t>(positions, kPageTokens));
 }
 
+// The first position of the page that holds `position`.
+constexpr int page_start(int position) {
+  return position / kPageTokens * kPageTokens;
+}
+
 // The pages of one sequence. They hold the positions [begin(), end()); earlier ones have left the window.
 class PageTable {
  public:
@@ -25,6 +31,19 @@ class PageTable {
   int end() const { return static_cast<int>(pages_.size()) * kPageTokens; }
 
   void grow(PageAllocator& allocator) { pages_.push_back(allocator.take()); }
+
+  // Whether another sequence holds the page of `position` too.
+  bool is_shared(int position, const PageAllocator& allocator) const {
+    return position >= begin() && position < end() && allocator.is_shared(pages_[position / kPageTokens]);
+  }
+
+  // Of an empty table: shares the pages in which `other` holds [from, to), as far as it does.
+  void borrow(const PageTable& other, int from, int to, PageAllocator& allocator) {
+    if (other.pages_.empty()) return;
+    pages_.assign(other.pages_.begin(), other.pages_.begin() + pages_for(to));
+    dropped_ = std::max<std::size_t>(other.dropped_, from / kPageTokens);
+    for (const std::int32_t page : entries().subspan(dropped_)) allocator.share(page);
+  }
 
   // The page's entry stays, so that positions keep their places.
   void drop_oldest(PageAllocator& allocator) { allocator.give_back(pages_[dropped_++]); }

@@ -3,12 +3,15 @@
 
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "graph/step.hpp"
 
 namespace scoria {
+
+class HostSampler;
 
 using RequestId = std::uint64_t;
 
@@ -23,6 +26,17 @@ struct Request {
   int max_tokens = std::numeric_limits<int>::max();
   std::vector<TokenId> stop_tokens;
   int run_ahead = kMaxQueuedSteps - 1;  // how many of its tokens the host may not have seen when a step is queued
+  int max_reused = std::numeric_limits<int>::max();  // of the prompt's tokens, from the cache
+  std::shared_ptr<HostSampler> host_sampler;         // draws in the device's place, so that nothing runs ahead
+  bool scores_prompt = false;                        // the host sampler scores every token of the prompt but its first
+};
+
+// An output whose logits go to a host sampler.
+struct HostRow {
+  HostSampler* sampler = nullptr;
+  int output = 0;
+  std::span<const TokenId> before;  // the sequence up to the token that the logits predict
+  std::optional<TokenId> given;     // that token, if it is the prompt's
 };
 
 enum class Ending : std::uint8_t { stop, length, non_finite_logits };
@@ -33,6 +47,13 @@ struct Update {
   TokenId token = 0;  // no id with Ending::non_finite_logits
   std::optional<Ending> ending;
   int cached_tokens = 0;  // of the request's prompt
+};
+
+struct Occupancy {
+  int running = 0;
+  int waiting = 0;           // paused ones included
+  double cache_held = 0;     // the share of the fuller pool's pages, cached prefixes included
+  std::uint64_t pauses = 0;  // so far
 };
 
 }  // namespace scoria

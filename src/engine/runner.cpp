@@ -138,9 +138,9 @@ std::vector<TunedKernel> Runner::tune(const Step& step, double seconds) {
   return watching_health([&] { return segment.backend->tune(plan, step, seconds); });
 }
 
-std::vector<float> Runner::read_logits() {
+std::vector<float> Runner::read_logits(RowRange outputs) {
   if (latest_ == nullptr || latest_->result < 0) fail(ErrorKind::invalid_argument, "The latest step kept no logits.");
-  return watching_health([&] { return latest_->program->read(latest_->result); });
+  return watching_health([&] { return latest_->program->read_rows(latest_->result, outputs); });
 }
 
 std::vector<Runner::Stage>& Runner::stages_for(const Step& step) {

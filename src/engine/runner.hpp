@@ -52,7 +52,7 @@ class Runner {
   std::vector<TunedKernel> tune(const Step& step, double seconds);
 
   // Of the latest step: [outputs, vocabulary]. Needs Logits::readable.
-  std::vector<float> read_logits();
+  std::vector<float> read_logits(RowRange outputs = {});
 
  private:
   // One segment's part of a bucket.

@@ -30,11 +30,11 @@ Number first_of(std::optional<Number> asked, std::optional<Number> stated, Numbe
 }  // namespace
 
 void check_sampling(const SamplingOptions& options) {
-  check_range("The temperature", options.temperature, 0.0F, 100.0F);
+  check_range("The temperature", options.temperature, 0.0F, kMaxTemperature);
   check_range("top-k", options.top_k, 0, std::numeric_limits<int>::max());
   check_range("top-p", options.top_p, 0.0F, 1.0F);
   check_range("min-p", options.min_p, 0.0F, 1.0F);
-  check_range("The repeat penalty", options.repeat_penalty, 0.01F, 100.0F);
+  check_range("The repeat penalty", options.repeat_penalty, 1 / kMaxRepeatPenalty, kMaxRepeatPenalty);
   check_range("The penalty length", options.penalty_length, 0, kMaxPenaltyLength);
 }
 

@@ -7,6 +7,9 @@
 
 namespace scoria {
 
+inline constexpr float kMaxTemperature = 100;
+inline constexpr float kMaxRepeatPenalty = 100;  // and its inverse is the least
+
 // Throws for a value out of its range.
 void check_sampling(const SamplingOptions& options);
 

@@ -8,22 +8,18 @@
 namespace scoria {
 namespace {
 
-std::span<const TokenId> slice(const std::vector<TokenId>& tokens, int begin, int end) {
-  return {tokens.begin() + begin, tokens.begin() + end};
+// A reply waits for the whole of a step, so beside replies a prompt gets only this part of a chunk.
+constexpr int kChunkPartsBesideReplies = 4;
+
+bool is_decoding(const Sequence& sequence) {
+  return sequence.length() - sequence.cache.size() == 1;
 }
 
 }  // namespace
 
 Scheduler::Scheduler(const CacheLayout& layout, const CacheShape& cache)
-    : layout_(layout),
-      pages_(cache.pages),
-      allocators_{.whole = PageAllocator(cache.pages.whole), .window = PageAllocator(cache.pages.window)} {
-  const auto slots = static_cast<std::size_t>(cache.sequences);
-  sequences_.reserve(slots);
-  for (int slot = 0; slot < cache.sequences; ++slot) {
-    sequences_.push_back({.cache = SequenceCache(slot, layout_, allocators_)});
-  }
-  for (std::vector<Share>& shares : shares_) shares.reserve(slots);
+    : layout_(layout), pages_(cache.pages), pool_(layout_, cache) {
+  for (std::vector<Share>& shares : shares_) shares.reserve(static_cast<std::size_t>(cache.sequences));
 }
 
 RequestId Scheduler::add(Request request) {
@@ -34,9 +30,10 @@ RequestId Scheduler::add(Request request) {
          job.prompt(), max_tokens, layout_.context);
   }
   job.limit = job.prompt() + std::min(max_tokens, layout_.context - job.prompt());
-  job.quota = layout_.page_quota(job.positions());
+  if (job.request.host_sampler) job.request.run_ahead = 0;
+  if (job.request.scores_prompt) job.to_score = job.prompt() - 1;
   for (const Pool pool : kPools) {
-    if (job.quota[pool] <= pages_[pool]) continue;
+    if (layout_.page_quota(job.positions())[pool] <= pages_[pool]) continue;
     fail(ErrorKind::context_overflow, "The request may reach {} tokens, but the cache holds {}. Ask for fewer.",
          job.limit, pages_[pool] * kPageTokens);
   }
@@ -56,80 +53,66 @@ void Scheduler::cancel(RequestId request) {
 void Scheduler::reset() {
   waiting_.clear();
   running_.clear();
+  host_rows_.clear();
   completed_ = planned_;
-  for (Sequence& sequence : sequences_) {
-    sequence.running = false;
-    sequence.steps_in_flight = 0;
-    rewind(sequence, 0);
+  pool_.clear();
+}
+
+Occupancy Scheduler::occupancy() const {
+  Occupancy now{
+      .running = static_cast<int>(running_.size()), .waiting = static_cast<int>(waiting_.size()), .pauses = pauses_};
+  for (const Pool pool : kPools) {
+    if (pages_[pool] > 0) now.cache_held = std::max(now.cache_held, 1 - 1.0 * free_pages(pool) / pages_[pool]);
   }
+  return now;
 }
 
 // Admission
 
-void Scheduler::admit_waiting() {
-  for (; !waiting_.empty(); waiting_.pop_front()) {
-    Job& job = waiting_.front();
-    Sequence* sequence = best_sequence_for(job.request.prompt);
-    if (sequence == nullptr || !sequence->idle() || !can_promise(job.quota)) return;
+// Whether the cache holds the sequences at their present lengths, were none to share a page. A newcomer needs a page of
+// room for each besides, or it would pause at once.
+bool Scheduler::fits(Counted counted, const Job* newcomer) const {
+  PerPool<int> needed;
+  const auto count = [&](const Job& job, int length) {
+    const PerPool<int> quota =
+        layout_.page_quota(std::min(job.positions(), length + (newcomer == nullptr ? 0 : kPageTokens)));
+    for (const Pool pool : kPools) needed[pool] += quota[pool];
+  };
+  if (newcomer != nullptr) count(*newcomer, newcomer->prompt());
+  for (const Sequence& sequence : pool_.sequences()) {
+    if (counted == Counted::running ? sequence.running : !sequence.idle()) count(sequence.job, sequence.length());
+  }
+  return std::ranges::all_of(kPools, [&](Pool pool) { return needed[pool] <= pages_[pool]; });
+}
 
-    sequence->reused = reusable_prefix(*sequence, job.request.prompt);
-    sequence->tokens.reserve(static_cast<std::size_t>(job.limit));
-    sequence->tokens.assign(job.request.prompt.begin(), job.request.prompt.end());
-    sequence->known = sequence->length();
-    sequence->job = std::move(job);
-    sequence->running = true;
-    resume(*sequence, sequence->reused);
+void Scheduler::admit_waiting() {
+  for (; !waiting_.empty() && fits(Counted::not_idle, &waiting_.front()); waiting_.pop_front()) {
+    Sequence* sequence = pool_.start(waiting_.front());
+    if (sequence == nullptr) return;
     running_.push_back(sequence);
   }
 }
 
-bool Scheduler::can_promise(const PerPool<int>& quota) const {
-  return std::ranges::all_of(kPools, [&](Pool pool) {
-    int promised = quota[pool];
-    for (const Sequence& other : sequences_) promised += other.idle() ? 0 : other.job.quota[pool];
-    return promised <= pages_[pool];
-  });
-}
-
-// The one that holds the most of the prompt, and among equals the one that has gone unused the longest.
-Scheduler::Sequence* Scheduler::best_sequence_for(std::span<const TokenId> prompt) {
-  Sequence* best = nullptr;
-  int best_prefix = -1;
-  for (Sequence& sequence : sequences_) {
-    if (sequence.running) continue;
-    const int prefix = reusable_prefix(sequence, prompt);
-    if (best == nullptr || prefix > best_prefix || (prefix == best_prefix && sequence.job.id < best->job.id)) {
-      best = &sequence;
-      best_prefix = prefix;
-    }
-  }
-  return best;
-}
-
-int Scheduler::reusable_prefix(const Sequence& sequence, std::span<const TokenId> prompt) {
-  const std::span<const TokenId> known = slice(sequence.tokens, 0, sequence.known);
-  // The prompt's last token is always computed, for its logits.
-  const auto differing = std::ranges::mismatch(known, prompt.first(prompt.size() - 1)).in1;
-  return sequence.cache.resume_point(static_cast<int>(differing - known.begin()), static_cast<int>(prompt.size()));
-}
-
-void Scheduler::resume(Sequence& sequence, int position) {
-  const Job& job = sequence.job;
-  sequence.cache.resume(position, {.prompt = job.prompt(), .length = sequence.length(), .positions = job.positions()});
-  sequence.completed = position;
-}
-
-void Scheduler::rewind(Sequence& sequence, int positions) {
-  sequence.tokens.resize(static_cast<std::size_t>(positions));
-  sequence.known = sequence.completed = positions;
-  sequence.cache.rewind(positions);
+// The tokens of its steps in flight are dropped. They come out the same later, since noise depends on position alone.
+void Scheduler::pause(Sequence& sequence) {
+  Job& job = waiting_.emplace_front(sequence.job);
+  job.request.prompt.assign(sequence.tokens.begin(), sequence.tokens.begin() + sequence.known);
+  job.request.max_reused = job.prompt();
+  ++pauses_;
+  stop(sequence);
+  settle(sequence);
 }
 
 // Planning
 
 const Step* Scheduler::plan_step() {
-  if (steps_in_flight() == kMaxQueuedSteps) return nullptr;
+  if (steps_in_flight() == kMaxQueuedSteps || !host_rows_.empty()) return nullptr;
+  while (!fits(Counted::running)) pause(*running_.back());
+  if (!fits(Counted::not_idle)) return nullptr;  // a stopped sequence holds its pages until its steps are complete
   admit_waiting();
+  for (Sequence* sequence : running_) {  // a reply may have grown into LongRoPE's other angles
+    if (sequence->steps_in_flight == 0 && !sequence->cache.has_angles_for(sequence->length())) sequence->resume(0);
+  }
   step_.spans.clear();
   step_.outputs.clear();
   shares_of(planned_).clear();
@@ -138,8 +121,7 @@ const Step* Scheduler::plan_step() {
   int rows = 0;
   for (const bool decoding : {true, false}) {  // prompts get the room that replies leave
     for (Sequence* sequence : running_) {
-      const bool one_token_left = sequence->length() - sequence->cache.size() == 1;
-      if (one_token_left == decoding) rows += plan_span(*sequence, rows, room - rows);
+      if (is_decoding(*sequence) == decoding) rows += plan_span(*sequence, rows, room - rows);
     }
   }
   if (rows == 0) return nullptr;
@@ -148,77 +130,84 @@ const Step* Scheduler::plan_step() {
 }
 
 int Scheduler::room_in_step() const {
+  const bool has_replies = std::ranges::any_of(
+      running_, [](const Sequence* sequence) { return sequence->length() > sequence->job.prompt(); });
+  const int shortened = std::max(layout_.step_tokens / kChunkPartsBesideReplies, 2 * kMaxStepOutputs);
+  const int most = has_replies ? std::min(layout_.step_tokens, shortened) : layout_.step_tokens;
   int left = 0;
   for (const Sequence* sequence : running_) {
     left += sequence->cache.span_end(sequence->length()) - sequence->cache.size();
-    if (left >= layout_.step_tokens) return layout_.step_tokens;
+    if (left >= most) return most;
   }
   const int taken = tokens_for_step(left);
-  return taken < left ? taken : layout_.step_tokens;
+  return taken < left ? taken : most;
 }
 
 // Adds as many of the sequence's tokens to the step as can run, up to `room`, and returns their number.
 int Scheduler::plan_span(Sequence& sequence, int first_row, int room) {
-  const Request& request = sequence.job.request;
+  const Job& job = sequence.job;
   const int length = sequence.length();
-  if (length == sequence.job.limit || length - sequence.known > request.run_ahead) return 0;
-  if (step_.outputs.size() == kMaxStepOutputs) return 0;
+  if (length == job.limit || length - sequence.known > job.request.run_ahead) return 0;
+  const int outputs_left = kMaxStepOutputs - static_cast<int>(step_.outputs.size());
+  if (outputs_left == 0) return 0;
 
   SequenceCache& cache = sequence.cache;
-  if (!cache.has_angles_for(length)) {  // the reply has grown into LongRoPE's other angles
-    if (sequence.steps_in_flight > 0) return 0;
-    resume(sequence, 0);
-  }
+  if (!cache.has_angles_for(length)) return 0;
 
   const int begin = cache.size();
-  const int end = cache.span_end(std::min(length, begin + room));
+  const int end =
+      cache.span_end(std::min({length, begin + room, job.is_scoring() ? job.scored + outputs_left : length}));
   if (end == begin || !cache.has_room(end, sequence.completed - 1)) return 0;
-  for (const Pool pool : kPools) {
-    while (free_pages(pool) < cache.pages_lacking(pool, end)) evict_oldest_prefix(pool);
-  }
-  step_.spans.push_back(cache.extend(slice(sequence.tokens, begin, end)));
-  const bool samples = end == length;
-  if (samples) {
-    const int penalized = request.sampling.settings.repeat_penalty == 1 ? 0 : request.sampling.penalty_length;
-    step_.outputs.push_back({.row = first_row + end - begin - 1,
-                             .sampler = request.sampling.settings,
-                             .recent = slice(sequence.tokens, std::max(0, end - penalized), end)});
-    sequence.tokens.push_back(kPendingToken);  // within its capacity, so the step's views stay valid
-  }
+  pool_.make_room(sequence, end);
+  step_.spans.push_back(cache.extend(sequence.slice(begin, end)));
   ++sequence.steps_in_flight;
-  shares_of(planned_).push_back({.sequence = &sequence, .end = end, .samples = samples});
+  shares_of(planned_).push_back({&sequence, end, plan_outputs(sequence, first_row, begin, end)});
   return end - begin;
 }
 
-// There is one, since admission never promises more pages than the cache has.
-void Scheduler::evict_oldest_prefix(Pool pool) {
-  const auto rank = [&](const Sequence& sequence) {
-    return std::pair(!sequence.idle() || sequence.cache.held(pool) == 0, sequence.job.id);
+// Returns the output that samples the sequence's next token, if the span reaches that far.
+int Scheduler::plan_outputs(Sequence& sequence, int first_row, int begin, int end) {
+  Job& job = sequence.job;
+  const auto add_output = [&](int position, std::optional<TokenId> given) {
+    const int output = static_cast<int>(step_.outputs.size());
+    step_.outputs.push_back({.row = first_row + position - begin});
+    if (HostSampler* sampler = job.request.host_sampler.get()) {
+      host_rows_.push_back({sampler, output, sequence.slice(0, position + 1), given});
+    }
+    return output;
   };
-  rewind(*std::ranges::min_element(sequences_, {}, rank), 0);
+  for (; job.scored < std::min(end, job.to_score); ++job.scored)
+    add_output(job.scored, sequence.tokens[job.scored + 1]);
+  if (end < sequence.length()) return kNoOutput;
+
+  const int output = add_output(end - 1, std::nullopt);
+  const Sampling& sampling = job.request.sampling;
+  const int penalized = sampling.settings.repeat_penalty == 1 ? 0 : sampling.penalty_length;
+  step_.outputs.back().sampler = sampling.settings;
+  step_.outputs.back().recent = sequence.slice(std::max(0, end - penalized), end);
+  sequence.tokens.push_back(kPendingToken);  // within its capacity, so the step's views stay valid
+  return output;
 }
 
 // Results
 
 std::span<const Update> Scheduler::complete_step(std::span<const TokenId> sampled) {
   updates_.clear();
-  std::size_t output = 0;
   for (const Share& share : shares_of(completed_)) {
     Sequence& sequence = *share.sequence;
     --sequence.steps_in_flight;
     if (sequence.running) {
       sequence.completed = share.end;
-      if (share.samples) accept_token(sequence, sampled[output]);
+      if (share.output != kNoOutput) accept_token(sequence, sampled[share.output]);
     }
-    if (share.samples) ++output;
     settle(sequence);
   }
-  ++completed_;
+  if (++completed_ == planned_) host_rows_.clear();
   return updates_;
 }
 
 void Scheduler::accept_token(Sequence& sequence, TokenId token) {
-  Update update{.request = sequence.job.id, .token = token, .cached_tokens = sequence.reused};
+  Update update{.request = sequence.job.id, .token = token, .cached_tokens = *sequence.job.reused};
   const std::vector<TokenId>& stop_tokens = sequence.job.request.stop_tokens;
   if (token == kNonFiniteLogits) {
     update.ending = Ending::non_finite_logits;
@@ -245,10 +234,11 @@ void Scheduler::stop(Sequence& sequence) {
 // Once no step uses them, gives back the pages that a stopped sequence took to run ahead.
 void Scheduler::settle(Sequence& sequence) {
   if (!sequence.idle()) return;
-  rewind(sequence, std::min(sequence.cache.size(), sequence.known));
+  sequence.rewind(std::min(sequence.cache.size(), sequence.known));
   if (sequence.may_have_run_ahead) {
     sequence.cache.assume_run_to(std::min(sequence.known + kMaxQueuedSteps - 1, sequence.job.positions()));
   }
+  pool_.retire(sequence);
 }
 
 }  // namespace scoria

@@ -20,8 +20,22 @@ int SequenceCache::resume_point(int common, int length) const {
     const auto usable = [&](const State& state) { return state.positions <= position ? state.positions : 0; };
     position = std::max(usable(live_), usable(snapshot_));
   }
+  for (const Pool pool : kPools) {
+    if (pages_[pool].is_shared(position, (*allocators_)[pool])) position = page_start(position);  // it is read-only
+  }
   const int begin = pages_.window.begin();
   return position > begin && layout_->first_visible(position) >= begin ? position : 0;
+}
+
+int SequenceCache::lending_point(int common, int length) const {
+  return layout_->needs.recurrent ? 0 : resume_point(page_start(std::min(common, size_)), length);
+}
+
+void SequenceCache::borrow(const SequenceCache& other, int positions) {
+  rewind(0);
+  pages_.whole.borrow(other.pages_.whole, 0, positions, allocators_->whole);
+  pages_.window.borrow(other.pages_.window, layout_->first_visible(positions - 1), positions, allocators_->window);
+  size_ = positions;
 }
 
 void SequenceCache::resume(int position, const Work& work) {
@@ -46,7 +60,13 @@ bool SequenceCache::has_room(int end, int position) const {
 
 int SequenceCache::pages_lacking(Pool pool, int end) const {
   const PageTable& table = pages_[pool];
-  return std::min(pages_for(end) - pages_for(table.begin()), quota_[pool]) - table.held();
+  if (quota_[pool] == 0) return 0;
+  int lacking = pages_for(end) - pages_for(table.end());
+  const int leaving = table.held() + lacking - quota_[pool];
+  for (int page = 0; page < leaving; ++page) {
+    if (!table.is_shared(table.begin() + page * kPageTokens, (*allocators_)[pool])) --lacking;
+  }
+  return lacking;
 }
 
 Span SequenceCache::extend(std::span<const TokenId> tokens) {

@@ -31,6 +31,12 @@ class SequenceCache {
   // The latest position, up to `common`, from which a sequence with `length` positions to compute could go on.
   int resume_point(int common, int length) const;
 
+  // Likewise for another sequence, which would share whole pages with this one. Recurrent state is never shared.
+  int lending_point(int common, int length) const;
+
+  // Forgets all, and shares the positions up to a lending_point() of `other`. A call of resume() must follow.
+  void borrow(const SequenceCache& other, int positions);
+
   // Whether `length` positions take the RoPE angles that the cached ones have.
   bool has_angles_for(int length) const { return layout_->rope_shift(length) == rope_shift_; }
 

@@ -1,6 +1,7 @@
 // What the engine needs from a device. Nothing here is thread-safe.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -44,6 +45,14 @@ struct TunedKernel {
   double best_seconds = 0;
 };
 
+struct RowRange {
+  std::size_t begin = 0;
+  std::size_t end = SIZE_MAX;
+
+  RowRange within(std::size_t rows) const { return {std::min({begin, end, rows}), std::min(end, rows)}; }
+  std::size_t size() const { return end - begin; }
+};
+
 // A plan, ready to be run any number of times. It must not outlive its back end.
 class Program {
  public:
@@ -55,7 +64,8 @@ class Program {
 
   // Waits, then returns one of Plan::results, [rows of the step, cols]. The back end's latest step must be this
   // program's: programs may share their working memory.
-  virtual std::vector<float> read(ValueId result) = 0;
+  std::vector<float> read(ValueId result) { return read_rows(result, {}); }
+  virtual std::vector<float> read_rows(ValueId result, RowRange rows) = 0;
 
   // Runs a step with every kernel timed apart, and waits.
   virtual std::vector<KernelTime> profile(const Step& step, std::span<const float> input) = 0;

@@ -12,11 +12,10 @@ namespace {
 
 // As in transformers, an id outside the vocabulary has no effect.
 std::optional<Weight> suppressing_bias(std::span<const TokenId> tokens, int vocab_size) {
-  constexpr float kHopeless = -1e9F;  // the sampler takes an infinite logit for a fault
   if (tokens.empty()) return std::nullopt;
   std::vector<float> bias(static_cast<std::size_t>(vocab_size));
   for (const TokenId token : tokens) {
-    if (token >= 0 && token < vocab_size) bias[static_cast<std::size_t>(token)] = kHopeless;
+    if (token >= 0 && token < vocab_size) bias[static_cast<std::size_t>(token)] = kSuppressingBias;
   }
   return make_weight("suppress_tokens", weight_type("F32"), 1, vocab_size, bias);
 }

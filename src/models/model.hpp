@@ -10,6 +10,8 @@
 
 namespace scoria {
 
+inline constexpr float kSuppressingBias = -1e9F;  // the sampler takes an infinite logit for a fault
+
 namespace models {
 class RopeTables;
 }

@@ -179,11 +179,15 @@ class Traffic {
   int between(int low, int high) { return std::uniform_int_distribution(low, high)(random_); }
   bool sometimes() { return between(0, 1) == 1; }
 
-  Request next_request() {
+  Request next_request(bool is_long = false) {
     Request request{.prompt = histories_[sometimes() ? histories_.size() - 1 : random_() % histories_.size()],
                     .max_tokens = between(1, sometimes() ? 150 : 5),
                     .stop_tokens = counting(between(0, 8)),
                     .run_ahead = between(0, 3)};
+    if (is_long) {
+      request.max_tokens = between(100, 400);
+      request.stop_tokens.clear();
+    }
     const int kept = static_cast<int>(request.prompt.size()) - (sometimes() ? between(0, 150) : 0);
     request.prompt.resize(std::max(0, kept));
     for (int added = between(1, sometimes() ? 200 : 9); added > 0; --added) request.prompt.push_back(between(0, 199));
@@ -202,17 +206,20 @@ class Traffic {
 // Requests arrive and are cancelled at random, in a cache that cannot hold them all.
 TEST(RandomTraffic, EverySpanReadsItsOwnPrefix) {
   int resumed_states = 0;
-  for (unsigned seed = 0; seed < 400; ++seed) {
+  std::uint64_t pauses = 0;
+  for (unsigned seed = 0; seed < 600; ++seed) {
     SCOPED_TRACE(seed);
     Traffic traffic(seed);
-    CacheShape shape = traffic.layout.shape(traffic.between(1, 4));
+    const bool is_crowded = seed % 3 == 0;
+    if (is_crowded) traffic.layout.context = 900;
+    CacheShape shape = traffic.layout.shape(traffic.between(1, 4) + (is_crowded ? 3 : 0));
     for (const Pool pool : kPools) shape.pages[pool] = traffic.layout.shape(1).pages[pool] + traffic.between(0, 8);
     Rig rig(traffic.layout, shape, traffic.between(1, kMaxQueuedSteps));
 
     std::map<RequestId, Tokens> expected;
     std::set<RequestId> cancelled;
     for (int arrival = 0; arrival < 12; ++arrival) {
-      const Request request = traffic.next_request();
+      const Request request = traffic.next_request(is_crowded);
       const RequestId id = rig.scheduler.add(request);
       expected[id] = plain_reply(request, traffic.layout);
       for (int steps = traffic.between(0, traffic.sometimes() ? 80 : 4); steps > 0; --steps) rig.advance();
@@ -228,10 +235,12 @@ TEST(RandomTraffic, EverySpanReadsItsOwnPrefix) {
       ASSERT_EQ(outcome.tokens, reply) << "request " << id;
       if (traffic.layout.needs.recurrent && outcome.cached > 0) ++resumed_states;
     }
+    pauses += rig.scheduler.occupancy().pauses;
     rig.scheduler.reset();
     for (const Pool pool : kPools) ASSERT_EQ(rig.scheduler.free_pages(pool), shape.pages[pool]);
   }
   EXPECT_GT(resumed_states, 100) << "the traffic no longer tests reuse";
+  EXPECT_GT(pauses, 100) << "the traffic no longer fills the cache";
 }
 
 TEST(RandomTraffic, AChatReusesAsMuchOnEveryDevice) {

@@ -72,7 +72,7 @@ TEST(Scheduler, PutsRepliesBeforeAPromptInOneStep) {
   rig.scheduler.add({.prompt = counting(600, 10), .max_tokens = 1});
   const Step& step = *rig.scheduler.plan_step();
   ASSERT_EQ(step.spans.size(), 3);
-  EXPECT_EQ(step.spans[2].tokens.size(), kOneChat.step_tokens - 2);
+  EXPECT_EQ(step.spans[2].tokens.size(), kOneChat.step_tokens / 4 - 2) << "a whole chunk would stall the replies";
   ASSERT_EQ(step.outputs.size(), 2);
   EXPECT_EQ(step.outputs[1].row, 1);
 }

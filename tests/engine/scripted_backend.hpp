@@ -117,7 +117,7 @@ class ScriptedBackend final : public Backend {
       return ++backend_.latest_;
     }
 
-    std::vector<float> read(ValueId /*result*/) override { return {}; }
+    std::vector<float> read_rows(ValueId /*result*/, RowRange /*rows*/) override { return {}; }
     std::vector<KernelTime> profile(const Step& /*step*/, std::span<const float> /*input*/) override { return {}; }
 
    private:

@@ -29,8 +29,8 @@ class FaultyProgram : public Program {
     fault_.step(changed);
     return sound_->submit(changed, input);
   }
-  std::vector<float> read(ValueId result) override {
-    std::vector<float> numbers = sound_->read(result);
+  std::vector<float> read_rows(ValueId result, RowRange rows) override {
+    std::vector<float> numbers = sound_->read_rows(result, rows);
     fault_.result(numbers);
     return numbers;
   }

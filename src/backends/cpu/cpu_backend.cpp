@@ -25,7 +25,7 @@ class CpuProgram final : public Program {
     return ticket_;
   }
 
-  std::vector<float> read(ValueId result) override {
+  std::vector<float> read_rows(ValueId result, RowRange wanted) override {
     const std::vector<ValueId>& results = executor_.plan().results;
     if (std::ranges::find(results, result) == results.end()) {
       fail(ErrorKind::invalid_argument, "Value {} cannot be read. Keep it when building the graph.", result);
@@ -33,7 +33,9 @@ class CpuProgram final : public Program {
     if (ticket_ == 0 || ticket_ != device_->latest) {
       fail(ErrorKind::invalid_argument, "The latest step is not this program's. Read results right after a step.");
     }
-    const std::span<const float> numbers = executor_.matrix(result).all();
+    const Matrix matrix = executor_.matrix(result);
+    const RowRange rows = wanted.within(matrix.rows);
+    const std::span<const float> numbers = matrix.slice(rows.begin, rows.size()).all();
     return {numbers.begin(), numbers.end()};
   }
 

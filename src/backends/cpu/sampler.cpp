@@ -11,6 +11,9 @@
 namespace scoria::cpu {
 namespace {
 
+// gumbel_noise() lies between -3.2 and 22.9, so a token that is this far behind the best cannot win.
+constexpr double kNoiseRange = 27;
+
 // The softmax of scores at a temperature, up to a factor: the largest score has a logarithm of 0.
 struct Tempered {
   double top;
@@ -78,12 +81,12 @@ TokenId draw_token(std::span<const float> logits, const SamplerSettings& setting
 
   const Tempered softmax{.top = scores[winner], .temperature = settings.temperature};
   const float floor = lowest_kept(scores, softmax, settings);
-  const double log_min_p = std::log(static_cast<double>(settings.min_p));
+  const double least_log_weight = std::max(std::log(static_cast<double>(settings.min_p)), -kNoiseRange);
   const NoiseKey key = noise_key(settings.seed, position);
   double best = -std::numeric_limits<double>::infinity();
   for (TokenId token = 0; token < std::ssize(scores); ++token) {
     const double log_weight = softmax.log_weight(scores[token]);
-    if (scores[token] < floor || log_weight < log_min_p) continue;
+    if (scores[token] < floor || log_weight < least_log_weight) continue;
     const double noisy = log_weight + gumbel_noise(key, token);
     if (noisy > best) {
       best = noisy;

@@ -46,20 +46,22 @@ class VulkanProgram final : public Program {
     return guarded([&] { return commit(step, run(step, stage(step, input))); });
   }
 
-  std::vector<float> read(ValueId result) override {
+  std::vector<float> read_rows(ValueId result, RowRange wanted) override {
     if (std::ranges::find(plan_.results, result) == plan_.results.end() || ticket_ == 0 ||
         ticket_ != context_.steps.latest() || !dispatches_.is_attached()) {
       fail(ErrorKind::invalid_argument, "Value {} is not a result of the latest step. Keep it, and read it sooner.",
            result);
     }
     const Value& value = plan_.value(result);
-    const std::size_t rows = value.rows == Rows::outputs ? output_count_ : token_count_;
+    wanted = wanted.within(value.rows == Rows::outputs ? output_count_ : token_count_);
+    const std::size_t rows = wanted.size();
     const auto cols = static_cast<std::size_t>(value.cols);
     const std::size_t stride = row_bytes(value.cols, Format::f32) / sizeof(float);
     std::vector<float> numbers(rows * stride);
     if (rows == 0) return numbers;
-    guarded(
-        [&] { download(context_.device, dispatches_.range_of(result), std::as_writable_bytes(std::span(numbers))); });
+    Range source = dispatches_.range_of(result);
+    source.offset += wanted.begin * stride * sizeof(float);
+    guarded([&] { download(context_.device, source, std::as_writable_bytes(std::span(numbers))); });
     for (std::size_t row = 1; row < rows; ++row) {
       std::memmove(&numbers[row * cols], &numbers[row * stride], cols * sizeof(float));
     }

@@ -1,0 +1,69 @@
+#include "engine/host_sampler.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "backends/cpu/sampler.hpp"
+
+namespace scoria {
+namespace {
+
+// Below any bias, and still finite under the strongest repetition penalty.
+constexpr float kForbidden = -1e30F;
+
+void apply_mask(std::span<const std::uint32_t> mask, std::span<float> logits) {
+  for (std::size_t id = 0; id < logits.size(); ++id) {
+    const bool allowed = id / 32 < mask.size() && (mask[id / 32] >> (id % 32) & 1U) != 0;
+    logits[id] = allowed ? logits[id] : kForbidden;
+  }
+}
+
+}  // namespace
+
+HostSampler::HostSampler(Sampling sampling, Steering steering, MaskSource masks)
+    : sampling_(sampling), steering_(std::move(steering)), masks_(std::move(masks)) {}
+
+void HostSampler::prepare() {
+  try {
+    if (masks_) mask_ = masks_(previous_);
+  } catch (...) {
+    failure_ = std::current_exception();  // it concerns no other request of the step
+  }
+}
+
+TokenId HostSampler::draw(std::span<const float> logits, std::span<const TokenId> before) {
+  if (failure_) return kNonFiniteLogits;
+  thread_local std::vector<float> steered;
+  steered.assign(logits.begin(), logits.end());
+  for (const auto& [token, bias] : steering_.logit_bias) steered[token] += bias;
+  for (const auto& [token, count] : counts_) {
+    steered[token] -= steering_.presence_penalty + steering_.frequency_penalty * static_cast<float>(count);
+  }
+  if (masks_) apply_mask(mask_, steered);
+
+  const std::size_t penalized = std::min<std::size_t>(before.size(), sampling_.penalty_length);
+  previous_ = cpu::draw_token(steered, sampling_.settings, before.last(penalized), static_cast<int>(before.size()));
+  if (*previous_ != kNonFiniteLogits) ++counts_[*previous_];
+  return *previous_;
+}
+
+std::optional<TokenScore> HostSampler::score(std::span<const float> logits, TokenId token) const {
+  if (!steering_.top_logprobs || token == kNonFiniteLogits) return std::nullopt;
+  const float largest = std::ranges::max(logits);
+  double sum = 0;
+  for (const float logit : logits) sum += std::exp(logit - largest);
+  const double log_sum = largest + std::log(sum);
+  const auto logprob = [&](TokenId id) { return Logprob{id, static_cast<float>(logits[id] - log_sum)}; };
+
+  const auto count = static_cast<std::size_t>(*steering_.top_logprobs);
+  const auto likelier = [&](TokenId id, const Logprob& other) { return logits[id] > logits[other.token]; };
+  TokenScore score{.chosen = logprob(token)};
+  for (TokenId id = 0; id < std::ssize(logits) && count > 0; ++id) {
+    if (score.top.size() == count && !likelier(id, score.top.back())) continue;
+    score.top.insert(std::upper_bound(score.top.begin(), score.top.end(), id, likelier), logprob(id));
+    if (score.top.size() > count) score.top.pop_back();
+  }
+  return score;
+}
+
+}  // namespace scoria

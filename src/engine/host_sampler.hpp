@@ -1,0 +1,70 @@
+// Sampling on the host, for requests that need more than a device's sampler offers.
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <span>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "engine/request.hpp"
+
+namespace scoria {
+
+// From the model's own distribution, before any bias, penalty, mask or temperature.
+struct Logprob {
+  TokenId token = 0;
+  float value = 0;
+};
+
+struct TokenScore {
+  Logprob chosen;
+  std::vector<Logprob> top;  // the likeliest first
+};
+
+struct Steering {
+  std::vector<std::pair<TokenId, float>> logit_bias;  // ids within the vocabulary
+  float presence_penalty = 0;                         // subtracted if the reply holds the token
+  float frequency_penalty = 0;                        // subtracted for each time that it does
+  std::optional<int> top_logprobs;                    // asks for a TokenScore of every token, with so many alternatives
+
+  bool is_neutral() const {
+    return logit_bias.empty() && presence_penalty == 0 && frequency_penalty == 0 && !top_logprobs;
+  }
+};
+
+// The tokens that may follow `previous`, which is empty at first: bit (id % 32) of word (id / 32).
+using MaskSource = std::function<std::span<const std::uint32_t>(std::optional<TokenId> previous)>;
+
+// One request's. It draws with the same noise as a device, so asking for logprobs does not change a seeded reply.
+class HostSampler {
+ public:
+  // `masks` may be empty.
+  HostSampler(Sampling sampling, Steering steering, MaskSource masks);
+
+  // Builds the mask for the next draw, which needs no logits: the device can work meanwhile.
+  void prepare();
+
+  // The token that follows `before`, or kNonFiniteLogits, which also stands for a failure().
+  TokenId draw(std::span<const float> logits, std::span<const TokenId> before);
+  const std::exception_ptr& failure() const { return failure_; }
+
+  // Nothing unless logprobs were asked for. Any number of threads may call it.
+  std::optional<TokenScore> score(std::span<const float> logits, TokenId token) const;
+
+  // Those that nobody has taken yet, in the order of their tokens.
+  std::vector<TokenScore> scores;
+
+ private:
+  Sampling sampling_;
+  Steering steering_;
+  MaskSource masks_;
+  std::span<const std::uint32_t> mask_;
+  std::optional<TokenId> previous_;
+  std::unordered_map<TokenId, int> counts_;  // in the reply
+  std::exception_ptr failure_;
+};
+
+}  // namespace scoria

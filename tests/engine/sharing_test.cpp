@@ -1,0 +1,112 @@
+// Several requests in one cache: pausing, shared pages and eviction.
+#include "engine/host_sampler.hpp"
+#include "engine/scheduler_rig.hpp"
+
+namespace scoria::test {
+namespace {
+
+constexpr CacheLayout kPlain{.context = 1024};
+constexpr CacheLayout kWindowed{.needs = {.whole = true, .window = 100}, .context = 1024, .step_tokens = 64};
+constexpr CacheLayout kHybrid{.needs = {.whole = true, .recurrent = true}, .context = 1024};
+
+CacheShape sharing(const CacheLayout& layout, int sequences, int contexts) {
+  CacheShape shape = layout.shape(sequences);
+  shape.pages = layout.shape(contexts).pages;
+  return shape;
+}
+
+int cached(Rig& rig, const Tokens& prompt) {
+  const Request request{.prompt = prompt, .max_tokens = 3};
+  const Outcome outcome = rig.run(request);
+  EXPECT_EQ(outcome.tokens, plain_reply(request, rig.scheduler.layout()));
+  return outcome.cached;
+}
+
+TEST(SharedCache, RequestsThatEachFitAllFinishAsTheyWouldAlone) {
+  for (const CacheLayout& layout : {kPlain, kHybrid}) {
+    Rig rig(layout, sharing(layout, 4, 1), kMaxQueuedSteps);
+    std::map<RequestId, Request> requests;
+    for (TokenId first = 0; first < 4; ++first) {
+      const Request request{.prompt = counting(300, first), .max_tokens = 400};
+      requests[rig.scheduler.add(request)] = request;
+    }
+    rig.drain();
+    EXPECT_GT(rig.scheduler.occupancy().pauses, 0);
+    for (const auto& [id, request] : requests) {
+      EXPECT_EQ(rig.outcomes[id].tokens, plain_reply(request, layout));
+      EXPECT_EQ(rig.outcomes[id].cached, 0) << "what a pause kept was computed for this request";
+    }
+  }
+}
+
+TEST(SharedCache, RequestsWithNoLimitStillRunTogether) {
+  Rig rig(kPlain, sharing(kPlain, 4, 1), kMaxQueuedSteps);
+  for (TokenId first = 0; first < 4; ++first) rig.scheduler.add({.prompt = counting(20, first)});
+  rig.advance();
+  EXPECT_EQ(rig.scheduler.occupancy().running, 4);
+}
+
+TEST(SharedCache, RequestsThatArriveTogetherComputeTheirCommonPagesOnce) {
+  Rig rig(kPlain, sharing(kPlain, 4, 4), kMaxQueuedSteps);
+  int computed = 0;
+  rig.on_step = [&](const Step& step) { computed += step.token_count(); };
+  std::map<RequestId, Request> requests;
+  for (TokenId own = 0; own < 4; ++own) {
+    const Request request{.prompt = counting(650) + counting(100, own), .max_tokens = 1};
+    requests[rig.scheduler.add(request)] = request;
+  }
+  rig.drain();
+  EXPECT_EQ(computed, 750 + 3 * (750 - 640));
+  EXPECT_EQ(rig.scheduler.free_pages(Pool::whole), 64 - 10 - 4 * 2);
+  for (const auto& [id, request] : requests) EXPECT_EQ(rig.outcomes[id].tokens, plain_reply(request, kPlain));
+}
+
+TEST(SharedCache, ShortRequestsDoNotEvictALongChat) {
+  for (const CacheLayout& layout : {kPlain, kWindowed, kHybrid}) {
+    Rig rig(layout, sharing(layout, 3, 2), kMaxQueuedSteps);
+    cached(rig, counting(900));
+    for (TokenId side = 0; side < 20; ++side) cached(rig, counting(10) + counting(30, 50 + side));
+    EXPECT_GE(cached(rig, counting(950)), 900 - kWorthAStep - kSnapshotMargin);
+  }
+}
+
+TEST(SharedCache, ALongChatThatIsNeverResumedAgesOut) {
+  Rig rig(kPlain, sharing(kPlain, 2, 2), kMaxQueuedSteps);
+  cached(rig, counting(500));
+  for (TokenId side = 1; side < 20; ++side) cached(rig, counting(100, side));
+  EXPECT_EQ(cached(rig, counting(500)), 0);
+}
+
+TEST(SharedCache, AFullCacheTakesOnlyThePagesThatItNeedsFromAChatsEnd) {
+  Rig rig(kPlain, sharing(kPlain, 2, 1), 1);
+  cached(rig, counting(1000));
+  cached(rig, counting(100, 7));
+  EXPECT_EQ(cached(rig, counting(1000)), 1024 - 2 * kPageTokens);
+}
+
+TEST(SharedCache, ARequestMayRefuseThePrefixCache) {
+  Rig rig(kPlain);
+  cached(rig, counting(200));
+  EXPECT_EQ(rig.run({.prompt = counting(200), .max_tokens = 1, .max_reused = 0}).cached, 0);
+}
+
+TEST(SharedCache, AScoredPromptGivesEachPositionOnceThoughItIsCachedOrPaused) {
+  Rig rig(kPlain, sharing(kPlain, 2, 1), kMaxQueuedSteps);
+  cached(rig, counting(400, 1));
+  const auto sampler = std::make_shared<HostSampler>(Sampling{}, Steering{.top_logprobs = 0}, nullptr);
+  Tokens given;
+  rig.on_step = [&](const Step& step) {
+    for (const HostRow& row : rig.scheduler.host_rows()) {
+      EXPECT_LT(row.output, step.outputs.size());
+      if (row.given) given.push_back(*row.given);
+    }
+  };
+  rig.scheduler.add({.prompt = counting(400, 9), .max_tokens = 500});
+  const Request request{.prompt = counting(400, 1), .max_tokens = 500, .host_sampler = sampler, .scores_prompt = true};
+  EXPECT_EQ(rig.run(request).tokens, plain_reply(request, kPlain));
+  EXPECT_GT(rig.scheduler.occupancy().pauses, 0);
+  EXPECT_EQ(given, counting(399, 2));
+}
+
+}  // namespace
+}  // namespace scoria::test
