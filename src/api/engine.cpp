@@ -42,24 +42,27 @@ Engine::Engine(const std::filesystem::path& model, const EngineOptions& options)
 
 Reply Engine::chat(const std::vector<Message>& messages, const ReplyOptions& options) {
   const MarkedText prompt = model_->render_chat(messages, options);
-  Request request = model_->make_request(model_->tokenizer().encode(prompt), options);
-  ReplyParser parser = options.separate_reasoning ? ReplyParser(model_->reply_format(), prompt) : ReplyParser();
-  return Reply(
-      std::make_unique<detail::ReplyStream>(model_, std::move(request), TextPosition::start, std::move(parser)));
+  const ModelText& text = model_->text();
+  Reading reading;
+  if (options.separate_reasoning) reading.parser = ReplyParser(text.chat_template().reply_format(), prompt);
+  return Reply(std::make_unique<detail::ReplyStream>(
+      model_, text.make_request(text.tokenizer().encode(prompt), options), std::move(reading)));
 }
 
 Reply Engine::generate(std::string_view prompt, const ReplyOptions& options) {
-  Request request = model_->make_request(model_->encode_text(prompt), options);
+  const ModelText& text = model_->text();
+  Request request = text.make_request(text.encode_text(prompt, context()), options);
   const TextPosition position = prompt.empty() ? TextPosition::start : TextPosition::continuation;
-  return Reply(std::make_unique<detail::ReplyStream>(model_, std::move(request), position, ReplyParser()));
+  return Reply(std::make_unique<detail::ReplyStream>(model_, std::move(request), Reading{.position = position}));
 }
 
 bool Engine::has_chat_template() const {
-  return model_->has_chat_template();
+  return model_->text().has_chat_template();
 }
 
 bool Engine::has_think_switch() const {
-  return model_->has_think_switch();
+  const std::optional<ChatTemplate>& chat_template = model_->text().working_template();
+  return chat_template && chat_template->has_think_switch();
 }
 
 int Engine::context() const {

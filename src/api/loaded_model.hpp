@@ -1,18 +1,13 @@
 #pragma once
 
-#include <exception>
 #include <future>
-#include <optional>
 #include <scoria/engine.hpp>
 #include <string>
 #include <vector>
 
+#include "api/model_text.hpp"
 #include "engine/devices.hpp"
 #include "engine/generator.hpp"
-#include "formats/generation_settings.hpp"
-#include "formats/model_files.hpp"
-#include "text/chat/chat_template.hpp"
-#include "text/tokenizer/tokenizer.hpp"
 
 namespace scoria::detail {
 
@@ -23,17 +18,12 @@ class LoadedModel {
   LoadedModel(const ModelFiles& files, Checkpoint checkpoint, const std::shared_future<Device>& device,
               const EngineOptions& options);
 
-  const Tokenizer& tokenizer() const { return tokenizer_; }
-  bool has_chat_template() const { return template_ || template_failure_; }
-  bool has_think_switch() const { return template_ && template_->has_think_switch(); }
+  const ModelText& text() const { return text_; }
   int context() const { return generator_.runner().model().context(); }
   const std::string& device() const { return device_; }
   bool healthy() const { return generator_.healthy(); }
 
   MarkedText render_chat(const std::vector<Message>& messages, const ReplyOptions& options) const;
-  ReplyFormat reply_format() const { return template_ ? template_->reply_format() : ReplyFormat(); }
-  std::vector<TokenId> encode_text(std::string_view prompt) const;
-  Request make_request(std::vector<TokenId> prompt, const ReplyOptions& options) const;
 
   // Between these two calls, `stream` receives its request's updates.
   RequestId open(ReplyStream& stream, Request request);
@@ -43,12 +33,7 @@ class LoadedModel {
   void advance();
 
  private:
-  std::optional<ChatTemplate> load_template(const ModelFiles& files, const std::optional<std::string>& replacement);
-
-  Tokenizer tokenizer_;
-  GenerationSettings settings_;
-  std::exception_ptr template_failure_;  // the model's own template stands only in the way of chatting
-  std::optional<ChatTemplate> template_;
+  ModelText text_;
   Generator generator_;
   std::string device_;
   std::vector<ReplyStream*> streams_;

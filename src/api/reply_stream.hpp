@@ -1,24 +1,22 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <exception>
 #include <memory>
 #include <scoria/events.hpp>
 #include <vector>
 
-#include "engine/request.hpp"
-#include "text/reply/reply_parser.hpp"
-#include "text/tokenizer/detokenizer.hpp"
+#include "api/reply_decoder.hpp"
 
 namespace scoria::detail {
 
 class LoadedModel;
 
-// Turns one request's tokens into events.
+// A reply that runs the model on its reader's thread, whenever it lacks an event.
 class ReplyStream {
  public:
-  ReplyStream(std::shared_ptr<LoadedModel> model, Request request, TextPosition position, ReplyParser parser);
+  // `request` and `reading` must give only the public kinds of event.
+  ReplyStream(std::shared_ptr<LoadedModel> model, Request request, Reading reading);
   ~ReplyStream();
   ReplyStream(const ReplyStream&) = delete;
   ReplyStream& operator=(const ReplyStream&) = delete;
@@ -34,28 +32,21 @@ class ReplyStream {
   void receive(std::exception_ptr failure) { failure_ = std::move(failure); }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
-  // These add the events that have become complete, which may be none.
+  // Adds the events that have become complete, which may be none.
   void make_progress();
-  void take(const Update& update);
-  void finish(FinishReason reason);
-
   void close();
 
   std::shared_ptr<LoadedModel> model_;
-  Detokenizer detokenizer_;
-  ReplyParser parser_;
-  FinishEvent summary_;
-  Clock::time_point start_ = Clock::now();
+  ReplyDecoder decoder_;
   RequestId request_;
   bool generating_ = true;
   std::atomic<bool> cancelled_ = false;
   std::vector<Update> inbox_;
   std::size_t taken_ = 0;  // of the inbox
   std::exception_ptr failure_;
-  std::vector<Event> events_;
+  std::vector<ReplyEvent> events_;
   std::size_t given_ = 0;  // of the events
+  Event latest_;
 };
 
 }  // namespace scoria::detail

@@ -100,4 +100,8 @@ Json parse_json(std::string_view text, std::string_view origin, ErrorKind kind) 
   return builder.take_document();
 }
 
+std::string json_text(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
 }  // namespace scoria

@@ -18,16 +18,29 @@ std::optional<std::string> environment_variable(const char* name) {
   return value;
 }
 
+namespace {
+
+std::filesystem::path xdg_folder(const char* variable, const char* within_home) {
+  if (const auto folder = environment_variable(variable)) return *folder;
+  if (const auto home = environment_variable("HOME")) return std::filesystem::path(*home) / within_home;
+  if (const passwd* user = getpwuid(getuid())) return std::filesystem::path(user->pw_dir) / within_home;
+  fail(ErrorKind::not_found, "This user has no home folder. Set HOME or {}.", variable);
+}
+
+}  // namespace
+
 std::filesystem::path user_cache_folder() {
-  if (const auto folder = environment_variable("XDG_CACHE_HOME")) return *folder;
-  if (const auto home = environment_variable("HOME")) return std::filesystem::path(*home) / ".cache";
-  if (const passwd* user = getpwuid(getuid())) return std::filesystem::path(user->pw_dir) / ".cache";
-  fail(ErrorKind::not_found, "This user has no home folder. Set HOME or XDG_CACHE_HOME.");
+  return xdg_folder("XDG_CACHE_HOME", ".cache");
 }
 
 std::filesystem::path cache_folder() {
   if (const auto home = environment_variable("SCORIA_HOME")) return std::filesystem::path(*home) / "cache";
   return user_cache_folder() / "scoria";
+}
+
+std::filesystem::path state_folder() {
+  if (const auto home = environment_variable("SCORIA_HOME")) return *home;
+  return xdg_folder("XDG_STATE_HOME", ".local/state") / "scoria";
 }
 
 std::uint64_t random_seed() {

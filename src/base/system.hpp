@@ -17,6 +17,9 @@ std::filesystem::path user_cache_folder();
 // scoria's own caches: SCORIA_HOME/cache, or `scoria` in the user's cache folder. It may not exist yet.
 std::filesystem::path cache_folder();
 
+// What scoria stores and cannot make again: SCORIA_HOME, or `scoria` in XDG_STATE_HOME. It may not exist yet.
+std::filesystem::path state_folder();
+
 // From the operating system's CSPRNG.
 std::uint64_t random_seed();
 

@@ -76,7 +76,7 @@ std::string json_report(const ModelFiles& files, const Tensors& tensors) {
       {"metadata", metadata_json(files)},
       {"tensors", std::move(listed)},
   };
-  return report.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + '\n';
+  return json_text(report) + '\n';
 }
 
 // A name from a file, quoted only if it needs escapes.

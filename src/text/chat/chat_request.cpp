@@ -7,9 +7,9 @@
 #include <string>
 #include <utility>
 
-#include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/request_field.hpp"
 #include "text/jinja/fault.hpp"
 #include "text/jinja/limits.hpp"
 #include "text/jinja/printing.hpp"
@@ -25,53 +25,6 @@ using jinja::Value;
 constexpr auto kRoles =
     std::to_array<std::string_view>({"system", "developer", "user", "assistant", "tool", "function", "ipython"});
 
-// A place in the request. Null counts as absent.
-class Field {
- public:
-  Field(const Json* json, std::string path) : json_(json), path_(std::move(path)) {}
-
-  bool present() const { return json_ != nullptr && !json_->is_null(); }
-  bool is(Json::value_t type) const { return present() && json_->type() == type; }
-  const std::string& path() const { return path_; }
-
-  const Json& expect(Json::value_t type, std::string_view description) const {
-    if (!is(type)) reject(description);
-    return *json_;
-  }
-  const Json& object() const { return expect(Json::value_t::object, "an object"); }
-  const std::string& string() const { return expect(Json::value_t::string, "a string").get_ref<const std::string&>(); }
-
-  Field operator[](const char* key) const {
-    const auto member = object().find(key);
-    return {member == object().end() ? nullptr : &*member, path_.empty() ? key : path_ + "." + key};
-  }
-
-  std::vector<Field> elements() const {
-    std::vector<Field> fields;
-    if (!present()) return fields;
-    for (const Json& element : expect(Json::value_t::array, "an array")) {
-      fields.emplace_back(&element, fmt::format("{}[{}]", path_, fields.size()));
-    }
-    return fields;
-  }
-
-  [[noreturn]] void reject(std::string_view expected) const {
-    fail(ErrorKind::invalid_argument, "{} is {}. It must be {}.",
-         path_.empty() ? "The request" : "In the request, " + path_, shown(), expected);
-  }
-
- private:
-  std::string shown() const {
-    if (!present()) return "missing";
-    if (json_->is_string()) return in_quotes(json_->get_ref<const std::string&>(), 60);
-    if (json_->is_array()) return json_->empty() ? "empty" : "an array";
-    return json_->is_object() ? "an object" : json_->dump();
-  }
-
-  const Json* json_;
-  std::string path_;
-};
-
 class RequestReader {
  public:
   RequestReader(ToolCallForm form, Origin origin) : form_(form), origin_(origin) {}
@@ -81,9 +34,7 @@ class RequestReader {
     variables.set("add_generation_prompt", true);
     variables.set("documents", Value::none());
     if (const Field settings = request["chat_template_kwargs"]; settings.present()) read_settings(settings, variables);
-    if (prompt_flag.present()) {
-      variables.set("add_generation_prompt", prompt_flag.expect(Json::value_t::boolean, "true or false").get<bool>());
-    }
+    if (const std::optional<bool> adds = prompt_flag.flag()) variables.set("add_generation_prompt", *adds);
     const Value messages = list_or_none(request["messages"], &RequestReader::message);
     if (messages.is_none()) request["messages"].reject("an array of at least one message");
     variables.set("messages", messages);
@@ -123,8 +74,8 @@ class RequestReader {
   }
 
   static std::string content(const Field& field) {
-    if (field.is(Json::value_t::string)) return field.string();
-    if (field.present()) field.expect(Json::value_t::array, "a string or an array of text parts");
+    if (field.is_string()) return field.string();
+    if (field.present() && !field.is_array()) field.reject("a string or an array of text parts");
     std::string text;
     for (const Field& part : field.elements()) {
       if (part["type"].string() != "text") part["type"].reject(R"("text", since the model reads only text)");
@@ -161,11 +112,12 @@ class RequestReader {
   }
 
   Value arguments(const Field& field) const {
-    const bool is_text = field.is(Json::value_t::string);
+    const bool is_text = field.is_string();
     const bool is_blank = is_text ? field.string().find_first_not_of(" \t\r\n") == std::string::npos : !field.present();
     if (is_blank) return form_.arguments_as_text ? Value("{}", origin_) : Dict();
     if (!is_text) {
-      const Value object = convert(field.expect(Json::value_t::object, "an object, or a string that holds one"));
+      if (!field.is_object()) field.reject("an object, or a string that holds one");
+      const Value object = convert(field.json());
       return form_.arguments_as_text ? jinja::to_json(object) : object;
     }
     if (form_.arguments_as_text) return {field.string(), origin_};

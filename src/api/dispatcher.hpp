@@ -1,0 +1,62 @@
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "api/mailbox.hpp"
+#include "engine/generator.hpp"
+
+namespace scoria {
+
+// Runs a generator on a thread of its own, which sleeps while there is no work. Any thread may call its functions.
+class Dispatcher {
+ public:
+  struct Order {
+    Request request;
+    ReplyDecoder decoder;
+    std::shared_ptr<Mailbox> mailbox;
+    std::size_t number = 0;
+  };
+
+  struct Status {
+    Occupancy occupancy;
+    bool healthy = true;  // as in Generator
+  };
+
+  // Nothing else may run `generator` while this lives.
+  explicit Dispatcher(Generator& generator) : generator_(generator), thread_([this] { serve(); }) {}
+  ~Dispatcher();
+  Dispatcher(const Dispatcher&) = delete;
+  Dispatcher& operator=(const Dispatcher&) = delete;
+
+  // Takes all of the orders, or none if more than `most` would then be unfinished.
+  bool submit(std::vector<Order> orders, std::size_t most);
+
+  Status status() const;
+
+ private:
+  void serve();
+  void start(Order& order);
+  void advance();
+  void deliver(const Update& update);
+  void publish();
+
+  Generator& generator_;
+  std::map<RequestId, Order> active_;
+  std::vector<ReplyEvent> events_;
+
+  mutable std::mutex mutex_;  // guards the members below
+  std::condition_variable wake_;
+  std::vector<Order> arrivals_;
+  std::size_t started_ = 0;  // and not finished
+  Status status_;
+  bool stopping_ = false;
+
+  std::thread thread_;
+};
+
+}  // namespace scoria

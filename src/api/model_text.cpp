@@ -1,0 +1,43 @@
+#include "api/model_text.hpp"
+
+#include <limits>
+#include <utility>
+
+#include "base/error.hpp"
+#include "engine/context.hpp"
+#include "engine/sampling.hpp"
+#include "text/tokenizer/load.hpp"
+
+namespace scoria {
+
+ModelText::ModelText(const ModelFiles& files, const std::optional<std::string>& template_source)
+    : tokenizer_(load_tokenizer(files)), settings_(read_generation_settings(files)) {
+  const std::span<const TokenId> ends = tokenizer_.end_of_turn_ids();
+  settings_.eos_ids.insert(settings_.eos_ids.end(), ends.begin(), ends.end());
+  try {
+    template_ = ChatTemplate::load(files, template_source);
+  } catch (const Error&) {
+    if (template_source) throw;
+    template_failure_ = std::current_exception();
+  }
+}
+
+const ChatTemplate& ModelText::chat_template() const {
+  if (template_failure_) std::rethrow_exception(template_failure_);
+  if (!template_) fail(ErrorKind::unsupported, "This model has no chat template. Use it to continue a text.");
+  return *template_;
+}
+
+std::vector<TokenId> ModelText::encode_text(std::string_view prompt, int context) const {
+  check_prompt_bytes(prompt.size(), context);
+  return tokenizer_.encode_with_bos_eos(prompt);
+}
+
+Request ModelText::make_request(std::vector<TokenId> prompt, const ReplyOptions& options) const {
+  return {.prompt = std::move(prompt),
+          .sampling = resolve_sampling(options.sampling, settings_.sampling),
+          .max_tokens = options.max_tokens.value_or(std::numeric_limits<int>::max()),
+          .stop_tokens = options.ignore_eos ? std::vector<TokenId>{} : settings_.eos_ids};
+}
+
+}  // namespace scoria

@@ -1,0 +1,86 @@
+#include "api/reply_decoder.hpp"
+
+#include <utility>
+
+#include "base/overloaded.hpp"
+#include "engine/generator.hpp"
+
+namespace scoria {
+namespace {
+
+void add_text(std::string text, std::vector<ReplyEvent>& events) {
+  if (!text.empty()) events.emplace_back(TextEvent{std::move(text)});
+}
+
+}  // namespace
+
+ReplyDecoder::ReplyDecoder(const Tokenizer& tokenizer, const Request& request, Reading reading)
+    : tokenizer_(tokenizer),
+      host_sampler_(request.host_sampler),
+      detokenizer_(tokenizer, reading.position),
+      parser_(std::move(reading.parser)),
+      stops_(std::move(reading.stops)),
+      is_prompt_only_(reading.is_prompt_only),
+      summary_{.prompt_tokens = static_cast<int>(request.prompt.size()), .seed = request.sampling.settings.seed} {}
+
+void ReplyDecoder::count(const Update& update) {
+  const double elapsed = std::chrono::duration<double>(Clock::now() - start_).count();
+  if (summary_.generated_tokens++ == 0) summary_.prompt_seconds = elapsed;
+  summary_.generation_seconds = elapsed - summary_.prompt_seconds;
+  summary_.cached_tokens = update.cached_tokens;
+}
+
+void ReplyDecoder::take(const Update& update, std::vector<ReplyEvent>& events) {
+  if (update.ending == Ending::non_finite_logits) {
+    if (host_sampler_ && host_sampler_->failure()) std::rethrow_exception(host_sampler_->failure());
+    fail_on_non_finite_logits();
+  }
+  if (host_sampler_) take_scores(update, events);
+  if (is_prompt_only_) {
+    summary_.generated_tokens = 0;
+    return finish(FinishReason::length, events);
+  }
+  if (update.ending == Ending::stop) return finish(FinishReason::stop, events);
+  if (tokenizer_.is_control(update.token)) {
+    parser_.push_control(tokenizer_.token_bytes(update.token), pieces_);
+  } else {
+    parser_.push_text(detokenizer_.push(update.token), pieces_);
+  }
+  pass_pieces(events);
+  if (stops_.stopped() || parser_.done()) return finish(FinishReason::stop, events);
+  if (update.ending == Ending::length) finish(FinishReason::length, events);
+}
+
+void ReplyDecoder::finish(FinishReason reason, std::vector<ReplyEvent>& events) {
+  parser_.push_text(detokenizer_.finish(), pieces_);
+  parser_.finish(pieces_);
+  pass_pieces(events);
+  add_text(stops_.flush(), events);
+  summary_.reason = stops_.stopped() ? FinishReason::stop : reason;
+  events.emplace_back(summary_);
+  finished_ = true;
+}
+
+void ReplyDecoder::take_scores(const Update& update, std::vector<ReplyEvent>& events) {
+  std::vector<TokenScore>& scores = host_sampler_->scores;
+  for (TokenScore& score : scores) {
+    const bool is_sampled = &score == &scores.back();  // any before it are the prompt's
+    if (is_sampled && is_prompt_only_) break;
+    events.emplace_back(ScoreEvent{std::move(score), is_sampled && update.ending == Ending::stop});
+  }
+  scores.clear();
+}
+
+void ReplyDecoder::pass_pieces(std::vector<ReplyEvent>& events) {
+  const Overloaded pass{[&](TextEvent& piece) { add_text(stops_.push(std::move(piece.text)), events); },
+                        [&](auto& piece) {
+                          add_text(stops_.flush(), events);
+                          events.emplace_back(std::move(piece));
+                        }};
+  for (ReplyPiece& piece : pieces_) {
+    if (!stops_.stopped()) std::visit(pass, piece);
+  }
+  pieces_.clear();
+}
+
+}  // namespace scoria

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <scoria/events.hpp>
+#include <variant>
+#include <vector>
+
+#include "engine/host_sampler.hpp"
+#include "text/reply/reply_parser.hpp"
+#include "text/reply/stop_scanner.hpp"
+#include "text/tokenizer/detokenizer.hpp"
+
+namespace scoria {
+
+// Comes before its token's text, and also for a token that has none.
+struct ScoreEvent {
+  TokenScore score;
+  bool ends_reply = false;  // as EOS does
+};
+
+// The public Event, and the kinds that only a Service gives.
+using ReplyEvent = std::variant<TextEvent, ReasoningEvent, ToolCallPiece, ScoreEvent, FinishEvent>;
+
+// How a reply's tokens are to be read.
+struct Reading {
+  TextPosition position = TextPosition::start;
+  ReplyParser parser;
+  StopScanner stops;            // sees the answer, and neither reasoning nor calls
+  bool is_prompt_only = false;  // the request's one token is dropped
+};
+
+// Turns one request's tokens into events.
+class ReplyDecoder {
+ public:
+  ReplyDecoder(const Tokenizer& tokenizer, const Request& request, Reading reading);
+
+  // Call it as soon as the update exists, since it takes the time.
+  void count(const Update& update);
+
+  // These append the events that have become complete, which may be none. take() throws if the request has failed, and
+  // finishes the reply if that is due.
+  void take(const Update& update, std::vector<ReplyEvent>& events);
+  void finish(FinishReason reason, std::vector<ReplyEvent>& events);
+
+  bool finished() const { return finished_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void take_scores(const Update& update, std::vector<ReplyEvent>& events);
+  void pass_pieces(std::vector<ReplyEvent>& events);
+
+  Tokenizer tokenizer_;
+  std::shared_ptr<HostSampler> host_sampler_;
+  Detokenizer detokenizer_;
+  ReplyParser parser_;
+  StopScanner stops_;
+  bool is_prompt_only_;
+  std::vector<ReplyPiece> pieces_;  // on their way from the parser
+  FinishEvent summary_;
+  Clock::time_point start_ = Clock::now();
+  bool finished_ = false;
+};
+
+}  // namespace scoria
