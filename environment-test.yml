@@ -14,6 +14,10 @@ dependencies:
   - huggingface_hub=1.32
   - tokenizers=0.23
   - sentencepiece=0.2
+  - openai=2.29
+  - jsonschema=4.24
+  - openapi-spec-validator=0.8
+  - prometheus_client=0.26
   - ruff=0.16
   - mypy=1.20
   - pip

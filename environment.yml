@@ -21,3 +21,5 @@ dependencies:
   - libedit=3.1
   - libcurl=8.23
   - openssl=3.6
+  - cpp-httplib=0.43
+  - prometheus-cpp=1.3

@@ -27,7 +27,14 @@ TOOLS = Path(__file__).resolve().parent
 LARGEST_ARCHIVE = 30_000_000
 GLIBC_FLOOR = (2, 28)
 VULKAN_LOADER = "libvulkan.so.1"
-HEADER_ONLY_PACKAGES = {"cli11", "indicators", "libvulkan-headers", "nlohmann_json", "vulkan-memory-allocator"}
+HEADER_ONLY_PACKAGES = {
+    "cli11",
+    "cpp-httplib",
+    "indicators",
+    "libvulkan-headers",
+    "nlohmann_json",
+    "vulkan-memory-allocator",
+}
 TERMINALS = "alacritty ansi dumb foot gnome konsole linux putty rxvt screen st- tmux vt1 vt2 vte wezterm xterm"
 
 

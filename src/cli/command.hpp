@@ -11,10 +11,11 @@ namespace scoria::cli {
 
 // {"--json", &json_, "Print JSON"}, or {"MODEL", &model_, "..."} for a positional argument, which is required unless
 // its target is optional. A target that is not optional holds the default. An optional bool is a pair of
-// flags: --name and --no-name.
+// flags: --name and --no-name. A vector's flag may be repeated.
 struct Parameter {
-  using Target = std::variant<bool*, int*, std::string*, std::optional<bool>*, std::optional<int>*,
-                              std::optional<float>*, std::optional<std::uint64_t>*, std::optional<std::string>*>;
+  using Target =
+      std::variant<bool*, int*, std::string*, std::optional<bool>*, std::optional<int>*, std::optional<float>*,
+                   std::optional<std::uint64_t>*, std::optional<std::string>*, std::vector<std::string>*>;
 
   std::string name;
   Target target;

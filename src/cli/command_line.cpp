@@ -51,6 +51,7 @@ void assign(const Parameter& parameter, const std::string& text) {
           [&](int* target) { *target = parse_number<int>(parameter, text); },
           [&](std::string* target) { *target = parse_text(parameter, text); },
           [&](std::optional<std::string>* target) { *target = parse_text(parameter, text); },
+          [&](std::vector<std::string>* target) { target->push_back(text); },
           [&]<typename Number>(std::optional<Number>* target) { *target = parse_number<Number>(parameter, text); },
       },
       parameter.target);
@@ -80,6 +81,7 @@ void add_parameter(CLI::App& app, const Parameter& parameter) {
                  [&](int* number) { option->type_name("N")->default_str(std::to_string(*number)); },
                  [&](std::string* text) { option->type_name(text_name)->default_str(*text)->required(positional); },
                  [&](std::optional<std::string>*) { option->type_name(text_name); },
+                 [&](std::vector<std::string>*) { option->type_name(text_name)->trigger_on_parse(); },
                  [&](std::optional<float>*) { option->type_name("X"); },
                  [&](auto*) { option->type_name("N"); },
              },

@@ -18,6 +18,7 @@ constexpr int kWrongUsage = 2;
 std::vector<NamedCommand> all_commands() {
   std::vector<NamedCommand> commands;
   commands.push_back({"run", "Chat with a model, or answer one prompt", make_run_command()});
+  commands.push_back({"serve", "Serve a model through the OpenAI API", make_serve_command()});
   commands.push_back({"bench", "Measure the speed of prefill and decoding", make_bench_command()});
   commands.push_back({"perplexity", "Measure how well a model predicts a text", make_perplexity_command()});
   commands.push_back({"devices", "List the devices that can run a model", make_devices_command()});

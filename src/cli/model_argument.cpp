@@ -11,6 +11,13 @@ Parameter ModelArgument::parameter() {
   return {"MODEL", &name, "A GGUF file, a checkpoint folder, or owner/repo[:quant] on Hugging Face"};
 }
 
+std::string ModelArgument::short_name() const {
+  if (hub::is_hub_name(name)) return name;
+  const std::filesystem::path path = std::filesystem::absolute(name).lexically_normal();
+  if (!path.has_filename()) return path.parent_path().filename().string();
+  return (std::filesystem::is_directory(path) ? path.filename() : path.stem()).string();
+}
+
 std::filesystem::path ModelArgument::locate(ModelParts parts) const {
   if (hub::is_hub_name(name)) {
     return hub::fetch(name, parts == ModelParts::vocabulary ? hub::Parts::vocabulary : hub::Parts::whole,

@@ -16,6 +16,9 @@ struct ModelArgument {
 
   Parameter parameter();
 
+  // For people, and without the folders that lead to it.
+  std::string short_name() const;
+
   // The GGUF file or checkpoint folder. An owner/repo is downloaded first, with a progress bar.
   std::filesystem::path locate(ModelParts parts = ModelParts::everything) const;
 };

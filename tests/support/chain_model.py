@@ -30,12 +30,13 @@ def write_chain_model(
 ) -> Path:
     """The `added` tokens have the ids from VOCABULARY on."""
     size = VOCABULARY + len(added)
+    width = max(WIDTH, -(-size // HEAD_DIM) * HEAD_DIM)
     writer = gguf.GGUFWriter(path, architecture)
     writer.add_context_length(100_000)
-    writer.add_embedding_length(WIDTH)
+    writer.add_embedding_length(width)
     writer.add_feed_forward_length(8)
     writer.add_block_count(1)
-    writer.add_head_count(WIDTH // HEAD_DIM)
+    writer.add_head_count(width // HEAD_DIM)
     writer.add_head_count_kv(1)
     writer.add_layer_norm_rms_eps(1e-5)
 
@@ -53,22 +54,22 @@ def write_chain_model(
         writer.add_chat_template(template)
 
     successors = dict(pair for chain in chains for pair in itertools.pairwise(chain))
-    output = np.zeros((size, WIDTH), np.float32)
+    output = np.zeros((size, width), np.float32)
     for token in range(size):
         output[successors.get(token, EOS), token] = 1
-    writer.add_tensor("token_embd.weight", np.eye(size, WIDTH, dtype=np.float32))
-    writer.add_tensor("output_norm.weight", np.full(WIDTH, norm, np.float32))
+    writer.add_tensor("token_embd.weight", np.eye(size, width, dtype=np.float32))
+    writer.add_tensor("output_norm.weight", np.full(width, norm, np.float32))
     writer.add_tensor("output.weight", output)
     silent_layer = {
-        "attn_norm": (WIDTH,),
-        "attn_q": (WIDTH, WIDTH),
-        "attn_k": (HEAD_DIM, WIDTH),
-        "attn_v": (HEAD_DIM, WIDTH),
-        "attn_output": (WIDTH, WIDTH),
-        "ffn_norm": (WIDTH,),
-        "ffn_gate": (8, WIDTH),
-        "ffn_up": (8, WIDTH),
-        "ffn_down": (WIDTH, 8),
+        "attn_norm": (width,),
+        "attn_q": (width, width),
+        "attn_k": (HEAD_DIM, width),
+        "attn_v": (HEAD_DIM, width),
+        "attn_output": (width, width),
+        "ffn_norm": (width,),
+        "ffn_gate": (8, width),
+        "ffn_up": (8, width),
+        "ffn_down": (width, 8),
     }
     for name, shape in silent_layer.items():
         writer.add_tensor(f"blk.0.{name}.weight", np.zeros(shape, np.float32))

@@ -1,0 +1,155 @@
+#include "server/chat_fields.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "engine/context.hpp"
+#include "server/reply_fields.hpp"
+#include "text/reply/reply_grammar.hpp"
+
+namespace scoria::server {
+namespace {
+
+constexpr std::size_t kMaxTools = 1024;
+constexpr auto kEfforts = std::to_array<std::string_view>({"none", "minimal", "low", "medium", "high", "xhigh"});
+
+std::shared_ptr<const Json> read_schema(const Field& field) {
+  return field.present() ? std::make_shared<const Json>(field.object()) : nullptr;
+}
+
+std::vector<Tool> read_tools(const Field& field) {
+  std::vector<Tool> tools;
+  for (const Field& tool : at_most(field, kMaxTools)) {
+    if (tool["type"].present() && tool["type"].string() != "function") tool["type"].reject(R"("function")");
+    const Field function = tool["function"];
+    const std::string name = function["name"].string();
+    if (name.empty() || std::ranges::count(tools, name, &Tool::name) > 0) function["name"].reject("a name of its own");
+    tools.push_back({name, read_schema(function["parameters"]), function["strict"].flag().value_or(false)});
+  }
+  return tools;
+}
+
+void keep_named_tools(const std::vector<Field>& named, std::vector<Tool>& tools) {
+  std::vector<std::string> names;
+  for (const Field& tool : named) {
+    const Field name = tool["function"]["name"];
+    if (std::ranges::count(tools, name.string(), &Tool::name) == 0) name.reject("the name of one of the tools");
+    names.push_back(name.string());
+  }
+  std::erase_if(tools, [&](const Tool& tool) { return std::ranges::count(names, tool.name) == 0; });
+}
+
+ToolChoice read_mode(const Field& field) {
+  if (!field.present() || field.string() == "auto") return ToolChoice::automatic;
+  if (field.string() == "required") return ToolChoice::required;
+  if (field.string() != "none") field.reject(R"("none", "auto" or "required")");
+  return ToolChoice::none;
+}
+
+void read_tool_choice(const Field& field, ReplyRules& rules) {
+  if (!field.is_object()) {
+    rules.choice = read_mode(field);
+  } else if (const Field allowed = field["allowed_tools"]; allowed.present()) {
+    rules.choice = read_mode(allowed["mode"]);
+    keep_named_tools(at_most(allowed["tools"], kMaxTools), rules.tools);
+    for (Tool& tool : rules.tools) tool.strict = true;  // only a mask keeps the model from calling the others
+  } else {
+    rules.choice = ToolChoice::required;
+    rules.parallel_calls = false;
+    keep_named_tools({field}, rules.tools);
+  }
+  if (rules.choice == ToolChoice::required && rules.tools.empty()) field.reject("left out, since there are no tools");
+}
+
+void read_response_format(const Field& field, ReplyRules& rules) {
+  if (!field.present()) return;
+  const std::string type = field["type"].string();
+  if (type == "json_schema") {
+    rules.answer_schema = std::make_shared<const Json>(field["json_schema"]["schema"].object());
+    rules.strict_answer = field["json_schema"]["strict"].flag().value_or(false);
+  } else if (type == "json_object") {
+    rules.answer_schema = read_schema(field["schema"]);  // as llama.cpp's clients send it
+    if (!rules.answer_schema) rules.answer_schema = std::make_shared<const Json>(Json{{"type", "object"}});
+  } else if (type != "text") {
+    field["type"].reject(R"("text", "json_object" or "json_schema")");
+  }
+}
+
+ReplyRules read_rules(RequestBody& body) {
+  ReplyRules rules{.tools = read_tools(body["tools"]),
+                   .parallel_calls = body["parallel_tool_calls"].flag().value_or(true)};
+  read_tool_choice(body["tool_choice"], rules);
+  read_response_format(body["response_format"], rules);
+  return rules;
+}
+
+// Gives the effort to a template that takes it as a word, and returns how to set the switch of any other. What the
+// request's chat_template_kwargs say comes before the server's default.
+std::optional<bool> apply_reasoning_effort(RequestBody& body, const Offer& offer, const ChatTemplate& chat_template) {
+  const Field settings = body["chat_template_kwargs"];
+  const Field field = body["reasoning_effort"];
+  if (!field.present()) {
+    const auto sets = [&](std::string_view key) { return settings.present() && settings[key].present(); };
+    return sets("enable_thinking") || sets("thinking") || sets("reasoning_effort") ? std::nullopt : offer.think;
+  }
+  const std::string effort = field.string();
+  if (std::ranges::count(kEfforts, effort) == 0) field.reject(fmt::format("one of {}", fmt::join(kEfforts, ", ")));
+  const bool thinks = effort != "none" && effort != "minimal";
+  if (thinks && chat_template.mentions("reasoning_effort")) {
+    if (settings.present()) settings.object();
+    body.json()["chat_template_kwargs"]["reasoning_effort"] = effort;
+    return std::nullopt;
+  }
+  if (!thinks && !chat_template.has_think_switch() && !chat_template.reply_format().markers.empty()) {
+    field.reject("left out, since this model's reasoning cannot be turned off");
+  }
+  return thinks;
+}
+
+std::optional<int> read_top_logprobs(RequestBody& body) {
+  const Field field = body["top_logprobs"];
+  const int count = field.integer(0, kMaxTopLogprobs).value_or(0);
+  if (body["logprobs"].flag().value_or(false)) return count;
+  if (count > 0) field.reject("left out unless logprobs is true");
+  return std::nullopt;
+}
+
+}  // namespace
+
+MarkedText render_chat(RequestBody& body, const Offer& offer) {
+  const ChatTemplate& chat_template = offer.service.text().chat_template();
+  for (const std::string_view key : {"messages", "tools", "documents", "add_generation_prompt"}) body[key];
+  const std::optional<bool> think = apply_reasoning_effort(body, offer, chat_template);
+  return chat_template.render(body.json(), offer.allow_control_tokens ? RequestText::trusted : RequestText::plain,
+                              think);
+}
+
+std::vector<Task> read_chat_tasks(RequestBody& body, const Offer& offer) {
+  const ModelText& text = offer.service.text();
+  Task task = read_reply_fields(body, offer);
+  if (task.options.max_tokens == 0) body.either("max_completion_tokens", "max_tokens").reject("1 or more");
+  refuse_unless(body["echo"], "false");
+  task.steering.top_logprobs = read_top_logprobs(body);
+
+  const ReplyRules rules = read_rules(body);
+  const ReplyFormat format = text.chat_template().reply_format(!rules.tools.empty());
+  if (!rules.tools.empty() && rules.choice == ToolChoice::automatic && !format.has_tool_calls()) {
+    body["tools"].reject("left out, since the model's chat template has no tool calls in a form that scoria knows");
+  }
+  const MarkedText prompt = render_chat(body, offer);
+  check_prompt_bytes(prompt.size(), offer.service.context());
+  task.prompt = text.tokenizer().encode(prompt);
+  offer.service.check_prompt(task.prompt);
+  task.reading.parser = ReplyParser(format, prompt, rules);
+  task.grammar = reply_grammar(format, prompt, rules);
+  if (task.grammar && task.options.ignore_eos) body["ignore_eos"].reject("false for a reply that a schema binds");
+
+  std::vector<Task> tasks;
+  add_choices(task, read_choice_count(body), tasks);
+  return tasks;
+}
+
+}  // namespace scoria::server

@@ -1,0 +1,110 @@
+#include "server/delivery.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "base/json.hpp"
+
+namespace scoria::server {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto kWatchInterval = 20ms;     // between two looks at a client that gets nothing
+constexpr auto kHeartbeatInterval = 10s;  // so that no proxy takes a queue or a long prompt for a dead server
+
+class Delivery {
+ public:
+  Delivery(Generation generation, Service& service, const HttpRequest& request, std::shared_ptr<Exchange> exchange)
+      : exchange_(std::move(exchange)),
+        wire_(std::move(generation.wire)),
+        client_left_(request.client_left),
+        portions_(generation.tasks.size()),
+        unfinished_(generation.tasks.size()),
+        mailbox_(service.submit(std::move(generation.tasks))) {
+    if (mailbox_) return;
+    throw HttpError(
+        429, "queue_full",
+        fmt::format("The server holds at most {} replies, and is full. Try again shortly, or raise --queue.",
+                    service.capacity()));
+  }
+
+  Delivery(const Delivery&) = delete;
+  Delivery& operator=(const Delivery&) = delete;
+
+  ~Delivery() {
+    if (unfinished_ > 0 && !mailbox_->abandoned()) exchange_->note_departure();
+    mailbox_->abandon();
+  }
+
+  // Empty if the client has left.
+  std::string whole() {
+    while (unfinished_ > 0) {
+      if (client_left_()) return {};
+      for (NumberedEvent& event : mailbox_->take(kWatchInterval)) add(std::move(event));
+    }
+    return json_text(wire_->whole(portions_));
+  }
+
+  void stream(const Send& send) {
+    try {
+      for (Clock::time_point last_sent = Clock::now(); unfinished_ > 0;) {
+        std::string text = next_events();
+        if (text.empty() && Clock::now() - last_sent > kHeartbeatInterval) text = ": waiting\n\n";
+        if (client_left_() || !send(text)) return;
+        if (!text.empty()) last_sent = Clock::now();
+      }
+      send(wire_->end_stream(portions_));
+    } catch (...) {
+      mailbox_->abandon();
+      const HttpError error = to_http_error(std::current_exception());
+      exchange_->note_failure(error);
+      send(wire_->fail_stream(error));
+    }
+  }
+
+ private:
+  void add(NumberedEvent event) {
+    if (const auto* summary = std::get_if<FinishEvent>(&event.event)) {
+      exchange_->note_reply(*summary);
+      --unfinished_;
+    }
+    portions_[event.reply].add(std::move(event.event));
+  }
+
+  std::string next_events() {
+    std::string text;
+    for (NumberedEvent& event : mailbox_->take(kWatchInterval)) {
+      const std::size_t reply = event.reply;
+      const bool waits_for_its_text = std::holds_alternative<ScoreEvent>(event.event);
+      add(std::move(event));
+      if (waits_for_its_text) continue;
+      text += wire_->stream(reply, portions_[reply]);
+      portions_[reply] = {.finish = portions_[reply].finish};
+    }
+    return text;
+  }
+
+  std::shared_ptr<Exchange> exchange_;
+  std::unique_ptr<Wire> wire_;
+  std::function<bool()> client_left_;
+  std::vector<Portion> portions_;  // what has not been sent, by reply
+  std::size_t unfinished_;
+  std::shared_ptr<Mailbox> mailbox_;
+};
+
+}  // namespace
+
+HttpResponse deliver(Generation generation, Service& service, const HttpRequest& request,
+                     std::shared_ptr<Exchange> exchange) {
+  const bool streams = generation.streams;
+  const auto delivery = std::make_shared<Delivery>(std::move(generation), service, request, std::move(exchange));
+  if (!streams) return {.body = delivery->whole()};
+  return {.content_type = "text/event-stream",
+          .stream = [delivery](const Send& send) { delivery->stream(send); },
+          .headers = {{"Cache-Control", "no-cache"}, {"X-Accel-Buffering", "no"}}};  // the latter is for nginx
+}
+
+}  // namespace scoria::server

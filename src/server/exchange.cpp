@@ -1,0 +1,43 @@
+#include "server/exchange.hpp"
+
+#include "base/display.hpp"
+#include "base/log.hpp"
+
+namespace scoria::server {
+
+Exchange::Exchange(const HttpRequest& request, std::string_view route, Metrics& metrics, std::atomic<int>& open)
+    : subject_(fmt::format("{} {} {}", request.peer, request.method, in_quotes(request.path, 80))),
+      route_(route),
+      metrics_(metrics),
+      open_(open) {
+  ++open_;
+}
+
+Exchange::~Exchange() {
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
+  const std::string tokens = fmt::format(", {} prompt tokens ({} cached), {} generated", totals_.prompt_tokens,
+                                         totals_.cached_tokens, totals_.generated_tokens);
+  log_info("{} {} in {:.3f} s{}{}", subject_, status_, elapsed.count(), totals_.prompt_tokens > 0 ? tokens : "",
+           remarks_);
+  metrics_.count_request(route_, status_);
+  --open_;
+  open_.notify_all();
+}
+
+void Exchange::note_failure(const HttpError& error) {
+  status_ = error.status;
+  if (error.status == 500) remarks_ += fmt::format("; {}", error.what());
+}
+
+void Exchange::note_reply(const FinishEvent& reply) {
+  metrics_.count_reply(reply);
+  totals_.prompt_tokens += reply.prompt_tokens;
+  totals_.cached_tokens += reply.cached_tokens;
+  totals_.generated_tokens += reply.generated_tokens;
+}
+
+void Exchange::note_unread_fields(std::string_view names) {
+  remarks_ += fmt::format("; unknown fields: {}", names);
+}
+
+}  // namespace scoria::server

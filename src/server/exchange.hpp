@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <string>
+#include <string_view>
+
+#include "server/http.hpp"
+#include "server/http_error.hpp"
+#include "server/metrics.hpp"
+
+namespace scoria::server {
+
+// One request, from its arrival to the end of its stream, when it is logged and counted. The log gets no text of a
+// request's or a reply's, and so no message of a refusal either, since that may quote some.
+class Exchange {
+ public:
+  // It counts itself in `open` while it lives. `route` must outlive it.
+  Exchange(const HttpRequest& request, std::string_view route, Metrics& metrics, std::atomic<int>& open);
+  ~Exchange();
+  Exchange(const Exchange&) = delete;
+  Exchange& operator=(const Exchange&) = delete;
+
+  void note_status(int status) { status_ = status; }
+  void note_departure() { status_ = 499; }  // of the client, as nginx numbers it
+  void note_failure(const HttpError& error);
+  void note_reply(const FinishEvent& reply);
+  void note_unread_fields(std::string_view names);
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::string subject_;
+  std::string_view route_;
+  Metrics& metrics_;
+  std::atomic<int>& open_;
+  int status_ = 200;
+  FinishEvent totals_;
+  std::string remarks_;
+};
+
+}  // namespace scoria::server

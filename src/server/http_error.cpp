@@ -1,0 +1,54 @@
+#include "server/http_error.hpp"
+
+#include <new>
+
+#include "base/json.hpp"
+#include "base/request_field.hpp"
+
+namespace scoria::server {
+namespace {
+
+const char* type_of(int status) {
+  switch (status) {
+    case 401: return "authentication_error";
+    case 403: return "permission_error";
+    case 429: return "rate_limit_error";
+    default: return status < 500 ? "invalid_request_error" : "server_error";
+  }
+}
+
+HttpError from_engine(const Error& error) {
+  switch (error.kind()) {
+    case ErrorKind::invalid_argument: return {400, "", error.what()};
+    case ErrorKind::unsupported: return {400, "unsupported", error.what()};
+    case ErrorKind::context_overflow: return {400, "context_length_exceeded", error.what()};
+    default: return {500, "", error.what()};
+  }
+}
+
+}  // namespace
+
+std::string HttpError::body() const {
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  return json_text(
+      {{"error",
+        {{"message", what()}, {"type", type_of(status)}, {"param", or_null(param)}, {"code", or_null(code)}}}});
+}
+
+HttpError to_http_error(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const HttpError& error) {
+    return error;
+  } catch (const FieldError& error) {
+    return {400, "", error.what(), error.path()};
+  } catch (const Error& error) {
+    return from_engine(error);
+  } catch (const std::bad_alloc&) {
+    return {500, "", "The server is out of memory. Try again later, or with a smaller request."};
+  } catch (const std::exception& error) {
+    return {500, "", error.what()};
+  }
+}
+
+}  // namespace scoria::server

@@ -1,0 +1,166 @@
+#include "server/reply_fields.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <limits>
+
+#include "base/display.hpp"
+#include "base/error.hpp"
+#include "engine/sampling.hpp"
+
+namespace scoria::server {
+namespace {
+
+constexpr int kMaxChoices = 128;
+constexpr std::size_t kMaxStops = 64;
+constexpr std::size_t kMaxStopBytes = 256;
+constexpr float kMaxBias = 100;
+constexpr float kMaxPenalty = 2;
+constexpr int kAnyCount = std::numeric_limits<int>::max();
+
+struct Unimplemented {
+  std::string_view key;
+  std::string_view neutral = "null";
+};
+
+constexpr auto kUnimplemented = std::to_array<Unimplemented>({
+    // OpenAI's
+    {"audio"},
+    {"function_call"},
+    {"functions", "[]"},
+    {"modalities", R"(["text"])"},
+    {"suffix", R"("")"},
+    {"verbosity", R"("medium")"},
+    {"web_search_options"},
+    // llama.cpp's
+    {"dry_multiplier", "0"},
+    {"dynatemp_range", "0"},
+    {"grammar", R"("")"},
+    {"json_schema"},
+    {"lora", "[]"},
+    {"mirostat", "0"},
+    {"n_predict", "-1"},
+    {"reasoning_budget", "-1"},
+    {"samplers"},
+    {"tfs_z", "1"},
+    {"top_n_sigma", "-1"},
+    {"typical_p", "1"},
+    {"xtc_probability", "0"},
+    // vLLM's
+    {"allowed_token_ids"},
+    {"bad_words", "[]"},
+    {"chat_template"},
+    {"continue_final_message", "false"},
+    {"guided_choice"},
+    {"guided_grammar"},
+    {"guided_json"},
+    {"guided_regex"},
+    {"include_stop_str_in_output", "false"},
+    {"length_penalty", "1"},
+    {"min_tokens", "0"},
+    {"prompt_logprobs"},
+    {"skip_special_tokens", "true"},
+    {"stop_token_ids", "[]"},
+    {"structured_outputs"},
+    {"truncate_prompt_tokens"},
+    {"use_beam_search", "false"},
+    // OpenRouter's
+    {"reasoning"},
+    {"top_a", "0"},
+});
+
+// They cannot change an answer. There is one model, whatever a request calls it.
+constexpr auto kHarmless =
+    std::to_array<std::string_view>({"metadata", "model", "prediction", "prompt_cache_key", "prompt_cache_retention",
+                                     "safety_identifier", "service_tier", "store", "user"});
+
+// Clients ask for "no limit" with any huge number.
+std::optional<int> read_max_tokens(const Field& field) {
+  if (field.present() && field.json().is_number() && field.json().get<double>() > kAnyCount) return kAnyCount;
+  return field.integer(0, kAnyCount);
+}
+
+// llama.cpp's clients ask for a random one with -1.
+std::optional<std::uint64_t> read_seed(const Field& field) {
+  if (!field.present()) return std::nullopt;
+  if (!field.json().is_number_integer()) field.reject("a whole number of 64 bits");
+  if (!field.json().is_number_unsigned() && field.json() == -1) return std::nullopt;
+  return field.json().get<std::uint64_t>();
+}
+
+SamplingOptions read_sampling(RequestBody& body) {
+  const std::optional<int> top_k = body["top_k"].integer(-1, kAnyCount);
+  return {.temperature = body["temperature"].number(0, kMaxTemperature),
+          .top_k = top_k == -1 ? 0 : top_k,
+          .top_p = body["top_p"].number(0, 1),
+          .min_p = body["min_p"].number(0, 1),
+          .repeat_penalty =
+              body.either("repeat_penalty", "repetition_penalty").number(1 / kMaxRepeatPenalty, kMaxRepeatPenalty),
+          .penalty_length = body["repeat_last_n"].integer(0, kMaxPenaltyLength),
+          .seed = read_seed(body["seed"])};
+}
+
+std::vector<std::pair<TokenId, float>> read_logit_bias(const Field& field, int vocabulary) {
+  std::vector<std::pair<TokenId, float>> biases;
+  if (!field.present()) return biases;
+  for (const auto& [key, bias] : field.object().items()) {
+    TokenId token = -1;
+    const char* const last = std::to_address(key.end());
+    if (std::from_chars(key.data(), last, token).ptr != last || token < 0 || token >= vocabulary) {
+      throw FieldError(field.path(),
+                       fmt::format("In the request, {} has the key {}. It must be a token id from 0 to {}.",
+                                   field.path(), in_quotes(key), vocabulary - 1));
+    }
+    if (const auto value = Field(&bias, field.path() + "." + key).number(-kMaxBias, kMaxBias)) {
+      biases.emplace_back(token, *value);
+    }
+  }
+  return biases;
+}
+
+StopScanner read_stops(const Field& field) {
+  std::vector<std::string> stops;
+  for (const Field& stop : field.is_string() ? std::vector{field} : at_most(field, kMaxStops)) {
+    if (stop.string().size() > kMaxStopBytes) stop.reject(fmt::format("{} bytes or shorter", kMaxStopBytes));
+    stops.push_back(stop.string());
+  }
+  return StopScanner(std::move(stops));
+}
+
+}  // namespace
+
+void refuse_unless(const Field& field, std::string_view neutral) {
+  if (!field.present() || field.json() == Json::parse(neutral)) return;
+  field.reject(fmt::format("{}left out, since scoria does not implement it here",
+                           neutral == "null" ? "" : fmt::format("{} or ", neutral)));
+}
+
+Task read_reply_fields(RequestBody& body, const Offer& offer) {
+  for (const auto& [key, neutral] : kUnimplemented) refuse_unless(body[key], neutral);
+  for (const std::string_view key : kHarmless) body[key];
+  refuse_unless(body["best_of"], std::to_string(read_choice_count(body)));
+  return {.options = {.sampling = read_sampling(body),
+                      .max_tokens = read_max_tokens(body.either("max_completion_tokens", "max_tokens")),
+                      .ignore_eos = body["ignore_eos"].flag().value_or(false)},
+          .reading = {.stops = read_stops(body["stop"])},
+          .steering = {.logit_bias = read_logit_bias(body["logit_bias"], offer.service.vocabulary()),
+                       .presence_penalty = body["presence_penalty"].number(-kMaxPenalty, kMaxPenalty).value_or(0),
+                       .frequency_penalty = body["frequency_penalty"].number(-kMaxPenalty, kMaxPenalty).value_or(0)},
+          .reuses_prefix = body["cache_prompt"].flag().value_or(true)};
+}
+
+int read_choice_count(RequestBody& body) {
+  return body["n"].integer(1, kMaxChoices).value_or(1);
+}
+
+void add_choices(const Task& task, int count, std::vector<Task>& tasks) {
+  // An odd step far from 1, so that choice 1 of a seed is not choice 0 of the next.
+  constexpr std::uint64_t kSeedStep = 0x9E3779B97F4A7C15U;
+  for (int choice = 0; choice < count; ++choice) {
+    std::optional<std::uint64_t>& seed = tasks.emplace_back(task).options.sampling.seed;
+    if (seed) *seed += kSeedStep * static_cast<std::uint64_t>(choice);
+  }
+}
+
+}  // namespace scoria::server

@@ -1,0 +1,25 @@
+// The fields of a request that say how its replies are drawn, on whichever route.
+#pragma once
+
+#include <vector>
+
+#include "server/request_body.hpp"
+#include "server/wire.hpp"
+
+namespace scoria::server {
+
+inline constexpr int kMaxTopLogprobs = 20;
+
+// A task with no prompt yet. Refuses the fields that would change an answer and that scoria does not implement.
+Task read_reply_fields(RequestBody& body, const Offer& offer);
+
+// `n`.
+int read_choice_count(RequestBody& body);
+
+// Appends `count` replies to one task, each with a seed of its own.
+void add_choices(const Task& task, int count, std::vector<Task>& tasks);
+
+// Refuses `field` unless it is absent or asks for no more than `neutral`, which is JSON.
+void refuse_unless(const Field& field, std::string_view neutral);
+
+}  // namespace scoria::server

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.hpp"
+#include "base/request_field.hpp"
+#include "base/token.hpp"
+
+namespace scoria::server {
+
+// A request's JSON object. It remembers which fields a route has looked at, so that none is dropped unnoticed.
+class RequestBody {
+ public:
+  explicit RequestBody(std::string_view text);
+
+  // `key` must outlive the body, as a literal does.
+  Field operator[](std::string_view key);
+
+  // The first of two names for one setting that is present.
+  Field either(std::string_view key, std::string_view other);
+
+  Json& json() { return json_; }
+
+  // The first few fields that are present and were never looked at, quoted. Empty if there is none.
+  std::string unread() const;
+
+ private:
+  Json json_;
+  std::vector<std::string_view> read_;
+};
+
+// An array of ids below `vocabulary`.
+std::vector<TokenId> read_tokens(const Field& field, int vocabulary);
+
+// As Field::elements(), but refuses more than `most` without visiting them.
+std::vector<Field> at_most(const Field& field, std::size_t most);
+
+}  // namespace scoria::server

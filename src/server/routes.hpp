@@ -1,0 +1,24 @@
+// The routes that concern the model. They only read a request and word an answer: server.cpp does the talking.
+#pragma once
+
+#include "server/request_body.hpp"
+#include "server/wire.hpp"
+
+namespace scoria::server {
+
+Generation openai_chat(RequestBody& body, const Offer& offer);
+Generation openai_completions(RequestBody& body, const Offer& offer);
+Generation native_chat(RequestBody& body, const Offer& offer);
+
+Json openai_model(const Offer& offer);
+Json openai_models(const Offer& offer);
+Json native_model(const Offer& offer);
+Json native_health(const Offer& offer);
+Json native_tokenize(RequestBody& body, const Offer& offer);
+
+// Those that lm-evaluation-harness looks for.
+Json tokenizer_info(const Offer& offer);
+Json tokenize(RequestBody& body, const Offer& offer);
+Json detokenize(RequestBody& body, const Offer& offer);
+
+}  // namespace scoria::server

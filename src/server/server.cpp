@@ -1,0 +1,172 @@
+#include "server/server.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+#include <variant>
+
+#include "base/display.hpp"
+#include "base/error.hpp"
+#include "base/overloaded.hpp"
+#include "server/delivery.hpp"
+#include "server/routes.hpp"
+
+namespace scoria::server {
+namespace {
+
+constexpr std::string_view kOpenApi =
+#include "openapi.inc"
+    ;
+
+constexpr std::string_view kOpenPath = "/health";
+constexpr std::string_view kModelPrefix = "/v1/models/";
+constexpr int kSpareConnections = 256;  // beside those that wait for a reply
+
+using Describe = Json (*)(const Offer&);
+using Answer = Json (*)(RequestBody&, const Offer&);
+using Generate = Generation (*)(RequestBody&, const Offer&);
+using OwnRoute = HttpResponse (Server::*)(const HttpRequest&);
+
+Json openapi(const Offer& /*offer*/) {
+  return Json::parse(kOpenApi);
+}
+
+HttpResponse refusal(const HttpError& error) {
+  HttpResponse response{.status = error.status, .body = error.body()};
+  if (error.status == 401) response.headers.emplace_back("WWW-Authenticate", "Bearer");
+  if (error.status == 429 || error.status == 503) response.headers.emplace_back("Retry-After", "1");
+  return response;
+}
+
+// A field that nothing has read is one that scoria has never heard of, such as a misspelt one.
+HttpResponse with_unread_fields(HttpResponse response, const std::string& names, Exchange& exchange) {
+  if (names.empty()) return response;
+  exchange.note_unread_fields(names);
+  response.headers.emplace_back("Scoria-Unknown-Fields", names);
+  return response;
+}
+
+}  // namespace
+
+struct Server::Route {
+  std::string_view path;  // or the beginning of one, if it ends in a slash
+  std::variant<Describe, OwnRoute, Answer, Generate> handler;
+
+  bool is_post() const { return std::holds_alternative<Answer>(handler) || std::holds_alternative<Generate>(handler); }
+  bool serves(std::string_view asked) const { return path.ends_with('/') ? asked.starts_with(path) : asked == path; }
+};
+
+std::span<const Server::Route> Server::routes() {
+  static constexpr auto kRoutes = std::to_array<Route>({
+      {"/v1/chat/completions", openai_chat},
+      {"/v1/completions", openai_completions},
+      {"/v1/models", openai_models},
+      {kModelPrefix, &Server::one_model},
+      {"/scoria/chat", native_chat},
+      {"/scoria/health", native_health},
+      {"/scoria/model", native_model},
+      {"/scoria/tokenize", native_tokenize},
+      {"/tokenizer_info", tokenizer_info},
+      {"/tokenize", tokenize},
+      {"/detokenize", Answer{detokenize}},
+      {kOpenPath, &Server::health},
+      {"/metrics", &Server::metrics},
+      {"/openapi.json", openapi},
+  });
+  return kRoutes;
+}
+
+Server::Server(HttpServer& http, Offer offer, SiteCheck sites, std::optional<ApiKey> key)
+    : http_(http), offer_(std::move(offer)), sites_(std::move(sites)), key_(std::move(key)) {}
+
+void Server::run() {
+  std::vector<std::string> post_paths;
+  for (const Route& route : routes()) {
+    if (route.is_post()) post_paths.emplace_back(route.path);
+  }
+  http_.run([this](const HttpRequest& request) { return handle(request); }, post_paths,
+            offer_.service.capacity() + kSpareConnections);
+}
+
+void Server::drain() {
+  draining_ = true;
+  for (int open = open_exchanges_; open > 0; open = open_exchanges_) open_exchanges_.wait(open);
+  http_.stop();
+}
+
+HttpResponse Server::handle(const HttpRequest& request) {
+  const auto found = std::ranges::find_if(routes(), [&](const Route& route) { return route.serves(request.path); });
+  const Route* route = found == routes().end() ? nullptr : &*found;
+  const auto exchange =
+      std::make_shared<Exchange>(request, route == nullptr ? "other" : route->path, metrics_, open_exchanges_);
+  HttpHeaders cors;
+  HttpResponse response;
+  try {
+    cors = sites_.check(request);
+    const bool is_preflight = request.method == "OPTIONS" && !cors.empty();  // a browser sends it with no key
+    response = is_preflight ? HttpResponse{.status = 204} : dispatch(request, route, exchange);
+    if (response.status != 200) exchange->note_status(response.status);
+  } catch (...) {
+    const HttpError error = to_http_error(std::current_exception());
+    exchange->note_failure(error);
+    response = refusal(error);
+  }
+  response.headers.insert(response.headers.end(), cors.begin(), cors.end());
+  return response;
+}
+
+HttpResponse Server::dispatch(const HttpRequest& request, const Route* route,
+                              const std::shared_ptr<Exchange>& exchange) {
+  if (key_ && request.path != kOpenPath) check_key(request, *key_);
+  if (draining_) throw HttpError(503, "shutting_down", "The server is shutting down. Try another, or again later.");
+  if (route == nullptr) {
+    throw HttpError(
+        404, "unknown_url",
+        fmt::format("There is no route {}. An OpenAI client's base URL ends in /v1, and /openapi.json lists "
+                    "all routes.",
+                    in_quotes(request.path)));
+  }
+  const std::string method = route->is_post() ? "POST" : "GET";
+  if (request.method != method && (route->is_post() || request.method != "HEAD")) {
+    HttpResponse response =
+        refusal({405, "", fmt::format("{} takes {}, not {}.", route->path, method, request.method)});
+    response.headers.emplace_back("Allow", method);
+    return response;
+  }
+  const Overloaded call{
+      [&](Describe describe) { return HttpResponse{.body = json_text(describe(offer_))}; },
+      [&](OwnRoute own) { return (this->*own)(request); },
+      [&](Answer answer) {
+        RequestBody body(request.read_body());
+        HttpResponse response{.body = json_text(answer(body, offer_))};
+        return with_unread_fields(std::move(response), body.unread(), *exchange);
+      },
+      [&](Generate generate) {
+        std::optional<RequestBody> body(request.read_body());
+        Generation generation = generate(*body, offer_);
+        const std::string unread = body->unread();
+        body.reset();  // it may be large, and the wait long
+        return with_unread_fields(deliver(std::move(generation), offer_.service, request, exchange), unread, *exchange);
+      },
+  };
+  return std::visit(call, route->handler);
+}
+
+HttpResponse Server::health(const HttpRequest& /*request*/) {
+  const bool healthy = offer_.service.status().healthy;
+  return {.status = healthy ? 200 : 503, .body = json_text({{"status", healthy ? "ok" : "unhealthy"}})};
+}
+
+HttpResponse Server::metrics(const HttpRequest& /*request*/) {
+  return {.content_type = "text/plain; version=0.0.4", .body = metrics_.report(offer_.service.status())};
+}
+
+HttpResponse Server::one_model(const HttpRequest& request) {
+  const std::string_view name = std::string_view(request.path).substr(kModelPrefix.size());
+  if (name == offer_.name) return {.body = json_text(openai_model(offer_))};
+  throw HttpError(404, "model_not_found",
+                  fmt::format("There is no model {}. This server has {}.", in_quotes(name), in_quotes(offer_.name)),
+                  "model");
+}
+
+}  // namespace scoria::server

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+
+#include "server/access.hpp"
+#include "server/exchange.hpp"
+#include "server/wire.hpp"
+
+namespace scoria::server {
+
+// Checks who is asking, and hands each request to its route.
+class Server {
+ public:
+  // With no key, anyone may call. `http` must outlive it.
+  Server(HttpServer& http, Offer offer, SiteCheck sites, std::optional<ApiKey> key);
+
+  // Answers until drain() is done.
+  void run();
+
+  // From another thread: refuses new requests, waits for those under way, and ends run().
+  void drain();
+
+ private:
+  struct Route;
+
+  static std::span<const Route> routes();
+  HttpResponse handle(const HttpRequest& request);
+  HttpResponse dispatch(const HttpRequest& request, const Route* route, const std::shared_ptr<Exchange>& exchange);
+  HttpResponse health(const HttpRequest& request);
+  HttpResponse metrics(const HttpRequest& request);
+  HttpResponse one_model(const HttpRequest& request);
+
+  HttpServer& http_;
+  Offer offer_;
+  SiteCheck sites_;
+  std::optional<ApiKey> key_;
+  Metrics metrics_;
+  std::atomic<int> open_exchanges_ = 0;
+  std::atomic<bool> draining_ = false;
+};
+
+}  // namespace scoria::server

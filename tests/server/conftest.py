@@ -1,0 +1,24 @@
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pytest
+
+from support.scripted_chat import write_scripted_model
+from support.serving import Server
+
+
+@pytest.fixture(scope="session")
+def scripted(tmp_path_factory) -> Path:
+    return write_scripted_model(tmp_path_factory.mktemp("modèles à moi") / "scripted.gguf")
+
+
+@pytest.fixture
+def serve(build_dir, tmp_path) -> Callable[..., Server]:
+    """The servers of one test share a home."""
+    return lambda model, *flags, **options: Server(build_dir / "scoria", tmp_path / "home", model, *flags, **options)
+
+
+@pytest.fixture(scope="session")
+def server(build_dir, scripted, tmp_path_factory) -> Iterator[Server]:
+    with Server(build_dir / "scoria", tmp_path_factory.mktemp("home"), scripted, "--context", 2048) as running:
+        yield running

@@ -1,0 +1,108 @@
+"""Keys, names, origins and TLS."""
+
+import hashlib
+import json
+import ssl
+import subprocess
+
+import httpx
+import pytest
+
+
+def status(server, key=None, path="/v1/models", **headers):
+    headers |= {"Authorization": f"Bearer {key}"} if key else {}
+    return httpx.get(server.url + path, headers=headers, trust_env=False).status_code
+
+
+def test_a_key_is_shown_once_and_only_its_hash_lasts(serve, scripted, tmp_path):
+    with serve(scripted) as first:
+        assert len(first.key) > 40
+    stored = json.loads((tmp_path / "home" / "server-key.json").read_text())
+    assert stored == {"version": 1, "sha256": hashlib.sha256(first.key.encode()).hexdigest()}
+
+    with serve(scripted) as second:
+        assert second.key is None
+        assert [status(second, key) for key in (first.key, first.key[:-1], stored["sha256"])] == [200, 401, 401]
+    with serve(scripted, "--api-key", "flag", env={"SCORIA_API_KEY": "variable"}) as given:
+        assert [status(given, key) for key in ("flag", "variable", first.key)] == [200, 401, 401]
+    with serve(scripted, env={"SCORIA_API_KEY": "variable"}) as given:
+        assert [status(given, key) for key in ("variable", first.key)] == [200, 401]
+    with serve(scripted, "--new-key") as renewed:
+        assert [status(renewed, key) for key in (renewed.key, first.key)] == [200, 401]
+
+
+def test_a_stored_key_opens_as_an_editor_saves_it_and_a_damaged_one_is_kept(serve, scripted, tmp_path):
+    file = tmp_path / "home" / "server-key.json"
+    file.parent.mkdir()
+    text = json.dumps({"version": 1, "sha256": hashlib.sha256(b"mine").hexdigest()}, indent=1)
+    file.write_text(text, encoding="utf-16", newline="\r\n")
+    with serve(scripted) as server:
+        assert status(server, "mine") == 200
+    file.write_text(text[:-5])
+    with pytest.raises(RuntimeError, match="--new-key"):
+        serve(scripted)
+    assert file.read_text() == text[:-5]
+
+
+def test_only_health_is_open(server):
+    for path in [*server.http.get("/openapi.json").json()["paths"], "/nowhere"]:
+        assert status(server, path=path) == (200 if path == "/health" else 401), path
+    response = httpx.post(server.url + "/v1/completions", json={"prompt": "q"}, trust_env=False)
+    assert (response.status_code, response.headers["WWW-Authenticate"]) == (401, "Bearer")
+    assert "--new-key" in response.json()["error"]["message"]
+    assert status(server, Authorization=f"bearer {server.key}") == 200
+
+
+def test_a_foreign_name_or_origin_is_refused_even_with_the_key(server):
+    for host in ("localhost", "LOCALHOST:8080", "[::1]:1", "host.docker.internal:8080"):
+        assert status(server, server.key, Host=host) == 200
+    for host in ("pages.example", "localhost.pages.example", "127.0.0.1.pages.example"):
+        assert status(server, server.key, Host=host) == 403
+    assert status(server, server.key, Origin=server.url) == 200
+    for origin in ("https://pages.example", "http://localhost:1", "null"):
+        assert status(server, server.key, Origin=origin) == 403
+    assert "Access-Control-Allow-Origin" not in server.http.get("/v1/models", headers={"Origin": server.url}).headers
+
+
+def test_the_lists_can_be_extended(serve, scripted):
+    flags = ["--allow-host", "A.example", "--allow-host", "b.example", "--allow-origin", "https://app.example/"]
+    with serve(scripted, *flags) as server:
+        assert [status(server, server.key, Host=f"{name}.example") for name in "abc"] == [200, 200, 403]
+        page = {"Origin": "https://app.example"}
+        asked = {**page, "Access-Control-Request-Headers": "authorization"}
+        preflight = httpx.options(server.url + "/v1/completions", headers=asked, trust_env=False)
+        assert (preflight.status_code, preflight.headers["Access-Control-Allow-Headers"]) == (204, "authorization")
+        assert server.http.get("/v1/models", headers=page).headers["Access-Control-Allow-Origin"] == page["Origin"]
+        assert status(server, **page) == 401
+
+
+def test_tls(serve, scripted, tmp_path):
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    request = "req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(["openssl", *request.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    with serve(scripted, "--tls-cert", certificate, "--tls-key", key, "--no-auth") as server:
+        assert server.url.startswith("https:")
+        options = {"verify": ssl.create_default_context(cafile=certificate), "trust_env": False}
+        response = httpx.post(server.url + "/v1/completions", json={"prompt": "~", "stream": True}, **options)
+        assert response.text.endswith("[DONE]\n\n")
+    with pytest.raises(RuntimeError, match="not a certificate"):
+        serve(scripted, "--tls-cert", key, "--tls-key", key)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--no-auth", "--host", "0.0.0.0"],
+        ["--no-auth", "--allow-origin", "*"],
+        ["--no-auth", "--api-key", "k"],
+        ["--new-key", "--api-key", "k"],
+        ["--api-key", ""],
+        ["--allow-origin", "app.example"],
+        ["--tls-cert", "alone.pem"],
+        ["--port", "65536"],
+    ],
+    ids=" ".join,
+)
+def test_flags_that_cannot_be_right_stop_the_start(scoria, flags):
+    result = scoria("serve", "/no/model", *flags, check=False)
+    assert result.returncode == 2, result.stderr

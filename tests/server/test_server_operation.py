@@ -1,0 +1,89 @@
+"""Clients that leave, the queue, metrics, the log and shutting down."""
+
+import signal
+import socket
+
+import pytest
+
+from support.scripted_chat import play
+from support.serving import until
+
+CHAT = "/v1/chat/completions"
+COMPLETE = "/v1/completions"
+VAST = ["--context", 100_000, "--cache-contexts", 1, "--parallel", 1]  # a reply that fills this takes hours
+
+
+@pytest.mark.parametrize("streams", [False, True])
+def test_work_ends_when_its_client_leaves(serve, scripted, streams):
+    with serve(scripted, *VAST) as server:
+        with server.send(CHAT, **play("endless", stream=streams)):
+            server.await_load(running=1)
+            with server.send(CHAT, **play("endless", stream=streams)):
+                server.await_load(running=1, waiting=1)
+            server.await_load(running=1)
+        server.await_load(running=0)
+
+        with server.send(COMPLETE, prompt=[7] * 90_000, stream=streams):
+            until(lambda: server.metric("cache_use_ratio") > 0.01 and server.metric("replies_running") == 1)
+        server.await_load(running=0)
+        retry = server.post(COMPLETE, prompt=[7] * 500, max_tokens=1)
+        assert retry["usage"]["prompt_tokens_details"]["cached_tokens"] == 499
+        until(lambda: server.metric("requests_total", status="499") == 3)
+
+
+def test_a_client_that_stops_reading_is_dropped_and_holds_up_no_other(serve, scripted):
+    with serve(scripted, *VAST, "--parallel", 2) as server:
+        with server.send(CHAT, **play("endless", stream=True, logprobs=True, top_logprobs=20)) as connection:
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+            server.await_load(running=1)
+            assert server.post(CHAT, **play())["choices"][0]["message"]["content"] == "Hello world!"
+            server.await_load(running=0)
+        until(lambda: server.metric("requests_total", status="499") == 1)
+
+
+def test_a_full_queue_says_when_to_retry(serve, scripted):
+    with serve(scripted, *VAST, "--queue", 1) as server:
+        with server.send(CHAT, **play("endless")), server.send(CHAT, **play("endless")):
+            server.await_load(running=1, waiting=1)
+            response = server.http.post(CHAT, json=play(stream=True))
+            assert (response.status_code, response.headers["Retry-After"]) == (429, "1")
+            assert response.json()["error"]["code"] == "queue_full"
+        server.await_load(running=0)
+        assert len(server.post(CHAT, **play(n=2))["choices"]) == 2
+        assert "3 replies" in server.refusal(CHAT, **play(n=3))["message"]
+
+
+def test_metrics_and_the_log_count_requests_and_hold_no_text(serve, scripted):
+    with serve(scripted) as server:
+        for _ in range(2):
+            server.post(CHAT, **play(content="secret"))
+        server.refusal(CHAT, **play(content=[{"type": "secret"}]))
+        assert server.http.get("/a%0Ab").status_code == 404
+        assert server.http.get(CHAT).status_code == 405
+        assert server.metric("requests_total", route=CHAT, status="200") == 2
+        tokens = [server.metric(f"{kind}_tokens_total") for kind in ("prompt", "cached", "generated")]
+        assert tokens == [28, 13, 12]
+        assert server.metric("time_to_first_token_seconds_count") == server.metric("time_per_token_seconds_count") == 2
+    log = "".join(server.log)
+    assert f'POST "{CHAT}" 200' in log and "14 prompt tokens (13 cached), 6 generated" in log
+    assert 'GET "/a\\nb" 404' in log
+    assert not any(text in log for text in ("secret", "Hello", server.key))
+
+
+def test_sigterm_lets_requests_finish_and_refuses_new_ones(serve, scripted):
+    with serve(scripted, *VAST) as server:
+        with server.send(CHAT, **play("endless")):
+            server.await_load(running=1)
+            waiting = [server.send(CHAT, **play(stream=streams)) for streams in (False, True)]
+            server.await_load(running=1, waiting=2)
+            server.process.send_signal(signal.SIGTERM)
+            until(lambda: server.http.get("/health").status_code == 503)
+            assert server.refusal(CHAT, 503, **play())["code"] == "shutting_down"
+        whole, streamed = (connection.makefile("rb").read() for connection in waiting)
+        assert b"Hello world!" in whole and streamed.endswith(b"data: [DONE]\n\n\r\n0\r\n\r\n")
+        assert server.process.wait() == 0
+
+
+def test_a_port_in_use_is_named(scoria, server, scripted):
+    result = scoria("serve", scripted, "--port", server.port, check=False)
+    assert result.returncode == 1 and b"--port" in result.stderr
