@@ -20,8 +20,7 @@ from pathlib import Path
 import huggingface_hub
 from tokenizers import trainers
 
-TESTS = Path(__file__).resolve().parents[1] / "tests"
-sys.path[:0] = [str(TESTS), str(TESTS / "text" / "grammar")]
+sys.path.extend(str(Path(__file__).resolve().parents[1] / folder) for folder in ("tests", "tests/text/grammar"))
 
 from grammar_driver import GrammarDriver  # type: ignore[import-not-found]
 from schema_cases import CASES  # type: ignore[import-not-found]

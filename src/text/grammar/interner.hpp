@@ -41,7 +41,7 @@ class Interner {
 
  private:
   static std::uint32_t hash(List list) {
-    using Words = std::array<std::uint32_t, sizeof(Item) / sizeof(std::uint32_t)>;
+    using Words = std::array<std::uint32_t, sizeof(Item) / 4>;
     std::uint64_t sum = 0;
     for (const Item& item : list) {
       for (const std::uint32_t word : std::bit_cast<Words>(item)) sum = sum * 1'000'003 + word;

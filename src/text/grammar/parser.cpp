@@ -178,9 +178,8 @@ bool Parser::has_new_key(const Frame& frame, const Members& members) const {
 
 std::optional<Frame> Parser::read(Frame frame, std::uint8_t byte, Recall recall) {
   if (const auto* literal = std::get_if<Literal>(&node(frame))) {
-    if (frame.step == literal->bytes.size() || literal->bytes[frame.step++] != static_cast<char>(byte)) {
-      return std::nullopt;
-    }
+    if (!std::string_view(literal->bytes).substr(frame.step).starts_with(static_cast<char>(byte))) return std::nullopt;
+    ++frame.step;
     return frame;
   }
   const Text* text = text_of(frame);

@@ -43,7 +43,7 @@ std::optional<Spelling> read_first(std::uint8_t byte, bool escapes) {
   return Spelling{utf8, missing, size, (byte & (0x7FU >> size)) << (kFollowerBits * missing)};
 }
 
-// A follower's bits cannot spoil a sequence whose candidates were not empty before it, if it is the last one.
+// An invalid sequence is out of candidates before its last byte, so it is not looked for here.
 std::optional<Spelling> read_follower(Spelling spelling, std::uint8_t byte) {
   if (!is_follower(byte)) return std::nullopt;
   spelling.code |= (byte - kFirstFollower) << (kFollowerBits * --spelling.missing);
@@ -53,7 +53,7 @@ std::optional<Spelling> read_follower(Spelling spelling, std::uint8_t byte) {
 std::optional<Spelling> read_escape(std::uint8_t byte) {
   if (byte == 'u') return Spelling{.stage = hex_digits, .missing = 4};
   for (const std::string_view escape : kShortEscapes) {
-    if (escape.front() == byte) return finished(escape.back());
+    if (escape.front() == static_cast<char>(byte)) return finished(escape.back());
   }
   return std::nullopt;
 }
