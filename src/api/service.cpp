@@ -44,7 +44,9 @@ Service::Loaded Service::load(const ModelFiles& files, const Device& device) con
     try {
       Generator generator = load_generator(checkpoint, device, options_.engine.context, Logits::readable, wanted);
       std::string description = describe_device(generator, device);
-      return {std::move(generator), std::move(description), wanted.sequences, wanted.contexts};
+      const auto [weights, cache, working] = generator.runner().memory_use();
+      const std::uint64_t host_bytes = device.confirmed().is_gpu ? 0 : weights + cache + working;
+      return {std::move(generator), std::move(description), wanted.sequences, wanted.contexts, host_bytes};
     } catch (const Error& error) {
       const bool has_fewer_pages = halve(wanted.contexts, options_.contexts);
       const bool has_fewer_slots = halve(wanted.sequences, options_.parallel);

@@ -48,6 +48,8 @@ class Service {
   int cache_tokens() const { return loaded_.contexts * context(); }
   int capacity() const { return parallel() + options_.queue; }  // in replies
 
+  std::uint64_t host_bytes() const { return loaded_.host_bytes; }  // of weights and cache, if it runs on the CPU
+
   // Throws unless the prompt leaves room for a reply. submit() checks that too, after the work of making its tasks.
   void check_prompt(std::span<const TokenId> prompt) const;
 
@@ -63,6 +65,7 @@ class Service {
     std::string device;
     int parallel;
     int contexts;
+    std::uint64_t host_bytes;
   };
 
   Service(const ModelFiles& files, const std::shared_future<Device>& device, const ServiceOptions& options);

@@ -1,11 +1,14 @@
 #include "base/system.hpp"
 
+#include <malloc.h>
 #include <pwd.h>
 #include <sys/random.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <fstream>
 #include <system_error>
 
 #include "base/error.hpp"
@@ -41,6 +44,18 @@ std::filesystem::path cache_folder() {
 std::filesystem::path state_folder() {
   if (const auto home = environment_variable("SCORIA_HOME")) return *home;
   return xdg_folder("XDG_STATE_HOME", ".local/state") / "scoria";
+}
+
+std::uint64_t host_memory() {
+  const auto physical = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  std::uint64_t limit = 0;
+  return std::ifstream("/sys/fs/cgroup/memory.max") >> limit ? std::min(physical, limit) : physical;  // or "max"
+}
+
+void release_free_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 std::uint64_t random_seed() {

@@ -20,6 +20,12 @@ std::filesystem::path cache_folder();
 // What scoria stores and cannot make again: SCORIA_HOME, or `scoria` in XDG_STATE_HOME. It may not exist yet.
 std::filesystem::path state_folder();
 
+// In bytes: the machine's, or its container's limit.
+std::uint64_t host_memory();
+
+// Returns to the system what the allocator has kept of freed memory.
+void release_free_memory();
+
 // From the operating system's CSPRNG.
 std::uint64_t random_seed();
 

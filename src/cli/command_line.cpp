@@ -51,7 +51,7 @@ void assign(const Parameter& parameter, const std::string& text) {
           [&](int* target) { *target = parse_number<int>(parameter, text); },
           [&](std::string* target) { *target = parse_text(parameter, text); },
           [&](std::optional<std::string>* target) { *target = parse_text(parameter, text); },
-          [&](std::vector<std::string>* target) { target->push_back(text); },
+          [](std::vector<std::string>*) {},
           [&]<typename Number>(std::optional<Number>* target) { *target = parse_number<Number>(parameter, text); },
       },
       parameter.target);
@@ -71,6 +71,13 @@ void add_parameter(CLI::App& app, const Parameter& parameter) {
     add("--no-" + parameter.name.substr(2), false, "The opposite of " + parameter.name);
     return;
   }
+  if (std::vector<std::string>* const* list = std::get_if<std::vector<std::string>*>(&parameter.target)) {
+    const bool is_flag = parameter.name.starts_with('-');
+    app.add_option(parameter.name, **list, parameter.help)
+        ->type_name(is_flag ? "TEXT" : "")
+        ->allow_extra_args(!is_flag);
+    return;
+  }
   CLI::Option* option = app.add_option_function<std::string>(
       parameter.name, [parameter](const std::string& text) { assign(parameter, text); }, parameter.help);
   const bool positional = !parameter.name.starts_with('-');
@@ -81,7 +88,6 @@ void add_parameter(CLI::App& app, const Parameter& parameter) {
                  [&](int* number) { option->type_name("N")->default_str(std::to_string(*number)); },
                  [&](std::string* text) { option->type_name(text_name)->default_str(*text)->required(positional); },
                  [&](std::optional<std::string>*) { option->type_name(text_name); },
-                 [&](std::vector<std::string>*) { option->type_name(text_name)->trigger_on_parse(); },
                  [&](std::optional<float>*) { option->type_name("X"); },
                  [&](auto*) { option->type_name("N"); },
              },
@@ -129,6 +135,20 @@ Command* parse_command_line(int argc, char** argv, std::span<const NamedCommand>
     if (app.got_subcommand(named.name)) return named.command.get();
   }
   fail(ErrorKind::invalid_argument, "No command given. `scoria run MODEL` chats; `scoria --help` lists the others.");
+}
+
+void parse_flags(const Parameters& parameters, std::vector<std::string> words, const std::string& origin) {
+  CLI::App app;
+  app.set_help_flag();
+  for (const Parameter& parameter : parameters) add_parameter(app, parameter);
+  std::ranges::reverse(words);  // as CLI11 takes them
+  try {
+    app.parse(words);
+  } catch (const CLI::ParseError& error) {
+    fail(ErrorKind::bad_file, "{} are wrong. {}. Correct them.", origin, error.what());
+  } catch (const Error& error) {
+    fail(ErrorKind::bad_file, "{} are wrong. {}", origin, error.what());
+  }
 }
 
 }  // namespace scoria::cli

@@ -9,10 +9,8 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/system.hpp"
-#include "cli/chat_flags.hpp"
 #include "cli/commands.hpp"
-#include "cli/inference_flags.hpp"
-#include "cli/model_argument.hpp"
+#include "cli/served_models.hpp"
 #include "cli/terminal.hpp"
 #include "server/server.hpp"
 
@@ -22,7 +20,6 @@ namespace {
 using namespace server;
 
 constexpr int kHighestPort = 65535;
-constexpr int kLongestQueue = 10'000;  // each waiting request has a thread
 
 sem_t stop_wanted;
 
@@ -38,7 +35,7 @@ void catch_stop_signals() {
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
 }
 
-void run_until_signal(Server& server) {
+void run_until_signal(Server& server, int most_waiting) {
   std::atomic<bool> has_failed = false;
   const std::jthread watcher([&] {
     while (sem_wait(&stop_wanted) != 0 && errno == EINTR) {
@@ -48,7 +45,7 @@ void run_until_signal(Server& server) {
     server.drain();
   });
   try {
-    server.run();
+    server.run(most_waiting);
   } catch (...) {
     has_failed = true;
     sem_post(&stop_wanted);
@@ -59,11 +56,10 @@ void run_until_signal(Server& server) {
 class ServeCommand final : public Command {
  public:
   Parameters parameters() override {
-    return Parameters{
-               model_.parameter(),
+    return models_.parameters() +
+           Parameters{
                {"--host", &host_, "The address to listen on; 0.0.0.0 opens the server to the network"},
                {"--port", &port_, "0 takes any that is free"},
-               {"--name", &name_, "What clients see the model called (default: its file's or repository's name)"},
                {"--api-key", &api_key_, "Use this key and not the stored one (default: SCORIA_API_KEY)"},
                {"--new-key", &new_key_, "Replace the stored key, and print the new one"},
                {"--no-auth", &no_auth_, "Ask for no key; only on a loopback address"},
@@ -71,46 +67,35 @@ class ServeCommand final : public Command {
                {"--allow-origin", &origins_, "Let pages from this origin call the server (CORS); may be repeated"},
                {"--tls-cert", &certificate_, "Serve HTTPS with this PEM certificate"},
                {"--tls-key", &private_key_, "Its private key"},
-               {.name = "--parallel",
-                .target = &service_.parallel,
-                .help = "Replies that run together (default: 32, or what fits)",
-                .minimum = 1},
-               {.name = "--cache-contexts",
-                .target = &service_.contexts,
-                .help = "The cache that they share, in whole contexts (default: 4, or what fits)",
-                .minimum = 1},
-               {"--queue", &service_.queue, "Replies that may wait besides"},
-               {"--no-prefix-cache", &no_prefix_cache_, "Compute every prompt from its beginning"},
-               {"--allow-control-tokens", &allow_control_tokens_, "Let messages spell tokens such as <|im_end|>"},
-           } +
-           chat_.parameters() + engine_.parameters();
+           };
   }
 
   void run() override {
     if (!api_key_) api_key_ = environment_variable("SCORIA_API_KEY");
     check_flags();
     SiteCheck sites(host_, hosts_, origins_);
-    service_.engine = engine_.options();
-    service_.engine.chat_template = chat_.read_template();
-    service_.prefix_cache = !no_prefix_cache_;
     std::optional<ApiKey> key = existing_key();
 
     HttpServer http(host_, port_, certificate_ ? std::optional(TlsFiles{*certificate_, *private_key_}) : std::nullopt);
-    Service service(model_.locate(), service_);
-    const std::optional<ChatTemplate>& chat_template = service.text().working_template();
-    chat_.warn_unless_heeded(chat_template && chat_template->has_think_switch());
+    CatalogOptions options = models_.gather();
+    const std::optional<std::string> first =
+        models_.arguments.empty() ? std::nullopt : std::optional(options.listings.front().name);
+    Catalog catalog(std::move(options));
+    if (first) catalog.acquire(*first, [] { return false; });
+    const std::vector<Catalog::Row> models = catalog.rows();
+    if (models.empty()) {
+      fail(ErrorKind::not_found,
+           "No model has been downloaded. Name one: scoria serve MODEL, with a file or owner/repo.");
+    }
     if (!key && !no_auth_) key = make_key();
 
-    const Offer offer{service, name_.value_or(model_.short_name()), allow_control_tokens_, chat_.think, unix_time()};
-    Server server(http, offer, std::move(sites), std::move(key));
-    log_info("Running on {}.", service.device());
-    log_info("The context is {} tokens. Up to {} replies run together, in a cache of {} tokens.", service.context(),
-             service.parallel(), service.cache_tokens());
+    Server server(http, catalog, std::move(sites), std::move(key));
     if (!is_loopback(host_) && !certificate_)
       log_warning("Without --tls-cert, keys and prompts cross the network openly.");
     catch_stop_signals();
-    log_info("Serving {} at {}/v1", offer.name, http.url());
-    run_until_signal(server);
+    log_info("Serving {} at {}/v1", models.size() == 1 ? models.front().name : fmt::format("{} models", models.size()),
+             http.url());
+    run_until_signal(server, models_.flags.service.queue);
   }
 
  private:
@@ -119,7 +104,6 @@ class ServeCommand final : public Command {
       if (is_wrong) fail(ErrorKind::invalid_argument, "{}", message);
     };
     refuse_if(port_ > kHighestPort, fmt::format("--port takes a number up to {}.", kHighestPort));
-    refuse_if(service_.queue > kLongestQueue, fmt::format("--queue takes a number up to {}.", kLongestQueue));
     refuse_if(host_.empty(), "--host is empty. Give an address, such as 127.0.0.1.");
     refuse_if(certificate_.has_value() != private_key_.has_value(), "--tls-cert and --tls-key go together. Give both.");
     refuse_if(no_auth_ && !is_loopback(host_), "--no-auth would open the model to the network. Drop it, or --host.");
@@ -150,10 +134,9 @@ class ServeCommand final : public Command {
     return key;
   }
 
-  ModelArgument model_;
+  ServedModels models_;
   std::string host_ = "127.0.0.1";
   int port_ = 8080;
-  std::optional<std::string> name_;
   std::optional<std::string> api_key_;
   bool new_key_ = false;
   bool no_auth_ = false;
@@ -161,11 +144,6 @@ class ServeCommand final : public Command {
   std::vector<std::string> origins_;
   std::optional<std::string> certificate_;
   std::optional<std::string> private_key_;
-  ServiceOptions service_;
-  bool no_prefix_cache_ = false;
-  bool allow_control_tokens_ = false;
-  ChatFlags chat_;
-  EngineFlags engine_;
 };
 
 }  // namespace

@@ -12,6 +12,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* kFolderPrefix = "models--";
+
 // Others may be reading, so a file is made under such a name and then renamed.
 fs::path temporary_beside(const fs::path& path) {
   return path.parent_path() / fmt::format(".scoria-{:016x}", random_seed());
@@ -20,7 +22,16 @@ fs::path temporary_beside(const fs::path& path) {
 }  // namespace
 
 Cache::Cache(const fs::path& root, std::string repository)
-    : folder_(fs::absolute(root) / ("models--" + repository.replace(repository.find('/'), 1, "--"))) {}
+    : folder_(fs::absolute(root) / (kFolderPrefix + repository.replace(repository.find('/'), 1, "--"))) {}
+
+std::optional<std::string> Cache::repository_of(const fs::path& folder) {
+  std::string name = folder.filename().string();
+  if (!name.starts_with(kFolderPrefix)) return std::nullopt;
+  name.erase(0, std::string_view(kFolderPrefix).size());
+  const std::size_t slash = name.find("--");
+  if (slash == std::string::npos || !parse_model_name(name.replace(slash, 2, "/"))) return std::nullopt;
+  return name;
+}
 
 fs::path Cache::blob(const std::string& hash) const {
   return folder_ / "blobs" / hash;

@@ -17,6 +17,9 @@ class Cache {
  public:
   Cache(const std::filesystem::path& root, std::string repository);
 
+  // Whose folder this is, of those in the root.
+  static std::optional<std::string> repository_of(const std::filesystem::path& folder);
+
   std::filesystem::path blob(const std::string& hash) const;
   std::filesystem::path lock_file(const std::string& hash) const;
   std::filesystem::path snapshot(const std::string& commit) const;

@@ -76,14 +76,14 @@ std::vector<Candidate> best_matches(const std::vector<Candidate>& candidates, st
 }
 
 // The last word of each name where that tells them apart, and otherwise the names.
-std::string labels_of(const std::vector<Candidate>& candidates) {
+std::vector<std::string> labels_of(const std::vector<Candidate>& candidates) {
   std::set<std::string> labels;
   for (const Candidate& c : candidates) labels.insert(c.stem.substr(c.stem.find_last_of("-./") + 1));
   if (labels.size() < candidates.size()) {
     labels.clear();
     for (const Candidate& c : candidates) labels.insert(c.stem);
   }
-  return in_quotes(fmt::format("{}", fmt::join(labels, ", ")), 600);
+  return {labels.begin(), labels.end()};
 }
 
 std::vector<std::string> files_of(const Candidate& model) {
@@ -118,7 +118,11 @@ std::vector<std::string> choose_gguf(const ModelName& name, std::span<const std:
   if (matches.size() == 1) return files_of(matches.front());
   fail(ErrorKind::not_found, "{} has {} for {}. Use {}:LABEL with one of {}.", name.repository,
        matches.empty() ? "no GGUF file" : "several GGUF files", in_quotes(quant_of(name)), name.repository,
-       labels_of(matches.empty() ? candidates : matches));
+       in_quotes(fmt::format("{}", fmt::join(labels_of(matches.empty() ? candidates : matches), ", ")), 600));
+}
+
+std::vector<std::string> gguf_labels(std::span<const std::string> paths) {
+  return labels_of(candidates_in(paths));
 }
 
 std::vector<std::string> usual_gguf_names(const ModelName& name) {

@@ -15,6 +15,9 @@ bool is_gguf_model(std::string_view path);
 // The file that `name` selects from `paths`, or every part, in order, if it is split.
 std::vector<std::string> choose_gguf(const ModelName& name, std::span<const std::string> paths);
 
+// For each model among `paths`, a label that selects it.
+std::vector<std::string> gguf_labels(std::span<const std::string> paths);
+
 // What publishers call such a file.
 std::vector<std::string> usual_gguf_names(const ModelName& name);
 

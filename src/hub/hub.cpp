@@ -26,7 +26,7 @@ class Fetch {
 
  private:
   fs::path offline() const {
-    if (const auto model = from_cache()) return *model;
+    if (const auto model = cached_model(name_, parts_, cache_)) return *model;
     fail(ErrorKind::not_found, "{} is not in the cache at {}, or only part of it is. Unset HF_HUB_OFFLINE to get it.",
          in_quotes(name_.quant.empty() ? name_.repository : name_.repository + ':' + name_.quant),
          in_quotes(settings_.cache.string()));
@@ -40,7 +40,7 @@ class Fetch {
       remote.emplace(settings_, name_.repository, usual_names(name_));
       paths = files_on(*remote);
     } catch (const Error& error) {
-      const auto model = from_cache();
+      const auto model = cached_model(name_, parts_, cache_);
       if (!model) throw;
       log_warning("Using the cached copy of {}, which may be out of date. {}", name_.repository, error.what());
       return *model;
@@ -66,19 +66,6 @@ class Fetch {
     download(remote, *file, cache_, on_progress_);
     cache_.add(remote.commit(), path, file->hash);
     return true;
-  }
-
-  // Nothing unless the cache has every file.
-  std::optional<fs::path> from_cache() const {
-    const std::optional<std::string> commit = cache_.main_commit();
-    if (!commit) return std::nullopt;
-    const auto obtain = [&](const std::string& path) { return cache_.has(*commit, path); };
-    try {
-      return gather_model(name_, parts_, {cache_.snapshot(*commit), cache_.files(*commit), obtain});
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::not_found) throw;
-      return std::nullopt;
-    }
   }
 
   ModelName name_;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "hub/cache.hpp"
 #include "hub/hub.hpp"
 #include "hub/names.hpp"
 
@@ -20,6 +21,9 @@ struct Snapshot {
 
 // Obtains the files that the model needs, and no others. Returns the GGUF file or the folder.
 std::filesystem::path gather_model(const ModelName& name, Parts parts, const Snapshot& snapshot);
+
+// The same from the cache alone. Nothing unless it has every file.
+std::optional<std::filesystem::path> cached_model(const ModelName& name, Parts parts, const Cache& cache);
 
 // The paths to ask for where there is no listing.
 std::vector<std::string> usual_names(const ModelName& name);

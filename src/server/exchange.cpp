@@ -17,9 +17,10 @@ Exchange::~Exchange() {
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
   const std::string tokens = fmt::format(", {} prompt tokens ({} cached), {} generated", totals_.prompt_tokens,
                                          totals_.cached_tokens, totals_.generated_tokens);
-  log_info("{} {} in {:.3f} s{}{}", subject_, status_, elapsed.count(), totals_.prompt_tokens > 0 ? tokens : "",
-           remarks_);
+  log_info("{} {} in {:.3f} s{}{}{}", subject_, status_, elapsed.count(), offer_ ? ", " + in_quotes(offer_->name) : "",
+           totals_.prompt_tokens > 0 ? tokens : "", remarks_);
   metrics_.count_request(route_, status_);
+  offer_.reset();
   --open_;
   open_.notify_all();
 }

@@ -8,6 +8,7 @@
 #include "server/http.hpp"
 #include "server/http_error.hpp"
 #include "server/metrics.hpp"
+#include "server/wire.hpp"
 
 namespace scoria::server {
 
@@ -21,6 +22,9 @@ class Exchange {
   Exchange(const Exchange&) = delete;
   Exchange& operator=(const Exchange&) = delete;
 
+  // The model stays loaded until the exchange ends.
+  const Offer& hold(std::shared_ptr<const Offer> offer) { return *(offer_ = std::move(offer)); }
+
   void note_status(int status) { status_ = status; }
   void note_departure() { status_ = 499; }  // of the client, as nginx numbers it
   void note_failure(const HttpError& error);
@@ -33,6 +37,7 @@ class Exchange {
   std::string_view route_;
   Metrics& metrics_;
   std::atomic<int>& open_;
+  std::shared_ptr<const Offer> offer_;
   int status_ = 200;
   FinishEvent totals_;
   std::string remarks_;

@@ -77,6 +77,7 @@ void answer(const HttpServer::Handler& handler, const httplib::Request& request,
   HttpResponse made = handler({.method = request.method,
                                .path = request.path,
                                .peer = request.remote_addr,
+                               .model = request.get_param_value("model"),
                                .header = [&](const std::string& name) { return request.get_header_value(name); },
                                .read_body = [&] { return reader == nullptr ? "" : read_body(request, *reader); },
                                .client_left = request.is_connection_closed});

@@ -14,7 +14,8 @@ namespace scoria::server {
 struct HttpRequest {
   std::string method;
   std::string path;
-  std::string peer;  // its address
+  std::string peer;   // its address
+  std::string model;  // from the query
   // These two serve until the handler returns. A body is not read until it is asked for.
   std::function<std::string(const std::string& name)> header;  // empty if absent
   std::function<std::string()> read_body;                      // throws an HttpError

@@ -17,18 +17,6 @@ std::vector<TokenId> encode(const Field& text, const Field& add_special_tokens, 
 
 }  // namespace
 
-Json openai_model(const Offer& offer) {
-  return {{"id", offer.name},
-          {"object", "model"},
-          {"created", offer.loaded_at},
-          {"owned_by", "scoria"},
-          {"max_model_len", offer.service.context()}};
-}
-
-Json openai_models(const Offer& offer) {
-  return {{"object", "list"}, {"data", Json::array({openai_model(offer)})}};
-}
-
 Json native_model(const Offer& offer) {
   const Service& service = offer.service;
   const std::optional<ChatTemplate>& chat = service.text().working_template();
@@ -41,14 +29,6 @@ Json native_model(const Offer& offer) {
           {"chat", chat.has_value()},
           {"tools", chat && chat->reply_format(true).has_tool_calls()},
           {"think_switch", chat && chat->has_think_switch()}};
-}
-
-Json native_health(const Offer& offer) {
-  const auto [occupancy, healthy] = offer.service.status();
-  return {{"healthy", healthy},
-          {"running", occupancy.running},
-          {"waiting", occupancy.waiting},
-          {"cache_use", occupancy.cache_held}};
 }
 
 Json native_tokenize(RequestBody& body, const Offer& offer) {
@@ -69,14 +49,12 @@ Json tokenizer_info(const Offer& offer) {
 
 // The second names are llama.cpp's.
 Json tokenize(RequestBody& body, const Offer& offer) {
-  body["model"];
   return {
       {"tokens", encode(body.either("prompt", "content"), body.either("add_special_tokens", "add_special"), offer)}};
 }
 
 // Control tokens are spelled out, so that tokenizing the text gives them back.
 Json detokenize(RequestBody& body, const Offer& offer) {
-  body["model"];
   const Tokenizer& tokenizer = offer.service.text().tokenizer();
   Detokenizer detokenizer(tokenizer, TextPosition::start);
   std::string text;

@@ -70,9 +70,9 @@ constexpr auto kUnimplemented = std::to_array<Unimplemented>({
     {"top_a", "0"},
 });
 
-// They cannot change an answer. There is one model, whatever a request calls it.
+// They cannot change an answer.
 constexpr auto kHarmless =
-    std::to_array<std::string_view>({"metadata", "model", "prediction", "prompt_cache_key", "prompt_cache_retention",
+    std::to_array<std::string_view>({"metadata", "prediction", "prompt_cache_key", "prompt_cache_retention",
                                      "safety_identifier", "service_tier", "store", "user"});
 
 // Clients ask for "no limit" with any huge number.

@@ -10,10 +10,7 @@ Generation openai_chat(RequestBody& body, const Offer& offer);
 Generation openai_completions(RequestBody& body, const Offer& offer);
 Generation native_chat(RequestBody& body, const Offer& offer);
 
-Json openai_model(const Offer& offer);
-Json openai_models(const Offer& offer);
 Json native_model(const Offer& offer);
-Json native_health(const Offer& offer);
 Json native_tokenize(RequestBody& body, const Offer& offer);
 
 // Those that lm-evaluation-harness looks for.

@@ -20,16 +20,12 @@ constexpr std::string_view kOpenApi =
 
 constexpr std::string_view kOpenPath = "/health";
 constexpr std::string_view kModelPrefix = "/v1/models/";
-constexpr int kSpareConnections = 256;  // beside those that wait for a reply
+constexpr int kSpareConnections = 512;  // for replies that run, and for clients between two requests
 
 using Describe = Json (*)(const Offer&);
 using Answer = Json (*)(RequestBody&, const Offer&);
 using Generate = Generation (*)(RequestBody&, const Offer&);
 using OwnRoute = HttpResponse (Server::*)(const HttpRequest&);
-
-Json openapi(const Offer& /*offer*/) {
-  return Json::parse(kOpenApi);
-}
 
 HttpResponse refusal(const HttpError& error) {
   HttpResponse response{.status = error.status, .body = error.body()};
@@ -60,10 +56,10 @@ std::span<const Server::Route> Server::routes() {
   static constexpr auto kRoutes = std::to_array<Route>({
       {"/v1/chat/completions", openai_chat},
       {"/v1/completions", openai_completions},
-      {"/v1/models", openai_models},
+      {"/v1/models", &Server::list_models},
       {kModelPrefix, &Server::one_model},
       {"/scoria/chat", native_chat},
-      {"/scoria/health", native_health},
+      {"/scoria/health", &Server::native_health},
       {"/scoria/model", native_model},
       {"/scoria/tokenize", native_tokenize},
       {"/tokenizer_info", tokenizer_info},
@@ -71,21 +67,21 @@ std::span<const Server::Route> Server::routes() {
       {"/detokenize", Answer{detokenize}},
       {kOpenPath, &Server::health},
       {"/metrics", &Server::metrics},
-      {"/openapi.json", openapi},
+      {"/openapi.json", &Server::openapi},
   });
   return kRoutes;
 }
 
-Server::Server(HttpServer& http, Offer offer, SiteCheck sites, std::optional<ApiKey> key)
-    : http_(http), offer_(std::move(offer)), sites_(std::move(sites)), key_(std::move(key)) {}
+Server::Server(HttpServer& http, Catalog& catalog, SiteCheck sites, std::optional<ApiKey> key)
+    : http_(http), catalog_(catalog), sites_(std::move(sites)), key_(std::move(key)) {}
 
-void Server::run() {
+void Server::run(int most_waiting) {
   std::vector<std::string> post_paths;
   for (const Route& route : routes()) {
     if (route.is_post()) post_paths.emplace_back(route.path);
   }
   http_.run([this](const HttpRequest& request) { return handle(request); }, post_paths,
-            offer_.service.capacity() + kSpareConnections);
+            most_waiting + kSpareConnections);
 }
 
 void Server::drain() {
@@ -133,40 +129,68 @@ HttpResponse Server::dispatch(const HttpRequest& request, const Route* route,
     response.headers.emplace_back("Allow", method);
     return response;
   }
+  const auto offer_for = [&](std::string_view name) -> const Offer& {
+    return exchange->hold(catalog_.acquire(name, request.client_left));
+  };
+  const auto named_in = [&](RequestBody& body) {
+    return body["model"].present() ? body["model"].string() : request.model;
+  };
   const Overloaded call{
-      [&](Describe describe) { return HttpResponse{.body = json_text(describe(offer_))}; },
+      [&](Describe tell) { return HttpResponse{.body = json_text(tell(offer_for(request.model)))}; },
       [&](OwnRoute own) { return (this->*own)(request); },
       [&](Answer answer) {
         RequestBody body(request.read_body());
-        HttpResponse response{.body = json_text(answer(body, offer_))};
+        HttpResponse response{.body = json_text(answer(body, offer_for(named_in(body))))};
         return with_unread_fields(std::move(response), body.unread(), *exchange);
       },
       [&](Generate generate) {
         std::optional<RequestBody> body(request.read_body());
-        Generation generation = generate(*body, offer_);
+        const Offer& offer = offer_for(named_in(*body));
+        Generation generation = generate(*body, offer);
         const std::string unread = body->unread();
         body.reset();  // it may be large, and the wait long
-        return with_unread_fields(deliver(std::move(generation), offer_.service, request, exchange), unread, *exchange);
+        return with_unread_fields(deliver(std::move(generation), offer.service, request, exchange), unread, *exchange);
       },
   };
   return std::visit(call, route->handler);
 }
 
 HttpResponse Server::health(const HttpRequest& /*request*/) {
-  const bool healthy = offer_.service.status().healthy;
+  const bool healthy = catalog_.status().healthy;
   return {.status = healthy ? 200 : 503, .body = json_text({{"status", healthy ? "ok" : "unhealthy"}})};
 }
 
 HttpResponse Server::metrics(const HttpRequest& /*request*/) {
-  return {.content_type = "text/plain; version=0.0.4", .body = metrics_.report(offer_.service.status())};
+  return {.content_type = "text/plain; version=0.0.4", .body = metrics_.report(catalog_.status())};
+}
+
+HttpResponse Server::native_health(const HttpRequest& /*request*/) {
+  const auto [occupancy, healthy] = catalog_.status();
+  return {.body = json_text({{"healthy", healthy},
+                             {"running", occupancy.running},
+                             {"waiting", occupancy.waiting},
+                             {"cache_use", occupancy.cache_held}})};
+}
+
+HttpResponse Server::list_models(const HttpRequest& /*request*/) {
+  Json models = Json::array();
+  for (const Catalog::Row& model : catalog_.rows()) models.push_back(describe(model));
+  return {.body = json_text({{"object", "list"}, {"data", std::move(models)}})};
 }
 
 HttpResponse Server::one_model(const HttpRequest& request) {
-  const std::string_view name = std::string_view(request.path).substr(kModelPrefix.size());
-  if (name == offer_.name) return {.body = json_text(openai_model(offer_))};
-  throw HttpError(404, "model_not_found",
-                  fmt::format("There is no model {}. This server has {}.", in_quotes(name), in_quotes(offer_.name)),
-                  "model");
+  return {.body = json_text(describe(catalog_.row(request.path.substr(kModelPrefix.size()))))};
+}
+
+HttpResponse Server::openapi(const HttpRequest& /*request*/) {
+  return {.body = std::string(kOpenApi)};
+}
+
+Json Server::describe(const Catalog::Row& model) const {
+  Json entry{{"id", model.name}, {"object", "model"}, {"created", started_at_}, {"owned_by", "scoria"}};
+  entry["loaded"] = model.context.has_value();
+  if (model.context) entry["max_model_len"] = *model.context;
+  return entry;
 }
 
 }  // namespace scoria::server

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "server/access.hpp"
+#include "server/catalog.hpp"
 #include "server/exchange.hpp"
 #include "server/wire.hpp"
 
@@ -13,11 +14,11 @@ namespace scoria::server {
 // Checks who is asking, and hands each request to its route.
 class Server {
  public:
-  // With no key, anyone may call. `http` must outlive it.
-  Server(HttpServer& http, Offer offer, SiteCheck sites, std::optional<ApiKey> key);
+  // With no key, anyone may call. `http` and `catalog` must outlive it.
+  Server(HttpServer& http, Catalog& catalog, SiteCheck sites, std::optional<ApiKey> key);
 
-  // Answers until drain() is done.
-  void run();
+  // Answers until drain() is done. It takes as many connections as `most_waiting` requests need, and some to spare.
+  void run(int most_waiting);
 
   // From another thread: refuses new requests, waits for those under way, and ends run().
   void drain();
@@ -30,13 +31,18 @@ class Server {
   HttpResponse dispatch(const HttpRequest& request, const Route* route, const std::shared_ptr<Exchange>& exchange);
   HttpResponse health(const HttpRequest& request);
   HttpResponse metrics(const HttpRequest& request);
+  HttpResponse native_health(const HttpRequest& request);
+  HttpResponse list_models(const HttpRequest& request);
   HttpResponse one_model(const HttpRequest& request);
+  HttpResponse openapi(const HttpRequest& request);
+  Json describe(const Catalog::Row& model) const;
 
   HttpServer& http_;
-  Offer offer_;
+  Catalog& catalog_;
   SiteCheck sites_;
   std::optional<ApiKey> key_;
   Metrics metrics_;
+  std::int64_t started_at_ = unix_time();
   std::atomic<int> open_exchanges_ = 0;
   std::atomic<bool> draining_ = false;
 };

@@ -20,7 +20,6 @@ struct Offer {
   std::string name;
   bool allow_control_tokens = false;  // as in ReplyOptions
   std::optional<bool> think;          // for a request that does not say
-  std::int64_t loaded_at = 0;         // Unix time
 };
 
 // Some events of one reply, joined: the latest for a stream, and otherwise all. Both are worded by the same code, so

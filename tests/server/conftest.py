@@ -15,7 +15,7 @@ def scripted(tmp_path_factory) -> Path:
 @pytest.fixture
 def serve(build_dir, tmp_path) -> Callable[..., Server]:
     """The servers of one test share a home."""
-    return lambda model, *flags, **options: Server(build_dir / "scoria", tmp_path / "home", model, *flags, **options)
+    return lambda *arguments, **options: Server(build_dir / "scoria", tmp_path / "home", *arguments, **options)
 
 
 @pytest.fixture(scope="session")

@@ -18,11 +18,17 @@ PATIENCE_S = 300  # only so that a hang fails the test
 
 
 class Server:
-    def __init__(self, program: Path, home: Path, model: Path, *flags: object, env: Mapping[str, str] | None = None):
+    def __init__(self, program: Path, home: Path, *arguments: object, env: Mapping[str, str] | None = None):
         inherited = {name: value for name, value in os.environ.items() if name != "SCORIA_API_KEY"}
         self.process = subprocess.Popen(
-            [program, "serve", model, "--port", "0", "--backend", "cpu", *map(str, flags)],
-            env={**inherited, "SCORIA_HOME": str(home), **(env or {})},
+            [program, "serve", "--port", "0", "--backend", "cpu", *map(str, arguments)],
+            env={
+                **inherited,
+                "SCORIA_HOME": str(home),
+                "HF_HUB_CACHE": str(home / "hub"),
+                "HF_HUB_OFFLINE": "1",
+                **(env or {}),
+            },
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,

@@ -1,0 +1,193 @@
+#include "cli/served_models.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "base/display.hpp"
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "base/log.hpp"
+#include "base/system.hpp"
+#include "base/text_file.hpp"
+#include "cli/command_line.hpp"
+#include "cli/model_argument.hpp"
+#include "hub/hub.hpp"
+#include "hub/store.hpp"
+#include "models/checkpoint.hpp"
+
+namespace scoria::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using server::Listing;
+
+constexpr int kSettingsVersion = 1;
+constexpr int kDefaultUnloadSeconds = 600;
+constexpr int kLongestQueue = 10'000;  // each waiting request has a thread
+
+Listing make_listing(std::string name, const fs::path& path, const ModelFlags& flags, int usual_unload_seconds) {
+  if (flags.service.queue > kLongestQueue)
+    fail(ErrorKind::invalid_argument, "--queue takes a number up to {}.", kLongestQueue);
+  ServiceOptions options = flags.service;
+  options.engine = flags.engine.options();
+  options.engine.chat_template = flags.chat.read_template();
+  options.prefix_cache = !flags.no_prefix_cache;
+  const auto load = [name, path, options, chat = flags.chat] {
+    auto service = std::make_unique<Service>(path, options);
+    log_info("Loaded {} on {}.", in_quotes(name), service->device());
+    log_info("Its context is {} tokens. Up to {} replies run together, in a cache of {} tokens.", service->context(),
+             service->parallel(), service->cache_tokens());
+    const std::optional<ChatTemplate>& chat_template = service->text().working_template();
+    chat.warn_unless_heeded(chat_template && chat_template->has_think_switch());
+    return service;
+  };
+  const std::chrono::seconds idle(flags.unload_after.value_or(usual_unload_seconds));
+  return {.name = std::move(name),
+          .load = load,
+          .allow_control_tokens = flags.allow_control_tokens,
+          .think = flags.chat.think,
+          .unload_after = idle.count() == 0 ? std::nullopt : std::optional(idle)};
+}
+
+// The store holds whatever its other clients have downloaded, speech and vision models too.
+bool is_runnable(const fs::path& path) {
+  try {
+    const Checkpoint checkpoint{ModelFiles(path)};
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+// Each call gives the models that the calls before it have not seen.
+auto store_watcher(const ModelFlags& flags) {
+  return [flags, seen = std::set<fs::path>()]() mutable {
+    std::vector<Listing> added;
+    for (const auto& [name, path] : hub::stored_models()) {
+      if (seen.insert(path).second && is_runnable(path))
+        added.push_back(make_listing(name, path, flags, kDefaultUnloadSeconds));
+    }
+    return added;
+  };
+}
+
+class SettingsFile {
+ public:
+  explicit SettingsFile(const fs::path& path)
+      : origin_(quoted_path(path)),
+        folder_(fs::absolute(path).parent_path()),
+        json_(parse_json(read_text_file(path), origin_)) {}
+
+  void add_to(server::CatalogOptions& catalog, const ModelFlags& common) {
+    check_keys(json_, "the whole", {"version", "default", "models"});
+    expect(json_["version"] == kSettingsVersion, "version", std::to_string(kSettingsVersion));
+    if (const auto name = text(json_, "default")) catalog.default_name = name;
+    Json& models = json_["models"];
+    expect(models.is_null() || models.is_object(), "models", "an object, with an entry for each name");
+    for (auto& [name, model] : models.items()) catalog.listings.push_back(read_model(name, model, common));
+  }
+
+ private:
+  void expect(bool holds, std::string_view what, std::string_view expected) const {
+    if (!holds) fail(ErrorKind::bad_file, "In {}, {} must be {}. Correct it.", origin_, what, expected);
+  }
+
+  void check_keys(const Json& object, std::string_view what, const std::set<std::string>& known) const {
+    expect(object.is_object(), what, "an object");
+    for (const auto& [key, value] : object.items()) {
+      expect(known.contains(key), "the key " + in_quotes(key), fmt::format("one of {}", fmt::join(known, ", ")));
+    }
+  }
+
+  std::optional<std::string> text(Json& object, const char* key) const {
+    if (object[key].is_null()) return std::nullopt;
+    expect(object[key].is_string(), key, "a string");
+    return object[key].get<std::string>();
+  }
+
+  std::vector<std::string> words(Json& object, const char* key) const {
+    const Json& list = object[key];
+    if (list.is_null()) return {};
+    const auto is_word = [](const Json& word) { return word.is_string(); };
+    expect(list.is_array() && std::all_of(list.begin(), list.end(), is_word), key, "a list of strings");
+    return list.get<std::vector<std::string>>();
+  }
+
+  Listing read_model(const std::string& name, Json& model, ModelFlags flags) const {
+    check_keys(model, in_quotes(name), {"model", "aliases", "flags"});
+    std::optional<std::string>& template_file = flags.chat.template_file;
+    const std::optional<std::string> common_template = std::exchange(template_file, std::nullopt);
+    parse_flags(flags.parameters(), words(model, "flags"),
+                fmt::format("In {}, the flags of {}", origin_, in_quotes(name)));
+    template_file = template_file ? (folder_ / *template_file).string() : common_template;
+
+    Listing listing = make_listing(name, locate(text(model, "model").value_or(name)), flags, kDefaultUnloadSeconds);
+    listing.aliases = words(model, "aliases");
+    return listing;
+  }
+
+  fs::path locate(const std::string& model) const {
+    const fs::path beside = folder_ / model;
+    return ModelArgument{fs::exists(beside) || !hub::is_hub_name(model) ? beside.string() : model}.locate();
+  }
+
+  std::string origin_;
+  fs::path folder_;  // from which its paths count
+  Json json_;
+};
+
+}  // namespace
+
+Parameters ModelFlags::parameters() {
+  return Parameters{
+             {.name = "--parallel",
+              .target = &service.parallel,
+              .help = "Replies that run together (default: 32, or what fits)",
+              .minimum = 1},
+             {.name = "--cache-contexts",
+              .target = &service.contexts,
+              .help = "The cache that they share, in whole contexts (default: 4, or what fits)",
+              .minimum = 1},
+             {"--queue", &service.queue, "Replies that may wait besides"},
+             {"--no-prefix-cache", &no_prefix_cache, "Compute every prompt from its beginning"},
+             {"--allow-control-tokens", &allow_control_tokens, "Let messages spell tokens such as <|im_end|>"},
+             {"--unload-after", &unload_after, "Idle seconds; 0 is never (default: never for a MODEL, 600 for others)"},
+         } +
+         chat.parameters() + engine.parameters();
+}
+
+Parameters ServedModels::parameters() {
+  return Parameters{
+             {"MODEL", &arguments,
+              "GGUF files, checkpoint folders or owner/repo[:quant] (default: all that are downloaded)"},
+             {"--name", &name, "What clients see the first MODEL called (default: its file's or repository's name)"},
+             {"--settings", &settings_file, "A JSON file of models, their aliases and flags, and the default"},
+             {.name = "--max-loaded",
+              .target = &most_loaded,
+              .help = "Models in memory at once (default: as many as fit)",
+              .minimum = 1},
+         } +
+         flags.parameters();
+}
+
+server::CatalogOptions ServedModels::gather() const {
+  if (name && (arguments.empty() || name->empty()))
+    fail(ErrorKind::invalid_argument, "--name needs a MODEL, and a name for it.");
+  // The rest is for the system and other programs.
+  server::CatalogOptions catalog{
+      .most_loaded = most_loaded, .most_waiting = flags.service.queue, .host_memory = host_memory() / 4 * 3};
+  for (const std::string& argument : arguments) {
+    const ModelArgument model{argument};
+    const std::string shown = name && catalog.listings.empty() ? *name : model.short_name();
+    catalog.listings.push_back(make_listing(shown, model.locate(), flags, 0));
+    if (!catalog.default_name) catalog.default_name = shown;
+  }
+  if (settings_file) SettingsFile(*settings_file).add_to(catalog, flags);
+  if (arguments.empty()) catalog.discover = store_watcher(flags);
+  return catalog;
+}
+
+}  // namespace scoria::cli
