@@ -23,9 +23,9 @@ from tokenizers import trainers
 sys.path.extend(str(Path(__file__).resolve().parents[1] / folder) for folder in ("tests", "tests/text/grammar"))
 
 from grammar_driver import GrammarDriver  # type: ignore[import-not-found]
-from schema_cases import CASES  # type: ignore[import-not-found]
 
 from support import trained_tokenizers as trained  # type: ignore[import-not-found]
+from support.schema_cases import CASES  # type: ignore[import-not-found]
 
 TOKENS = 150_000
 CODE_CHARACTERS = 60_000_000

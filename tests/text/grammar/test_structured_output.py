@@ -9,9 +9,9 @@ import re
 import jsonschema
 import pytest
 from grammar_driver import GrammarDriver
-from schema_cases import BOOLEAN, CASES, INTEGER, STRING, array, record, ref, string
 
 from support import trained_tokenizers as trained
+from support.schema_cases import BOOLEAN, CASES, INTEGER, STRING, array, record, ref, string
 
 SAMPLES = 50  # of each of the 20 schemas
 
