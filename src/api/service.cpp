@@ -37,8 +37,9 @@ Service::Loaded Service::load(const ModelFiles& files, const Device& device) con
   LoadOptions wanted{.sequences = options_.parallel.value_or(kDefaultParallel),
                      .contexts = options_.contexts.value_or(kDefaultContexts),
                      .suppressed_tokens = text_.settings().suppressed_ids};
-  const auto halve = [](int& count, const std::optional<int>& fixed) {
-    return !fixed && count > 1 && (count /= 2) > 0;
+  if (!options_.may_shrink) wanted.step_tokens = device.is_gpu ? kGpuStepTokens : kCpuStepTokens;
+  const auto halve = [&](int& count, const std::optional<int>& fixed) {
+    return options_.may_shrink && !fixed && count > 1 && (count /= 2) > 0;
   };
   for (const Checkpoint checkpoint(files);;) {
     try {

@@ -20,6 +20,7 @@ struct ServiceOptions {
   // Those two that are left empty shrink until the model fits its device.
   std::optional<int> parallel;  // replies that run together
   std::optional<int> contexts;  // the size of the cache that they share
+  bool may_shrink = true;       // or else it fails, and the chunks of prompts keep their size too
   int queue = 512;              // replies that may wait besides
   bool prefix_cache = true;
 };

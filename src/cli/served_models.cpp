@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -35,8 +36,10 @@ Listing make_listing(std::string name, const fs::path& path, const ModelFlags& f
   options.engine = flags.engine.options();
   options.engine.chat_template = flags.chat.read_template();
   options.prefix_cache = !flags.no_prefix_cache;
-  const auto load = [name, path, options, chat = flags.chat] {
-    auto service = std::make_unique<Service>(path, options);
+  const auto load = [name, path, options, chat = flags.chat](bool may_shrink) {
+    ServiceOptions chosen = options;
+    chosen.may_shrink = may_shrink;
+    auto service = std::make_unique<Service>(path, chosen);
     log_info("Loaded {} on {}.", in_quotes(name), service->device());
     log_info("Its context is {} tokens. Up to {} replies run together, in a cache of {} tokens.", service->context(),
              service->parallel(), service->cache_tokens());
@@ -62,15 +65,22 @@ bool is_runnable(const fs::path& path) {
   }
 }
 
-// Each call gives the models that the calls before it have not seen.
-auto store_watcher(const ModelFlags& flags) {
-  return [flags, seen = std::set<fs::path>()]() mutable {
-    std::vector<Listing> added;
-    for (const auto& [name, path] : hub::stored_models()) {
-      if (seen.insert(path).second && is_runnable(path))
-        added.push_back(make_listing(name, path, flags, kDefaultUnloadSeconds));
+std::string_view repository_of(const hub::StoredModel& model) {
+  return std::string_view(model.name).substr(0, model.name.find(':'));
+}
+
+auto store_lister(const ModelFlags& flags) {
+  return [flags, runnable = std::map<fs::path, bool>()]() mutable {
+    const std::vector<hub::StoredModel> stored = hub::stored_models();
+    std::vector<Listing> listings;
+    for (const hub::StoredModel& model : stored) {
+      if (!runnable.contains(model.path)) runnable[model.path] = is_runnable(model.path);
+      if (!runnable[model.path]) continue;
+      Listing& listing = listings.emplace_back(make_listing(model.name, model.path, flags, kDefaultUnloadSeconds));
+      if (std::ranges::count(stored, repository_of(model), repository_of) == 1)
+        listing.aliases.emplace_back(repository_of(model));
     }
-    return added;
+    return listings;
   };
 }
 
@@ -183,10 +193,14 @@ server::CatalogOptions ServedModels::gather() const {
     const ModelArgument model{argument};
     const std::string shown = name && catalog.listings.empty() ? *name : model.short_name();
     catalog.listings.push_back(make_listing(shown, model.locate(), flags, 0));
+    if (const std::string file = fs::path(argument).filename().string();
+        fs::is_regular_file(argument) && file != shown) {
+      catalog.listings.back().aliases.push_back(file);
+    }
     if (!catalog.default_name) catalog.default_name = shown;
   }
   if (settings_file) SettingsFile(*settings_file).add_to(catalog, flags);
-  if (arguments.empty()) catalog.discover = store_watcher(flags);
+  if (arguments.empty()) catalog.discover = store_lister(flags);
   return catalog;
 }
 

@@ -11,14 +11,9 @@ namespace {
 // A reply waits for the whole of a step, so beside replies a prompt gets only this part of a chunk.
 constexpr int kChunkPartsBesideReplies = 4;
 
-bool is_decoding(const Sequence& sequence) {
-  return sequence.length() - sequence.cache.size() == 1;
-}
-
 }  // namespace
 
-Scheduler::Scheduler(const CacheLayout& layout, const CacheShape& cache)
-    : layout_(layout), pages_(cache.pages), pool_(layout_, cache) {
+Scheduler::Scheduler(const CacheLayout& layout, const CacheShape& cache) : layout_(layout), pool_(layout_, cache) {
   for (std::vector<Share>& shares : shares_) shares.reserve(static_cast<std::size_t>(cache.sequences));
 }
 
@@ -33,9 +28,9 @@ RequestId Scheduler::add(Request request) {
   if (job.request.host_sampler) job.request.run_ahead = 0;
   if (job.request.scores_prompt) job.to_score = job.prompt() - 1;
   for (const Pool pool : kPools) {
-    if (layout_.page_quota(job.positions())[pool] <= pages_[pool]) continue;
+    if (layout_.page_quota(job.positions())[pool] <= pool_.pages(pool)) continue;
     fail(ErrorKind::context_overflow, "The request may reach {} tokens, but the cache holds {}. Ask for fewer.",
-         job.limit, pages_[pool] * kPageTokens);
+         job.limit, pool_.pages(pool) * kPageTokens);
   }
   waiting_.push_back(std::move(job));
   return next_id_++;
@@ -62,31 +57,16 @@ Occupancy Scheduler::occupancy() const {
   Occupancy now{
       .running = static_cast<int>(running_.size()), .waiting = static_cast<int>(waiting_.size()), .pauses = pauses_};
   for (const Pool pool : kPools) {
-    if (pages_[pool] > 0) now.cache_held = std::max(now.cache_held, 1 - 1.0 * free_pages(pool) / pages_[pool]);
+    if (pool_.pages(pool) > 0)
+      now.cache_held = std::max(now.cache_held, 1 - 1.0 * free_pages(pool) / pool_.pages(pool));
   }
   return now;
 }
 
 // Admission
 
-// Whether the cache holds the sequences at their present lengths, were none to share a page. A newcomer needs a page of
-// room for each besides, or it would pause at once.
-bool Scheduler::fits(Counted counted, const Job* newcomer) const {
-  PerPool<int> needed;
-  const auto count = [&](const Job& job, int length) {
-    const PerPool<int> quota =
-        layout_.page_quota(std::min(job.positions(), length + (newcomer == nullptr ? 0 : kPageTokens)));
-    for (const Pool pool : kPools) needed[pool] += quota[pool];
-  };
-  if (newcomer != nullptr) count(*newcomer, newcomer->prompt());
-  for (const Sequence& sequence : pool_.sequences()) {
-    if (counted == Counted::running ? sequence.running : !sequence.idle()) count(sequence.job, sequence.length());
-  }
-  return std::ranges::all_of(kPools, [&](Pool pool) { return needed[pool] <= pages_[pool]; });
-}
-
 void Scheduler::admit_waiting() {
-  for (; !waiting_.empty() && fits(Counted::not_idle, &waiting_.front()); waiting_.pop_front()) {
+  for (; !waiting_.empty(); waiting_.pop_front()) {
     Sequence* sequence = pool_.start(waiting_.front());
     if (sequence == nullptr) return;
     running_.push_back(sequence);
@@ -107,26 +87,38 @@ void Scheduler::pause(Sequence& sequence) {
 
 const Step* Scheduler::plan_step() {
   if (steps_in_flight() == kMaxQueuedSteps || !host_rows_.empty()) return nullptr;
-  while (!fits(Counted::running)) pause(*running_.back());
-  if (!fits(Counted::not_idle)) return nullptr;  // a stopped sequence holds its pages until its steps are complete
-  admit_waiting();
   for (Sequence* sequence : running_) {  // a reply may have grown into LongRoPE's other angles
     if (sequence->steps_in_flight == 0 && !sequence->cache.has_angles_for(sequence->length())) sequence->resume(0);
   }
+  while (!pool_.fits(SequencePool::Counted::running)) pause(*running_.back());
+  // A stopped sequence holds its pages until its steps are complete.
+  if (!pool_.fits(SequencePool::Counted::not_idle)) return nullptr;
+  admit_waiting();
   step_.spans.clear();
   step_.outputs.clear();
   shares_of(planned_).clear();
 
   const int room = room_in_step();
   int rows = 0;
-  for (const bool decoding : {true, false}) {  // prompts get the room that replies leave
+  const auto plan_all = [&](Stage stage, int end_row) {
     for (Sequence* sequence : running_) {
-      if (is_decoding(*sequence) == decoding) rows += plan_span(*sequence, rows, room - rows);
+      if (rows < end_row && stage_of(*sequence) == stage) rows += plan_span(*sequence, rows, end_row - rows);
     }
-  }
+  };
+  // Short prompts overtake long ones, but leave them half of the room that the replies do.
+  const auto is_long = [&](const Sequence* sequence) { return stage_of(*sequence) == Stage::long_prompt; };
+  plan_all(Stage::reply, room);
+  plan_all(Stage::short_prompt, std::ranges::any_of(running_, is_long) ? (rows + room) / 2 : room);
+  plan_all(Stage::long_prompt, room);
   if (rows == 0) return nullptr;
   ++planned_;
   return &step_;
+}
+
+Scheduler::Stage Scheduler::stage_of(const Sequence& sequence) const {
+  const int left = sequence.length() - sequence.cache.size();
+  if (left == 1) return Stage::reply;
+  return left <= layout_.step_tokens ? Stage::short_prompt : Stage::long_prompt;
 }
 
 int Scheduler::room_in_step() const {

@@ -52,11 +52,11 @@ class Scheduler {
   };
   static constexpr int kNoOutput = -1;
 
-  enum class Counted : std::uint8_t { running, not_idle };
-  bool fits(Counted counted, const Job* newcomer = nullptr) const;
   void admit_waiting();
   void pause(Sequence& sequence);
 
+  enum class Stage : std::uint8_t { reply, short_prompt, long_prompt };
+  Stage stage_of(const Sequence& sequence) const;
   int room_in_step() const;
   int plan_span(Sequence& sequence, int first_row, int room);
   int plan_outputs(Sequence& sequence, int first_row, int begin, int end);
@@ -68,7 +68,6 @@ class Scheduler {
   std::vector<Share>& shares_of(std::uint64_t step) { return shares_.at(step % kMaxQueuedSteps); }
 
   CacheLayout layout_;
-  PerPool<int> pages_;  // that the cache has
   SequencePool pool_;
   std::deque<Job> waiting_;
   std::vector<Sequence*> running_;  // oldest first

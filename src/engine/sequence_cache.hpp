@@ -26,6 +26,7 @@ class SequenceCache {
   SequenceCache(int sequence, const CacheLayout& layout, PerPool<PageAllocator>& allocators);
 
   int size() const { return size_; }  // in positions
+  std::span<const std::int32_t> pages(Pool pool) const { return pages_[pool].entries(); }
   int held(Pool pool) const { return pages_[pool].held(); }
 
   // The latest position, up to `common`, from which a sequence with `length` positions to compute could go on.

@@ -11,18 +11,20 @@ int common_prefix(const Sequence& sequence, const Job& job) {
   return static_cast<int>(std::ranges::mismatch(known, job.reusable()).in1 - known.begin());
 }
 
-// Whether a prompt that shares `common` tokens is the sequence's next turn, so that the rest will not be asked for
-// again.
+// Whether a prompt that shares `common` tokens may take the sequence's slot: little else is lost, or it is the chat's
+// next turn, whose template has rewritten the reply.
 bool is_next_turn(const Sequence& sequence, int common) {
-  const int prompt = std::min(sequence.known, sequence.job.prompt());
-  return prompt - common <= std::min(common, kPageTokens);
+  const bool repeats_prompt = sequence.job.prompt() - common <= std::min(common, kSnapshotMargin);
+  return repeats_prompt || sequence.known - common <= std::min(common, kPageTokens);
 }
 
 }  // namespace
 
 SequencePool::SequencePool(const CacheLayout& layout, const CacheShape& cache)
     : layout_(&layout),
-      allocators_{.whole = PageAllocator(cache.pages.whole), .window = PageAllocator(cache.pages.window)} {
+      pages_(cache.pages),
+      allocators_{.whole = PageAllocator(cache.pages.whole), .window = PageAllocator(cache.pages.window)},
+      counted_in_(static_cast<std::size_t>(cache.pages.whole)) {
   sequences_.reserve(static_cast<std::size_t>(cache.sequences));
   for (int slot = 0; slot < cache.sequences; ++slot) {
     sequences_.push_back({.cache = SequenceCache(slot, layout, allocators_)});
@@ -32,18 +34,13 @@ SequencePool::SequencePool(const CacheLayout& layout, const CacheShape& cache)
 Sequence* SequencePool::start(Job& job) {
   Sequence* slot = least_worth(std::nullopt);
   if (slot == nullptr) return nullptr;
-  const std::optional<Source> source = best_source(job);
-  if (!source) return nullptr;
+  const std::optional<Source> source = best_source(job, *slot);
+  if (!source || !fits(Counted::not_idle, &job, *source)) return nullptr;
 
-  int reused = source->positions;
-  if (source->in_place) {
-    slot = source->sequence;
-  } else {
-    age_ = std::max(age_, slot->worth);
-    const int own = slot->cache.resume_point(common_prefix(*slot, job), job.prompt());
-    if (own < reused) slot->cache.borrow(source->sequence->cache, reused);
-    reused = std::max(reused, own);
-  }
+  const int reused = source->positions;
+  if (source->in_place) slot = source->sequence;
+  if (!source->in_place || !is_next_turn(*slot, common_prefix(*slot, job))) age_ = std::max(age_, slot->worth);
+  if (!source->in_place) slot->cache.borrow(source->sequence->cache, reused);
 
   slot->tokens.reserve(static_cast<std::size_t>(job.limit));
   slot->tokens.assign(job.request.prompt.begin(), job.request.prompt.end());
@@ -55,9 +52,9 @@ Sequence* SequencePool::start(Job& job) {
   return slot;
 }
 
-// Nothing if a better one is on its way.
-std::optional<SequencePool::Source> SequencePool::best_source(const Job& job) {
-  Source best;
+// Nothing if a better one is on its way. `spare` is the slot that the job gets otherwise.
+std::optional<SequencePool::Source> SequencePool::best_source(const Job& job, Sequence& spare) {
+  Source best{&spare, spare.cache.resume_point(common_prefix(spare, job), job.prompt()), true};
   int coming = 0;
   for (Sequence& sequence : sequences_) {
     const int common = common_prefix(sequence, job);
@@ -74,6 +71,39 @@ std::optional<SequencePool::Source> SequencePool::best_source(const Job& job) {
     }
   }
   return coming > best.positions ? std::nullopt : std::optional(best);
+}
+
+// A newcomer needs a page of room for each besides, or it would pause at once.
+bool SequencePool::fits(Counted counted, const Job* newcomer, const Source& source) {
+  PerPool<int> needed;
+  const auto add = [&](const Job& job, int length) {
+    const int headroom = newcomer == nullptr ? 0 : kPageTokens;
+    const PerPool<int> quota = layout_->page_quota(std::min(job.positions(), length + headroom));
+    for (const Pool pool : kPools) needed[pool] += quota[pool];
+  };
+  const auto is_counted = [&](const Sequence& one) { return counted == Counted::running ? one.running : !one.idle(); };
+  for (const Sequence& sequence : sequences_) {
+    if (is_counted(sequence)) add(sequence.job, sequence.length());
+  }
+  if (newcomer != nullptr) add(*newcomer, newcomer->prompt());
+  if (needed.window > pages_.window) return false;  // a shared page there soon leaves a window, and is replaced
+  if (needed.whole <= pages_.whole) return true;
+
+  ++count_;
+  for (const Sequence& sequence : sequences_) {
+    if (is_counted(sequence)) needed.whole -= count_again(sequence, sequence.cache.size());
+  }
+  if (newcomer != nullptr) needed.whole -= count_again(*source.sequence, source.positions);
+  return needed.whole <= pages_.whole;
+}
+
+// Of the whole pages below `positions`, those that this count has met before.
+int SequencePool::count_again(const Sequence& sequence, int positions) {
+  int again = 0;
+  for (const std::int32_t page : sequence.cache.pages(Pool::whole).first(positions / kPageTokens)) {
+    if (std::exchange(counted_in_[page], count_) == count_) ++again;
+  }
+  return again;
 }
 
 Sequence* SequencePool::least_worth(std::optional<Pool> holding) {

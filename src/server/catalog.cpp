@@ -63,9 +63,18 @@ Catalog::~Catalog() {
 void Catalog::discover() {
   if (!options_.discover) return;
   const std::scoped_lock one_at_a_time(discovering_);
-  for (Listing& listing : options_.discover()) {
-    const Lock lock(mutex_);
-    if (find(listing.name) == nullptr) entries_.push_back({.listing = std::move(listing)});
+  std::vector<Listing> listings = options_.discover();
+  const Lock lock(mutex_);
+  for (Entry& entry : entries_) entry.is_gone = entry.is_discovered;
+  for (Listing& listing : listings) {
+    Entry* entry = find(listing.name);
+    if (entry == nullptr) {
+      entries_.push_back({.listing = std::move(listing), .is_discovered = true});
+    } else if (entry->is_discovered) {
+      entry->listing.load = std::move(listing.load);
+      entry->listing.aliases = std::move(listing.aliases);
+      entry->is_gone = false;
+    }
   }
 }
 
@@ -77,11 +86,11 @@ Catalog::Entry* Catalog::find(std::string_view name) {
 
 Catalog::Entry& Catalog::resolve(std::string_view name, bool takes_default) {
   Lock lock(mutex_);
-  if (Entry* known = find(name)) return *known;
+  if (Entry* known = find(name); known != nullptr && (known->service || !known->is_discovered)) return *known;
   lock.unlock();
   discover();
   lock.lock();
-  if (Entry* added = find(name)) return *added;
+  if (Entry* found = find(name); found != nullptr && (found->service || !found->is_gone)) return *found;
   if (takes_default && options_.default_name) return *find(*options_.default_name);
   if (takes_default && name.empty() && entries_.size() == 1) return entries_.front();
   const std::string cause = name.empty() ? "The request names no model" : "There is no model " + in_quotes(name, 100);
@@ -103,7 +112,9 @@ std::vector<Catalog::Row> Catalog::rows() {
   const Lock lock(mutex_);
   std::vector<Row> all;
   all.reserve(entries_.size());
-  for (const Entry& entry : entries_) all.push_back(entry.row());
+  for (const Entry& entry : entries_) {
+    if (entry.service || !entry.is_gone) all.push_back(entry.row());
+  }
   return all;
 }
 
@@ -175,18 +186,26 @@ void Catalog::load(const Waiter& waiter, Lock& lock) {
   }
   std::unique_ptr<Service> service;
   while (!service) {
+    const bool may_shrink = !has_idle_model();  // which had better leave
     try {
+      const auto load_it = entry.listing.load;
       lock.unlock();
       const AtExit relock{[&] { lock.lock(); }};
-      service = entry.listing.load();
+      service = load_it(may_shrink);
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::out_of_memory || !evict_one(waiter, lock)) throw;
+      if (error.kind() != ErrorKind::out_of_memory) throw;
+      if (!may_shrink && !has_idle_model()) continue;
+      if (may_shrink && entry.is_too_large) throw;  // no reason to send busy models away again
+      if (evict_one(waiter, lock)) continue;
+      entry.is_too_large = true;
+      throw;
     }
   }
   // On the CPU, memory is taken only as it is first used.
   while (is_crowded_by(service.get()) && evict_one(waiter, lock)) {
   }
   entry.service = std::move(service);
+  entry.is_too_large = false;
 
   // All at once, or the next in line might send the model away before the others have had it.
   for (Waiter* other : waiters_) {
@@ -209,6 +228,11 @@ bool Catalog::is_crowded_by(const Service* newcomer) const {
 }
 
 // Unloading
+
+bool Catalog::has_idle_model() const {
+  return unloading_ > 0 ||
+         std::ranges::any_of(entries_, [](const Entry& entry) { return entry.service && entry.users == 0; });
+}
 
 // False if there is none. One that nobody is using goes before one that has to finish its requests.
 bool Catalog::evict_one(const Waiter& waiter, Lock& lock) {

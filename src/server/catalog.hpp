@@ -19,15 +19,15 @@ namespace scoria::server {
 struct Listing {
   std::string name;
   std::vector<std::string> aliases;
-  std::function<std::unique_ptr<Service>()> load;
-  bool allow_control_tokens = false;  // these two as in Offer
+  std::function<std::unique_ptr<Service>(bool may_shrink)> load;  // as in ServiceOptions
+  bool allow_control_tokens = false;                              // these two as in Offer
   std::optional<bool> think;
   std::optional<std::chrono::milliseconds> unload_after;  // with no request
 };
 
 struct CatalogOptions {
   std::vector<Listing> listings;
-  // Gives the models that may have appeared since its last call. One thread at a time calls it. It may be empty.
+  // Gives further models, which may come, change and go. One thread at a time calls it. It may be empty.
   std::function<std::vector<Listing>()> discover;
   std::optional<std::string> default_name;  // answers to a name that no model has
   std::optional<int> most_loaded;
@@ -67,7 +67,10 @@ class Catalog {
     Listing listing;
     std::unique_ptr<Service> service;
     int users = 0;
-    bool is_leaving = false;  // it takes no new user
+    bool is_discovered = false;
+    bool is_gone = false;       // it was discovered, and now is not
+    bool is_too_large = false;  // its latest load failed with no other model in the way
+    bool is_leaving = false;    // it takes no new user
     Clock::time_point last_used;
 
     Row row() const;
@@ -86,6 +89,7 @@ class Catalog {
   void pause(const Waiter& waiter, Lock& lock);
   void load(const Waiter& waiter, Lock& lock);
   bool is_crowded_by(const Service* newcomer) const;
+  bool has_idle_model() const;
   bool evict_one(const Waiter& waiter, Lock& lock);
   void unload(Entry& entry, std::string_view reason, Lock& lock);
   void unload_idle_models();

@@ -3,6 +3,7 @@
 #define CPPHTTPLIB_OPENSSL_SUPPORT
 #define CPPHTTPLIB_LISTEN_BACKLOG 1024
 #include <httplib.h>
+#include <poll.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -72,6 +73,15 @@ std::string read_body(const httplib::Request& request, const httplib::ContentRea
   throw HttpError(400, "", "The request's body cannot be read. Send it whole, without pauses and uncompressed.");
 }
 
+// The library looks for the end of the socket's bytes, which TLS's unread farewell hides.
+std::function<bool()> departure_check(const httplib::Request& request) {
+  if (request.ssl == nullptr) return request.is_connection_closed;
+  return [socket = SSL_get_fd(static_cast<const SSL*>(request.ssl))] {
+    pollfd watched{.fd = socket, .events = POLLRDHUP};
+    return poll(&watched, 1, 0) > 0;
+  };
+}
+
 void answer(const HttpServer::Handler& handler, const httplib::Request& request, httplib::Response& response,
             const httplib::ContentReader* reader) {
   HttpResponse made = handler({.method = request.method,
@@ -80,7 +90,7 @@ void answer(const HttpServer::Handler& handler, const httplib::Request& request,
                                .model = request.get_param_value("model"),
                                .header = [&](const std::string& name) { return request.get_header_value(name); },
                                .read_body = [&] { return reader == nullptr ? "" : read_body(request, *reader); },
-                               .client_left = request.is_connection_closed});
+                               .client_left = departure_check(request)});
   response.status = made.status;
   for (const auto& [name, value] : made.headers) response.set_header(name, value);
   if (!made.stream) return response.set_content(std::move(made.body), made.content_type);

@@ -47,6 +47,8 @@ HttpResponse with_unread_fields(HttpResponse response, const std::string& names,
 struct Server::Route {
   std::string_view path;  // or the beginning of one, if it ends in a slash
   std::variant<Describe, OwnRoute, Answer, Generate> handler;
+  // Its answer is for use with one model, and its usual client names none: the default's would pass unnoticed.
+  bool needs_model_name = false;
 
   bool is_post() const { return std::holds_alternative<Answer>(handler) || std::holds_alternative<Generate>(handler); }
   bool serves(std::string_view asked) const { return path.ends_with('/') ? asked.starts_with(path) : asked == path; }
@@ -62,9 +64,9 @@ std::span<const Server::Route> Server::routes() {
       {"/scoria/health", &Server::native_health},
       {"/scoria/model", native_model},
       {"/scoria/tokenize", native_tokenize},
-      {"/tokenizer_info", tokenizer_info},
-      {"/tokenize", tokenize},
-      {"/detokenize", Answer{detokenize}},
+      {"/tokenizer_info", tokenizer_info, true},
+      {"/tokenize", tokenize, true},
+      {"/detokenize", Answer{detokenize}, true},
       {kOpenPath, &Server::health},
       {"/metrics", &Server::metrics},
       {"/openapi.json", &Server::openapi},
@@ -130,6 +132,9 @@ HttpResponse Server::dispatch(const HttpRequest& request, const Route* route,
     return response;
   }
   const auto offer_for = [&](std::string_view name) -> const Offer& {
+    if (route->needs_model_name && name.empty() && catalog_.rows().size() > 1) {
+      throw HttpError(400, "", "The server has several models. Name one as `model`, or serve it alone.", "model");
+    }
     return exchange->hold(catalog_.acquire(name, request.client_left));
   };
   const auto named_in = [&](RequestBody& body) {

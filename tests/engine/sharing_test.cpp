@@ -61,6 +61,32 @@ TEST(SharedCache, RequestsThatArriveTogetherComputeTheirCommonPagesOnce) {
   for (const auto& [id, request] : requests) EXPECT_EQ(rig.outcomes[id].tokens, plain_reply(request, kPlain));
 }
 
+TEST(SharedCache, SharedPagesCountOnceTowardsAdmission) {
+  Rig rig(kPlain, sharing(kPlain, 4, 1), kMaxQueuedSteps);
+  for (TokenId own = 0; own < 4; ++own)
+    rig.scheduler.add({.prompt = counting(640) + counting(9, own), .max_tokens = 50});
+  for (int step = 0; step < 10; ++step) rig.advance();
+  EXPECT_EQ(rig.scheduler.occupancy().running, 4);
+  rig.drain();
+  EXPECT_EQ(rig.scheduler.occupancy().pauses, 0);
+}
+
+TEST(SharedCache, AShortPromptOvertakesALongOne) {
+  Rig rig(kWindowed, sharing(kWindowed, 2, 2), 1);
+  const RequestId first = rig.scheduler.add({.prompt = counting(900), .max_tokens = 1});
+  const RequestId second = rig.scheduler.add({.prompt = counting(10, 5), .max_tokens = 1});
+  rig.advance();
+  EXPECT_TRUE(rig.outcomes[second].ending);
+  EXPECT_FALSE(rig.outcomes[first].ending);
+}
+
+TEST(SharedCache, ASideRequestWithTheSameSystemPromptLeavesAChatsReply) {
+  Rig rig(kPlain, sharing(kPlain, 2, 2), kMaxQueuedSteps);
+  const Tokens history = counting(230) + rig.run({.prompt = counting(230), .max_tokens = 500}).tokens;
+  EXPECT_EQ(cached(rig, counting(200) + counting(10)), 192);
+  EXPECT_EQ(cached(rig, history + counting(10)), 729);
+}
+
 TEST(SharedCache, ShortRequestsDoNotEvictALongChat) {
   for (const CacheLayout& layout : {kPlain, kWindowed, kHybrid}) {
     Rig rig(layout, sharing(layout, 3, 2), kMaxQueuedSteps);

@@ -16,8 +16,9 @@ class CatalogOfThree : public testing::Test {
   // Their device has room for `room` of them.
   void open(CatalogOptions options, int room = 3) {
     for (const char* name : {"a", "b", "c"}) {
-      options.listings.push_back({.name = name, .load = [this, room] {
-                                    if (std::ssize(loaded()) == room) fail(ErrorKind::out_of_memory, "No room.");
+      options.listings.push_back({.name = name, .load = [this, room](bool may_shrink) {
+                                    if (std::ssize(loaded()) >= room + (may_shrink ? room_if_shrunk : 0))
+                                      fail(ErrorKind::out_of_memory, "No room.");
                                     return load();
                                   }});
     }
@@ -47,6 +48,7 @@ class CatalogOfThree : public testing::Test {
   }
 
   test::TinyModel tiny;
+  int room_if_shrunk = 0;
   std::atomic<bool> gave_up = false;
   std::optional<Catalog> catalog;
 };
@@ -57,7 +59,17 @@ TEST_F(CatalogOfThree, TheLeastRecentlyUsedLeavesAFullDevice) {
   EXPECT_EQ(loaded(), "ac");
 }
 
-TEST_F(CatalogOfThree, LikewiseOnTheCpuWhoseAllocationsNeverFail) {
+TEST_F(CatalogOfThree, AModelShrinksBesideABusyOneButNotBesideAnIdleOne) {
+  room_if_shrunk = 1;
+  open({.host_memory = UINT64_MAX}, 1);
+  use("a");
+  const std::shared_ptr<const Offer> running = use("b");
+  EXPECT_EQ(loaded(), "b");
+  use("c");
+  EXPECT_EQ(loaded(), "bc");
+}
+
+TEST_F(CatalogOfThree, OnTheCpuMemoryIsCountedSinceAllocationsNeverFail) {
   open({.host_memory = 2 * load()->host_bytes()});
   for (const char* name : {"a", "b", "a", "c"}) use(name);
   EXPECT_EQ(loaded(), "ac");

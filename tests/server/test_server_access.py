@@ -2,11 +2,14 @@
 
 import hashlib
 import json
+import socket
 import ssl
 import subprocess
 
 import httpx
 import pytest
+
+from support.serving import until
 
 
 def status(server, key=None, path="/v1/models", **headers):
@@ -80,11 +83,26 @@ def test_tls(serve, scripted, tmp_path):
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
     request = "req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(["openssl", *request.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
-    with serve(scripted, "--tls-cert", certificate, "--tls-key", key, "--no-auth") as server:
+    with serve(scripted, "--tls-cert", certificate, "--tls-key", key, "--no-auth", "--context", 100_000) as server:
         assert server.url.startswith("https:")
         options = {"verify": ssl.create_default_context(cafile=certificate), "trust_env": False}
         response = httpx.post(server.url + "/v1/completions", json={"prompt": "~", "stream": True}, **options)
         assert response.text.endswith("[DONE]\n\n")
+
+        server.http = httpx.Client(base_url=server.url, **options)
+        body = b'{"prompt": "~", "temperature": 0, "max_tokens": 99999}'
+        with options["verify"].wrap_socket(
+            socket.create_connection(("127.0.0.1", server.port)), server_hostname="127.0.0.1"
+        ) as leaving:
+            leaving.sendall(
+                b"POST /v1/completions HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+            )
+            server.await_load(running=1)
+            leaving.setblocking(False)
+            with pytest.raises(ssl.SSLWantReadError):
+                leaving.unwrap()  # says farewell as curl does, and waits for no answer
+        server.await_load(running=0)
+        until(lambda: server.metric("requests_total", status="499") == 1)
     with pytest.raises(RuntimeError, match="not a certificate"):
         serve(scripted, "--tls-cert", key, "--tls-key", key)
 

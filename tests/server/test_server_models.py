@@ -31,13 +31,13 @@ def listed(server):
     return {model["id"]: model["loaded"] for model in server.http.get("/v1/models").json()["data"]}
 
 
-def store(home, repository, files):
+def store(home, repository, files, commit="a" * 40):
     root = home / "hub" / f"models--{repository.replace('/', '--')}"
-    for part in ("refs", f"snapshots/{'a' * 40}"):
-        (root / part).mkdir(parents=True)
-    (root / "refs" / "main").write_text("a" * 40)
+    for part in ("refs", f"snapshots/{commit}"):
+        (root / part).mkdir(parents=True, exist_ok=True)
+    (root / "refs" / "main").write_text(commit)
     for name, source in files.items():
-        shutil.copy(source, root / "snapshots" / ("a" * 40) / name)
+        shutil.copy(source, root / "snapshots" / commit / name)
 
 
 def test_with_no_model_it_offers_the_store_and_loads_on_demand(serve, folder, tmp_path):
@@ -57,13 +57,26 @@ def test_with_no_model_it_offers_the_store_and_loads_on_demand(serve, folder, tm
         for name in (None, "me/later:F16", str(folder / "three.gguf"), "../three.gguf"):
             assert server.refusal(COMPLETE, 404, model=name, prompt="?")["code"] == "model_not_found"
         store(home, "me/later", {"later-F16.gguf": folder / "three.gguf"})
-        assert ask(server, "me/later:F16")[1] == "ghi"
+        assert ask(server, "me/later") == ("me/later:F16", "ghi")
+
+
+def test_the_store_follows_updates_and_deletions(serve, folder, tmp_path):
+    home = tmp_path / "home"
+    store(home, "me/kept", {"kept-F16.gguf": folder / "one.gguf"})
+    store(home, "me/model", {"model-F16.gguf": folder / "one.gguf"})
+    with serve() as server:
+        store(home, "me/model", {"model-F16.gguf": folder / "two.gguf"}, commit="b" * 40)
+        shutil.rmtree(home / "hub" / "models--me--kept")
+        assert ask(server, "me/model:F16")[1] == "def"
+        assert listed(server) == {"me/model:F16": True}
+        server.refusal(COMPLETE, 404, model="me/kept:F16", prompt="?")
 
 
 def test_the_first_argument_is_loaded_at_once_and_answers_to_unknown_names(serve, folder):
     with serve(folder / "one.gguf", folder / "two.gguf", "--name", "first") as server:
         assert listed(server) == {"first": True, "two": False}
-        assert ask(server, "two") == ("two", "def")
+        assert ask(server, "two") == ask(server, "two.gguf") == ("two", "def")
+        assert "model" in server.refusal("/tokenize", prompt="?")["message"], "the ids might be another model's"
         assert ask(server, "claude-haiku") == ask(server, str(folder / "two.gguf")) == ("first", "abc")
 
 

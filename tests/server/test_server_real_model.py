@@ -1,6 +1,7 @@
 """A real model through the server: logprobs, structured output and lm-evaluation-harness."""
 
 import json
+import shutil
 
 import pytest
 import torch
@@ -47,13 +48,17 @@ def test_logprobs_of_a_chat(serve, hub_model):
     assert len(got) > 30 and error < 1e-4
 
 
-def test_1000_samples_fit_their_schemas(serve, hub_model):
+def test_1000_samples_fit_their_schemas(serve, hub_model, tmp_path):
+    """The real vocabulary on small random weights, which try far stranger tokens, and in a fraction of the time."""
+    folder = reference.save(reference.tiny_model("llama", vocab_size=49152, num_hidden_layers=1), tmp_path / "model")
+    for name in ("tokenizer.json", "tokenizer_config.json"):
+        shutil.copy(hub_model(MODEL) / name, folder)
     cut_off = 0
-    with serve(hub_model(MODEL), "--context", 1024, "--cache-contexts", 32) as server:
-        # So small a model rarely ends a string or a list unless it is nudged.
+    with serve(folder, "--context", 1024, "--cache-contexts", 32) as server:
+        # Without a nudge, few strings or lists would end.
         closers = [server.post("/tokenize", prompt=text)["tokens"] for text in ('"', '",', '"}', '"]', "}", "]")]
         request = {"n": 50, "temperature": 1, "top_k": 0, "top_p": 1, "seed": 1, "max_tokens": 500}
-        request["logit_bias"] = {token: 4 for [token] in closers}
+        request["logit_bias"] = {token: 7 for [token] in closers}
         for schema, _ in CASES.values():
             schema = {} if schema is True else schema
             wanted = {"type": "json_schema", "json_schema": {"name": "answer", "strict": True, "schema": schema}}
