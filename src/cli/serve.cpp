@@ -12,7 +12,9 @@
 #include "cli/commands.hpp"
 #include "cli/served_models.hpp"
 #include "cli/terminal.hpp"
+#include "server/client_settings.hpp"
 #include "server/server.hpp"
+#include "server/web_page.hpp"
 
 namespace scoria::cli {
 namespace {
@@ -87,11 +89,13 @@ class ServeCommand final : public Command {
       fail(ErrorKind::not_found,
            "No model has been downloaded. Name one: scoria serve MODEL, with a file or owner/repo.");
     }
-    if (!key && !no_auth_) key = make_key();
+    if (!key && !no_auth_) key = make_key(local_url(http));
 
     Server server(http, catalog, std::move(sites), std::move(key));
     if (!is_loopback(host_) && !certificate_)
       log_warning("Without --tls-cert, keys and prompts cross the network openly.");
+    for (const std::string& line : start_lines(local_url(http), models.front().name, models.front().context))
+      log_info("{}", line);
     catch_stop_signals();
     log_info("Serving {} at {}/v1", models.size() == 1 ? models.front().name : fmt::format("{} models", models.size()),
              http.url());
@@ -125,10 +129,10 @@ class ServeCommand final : public Command {
   }
 
   // Printed first: a stored key that nobody has seen would lock the user out.
-  static ApiKey make_key() {
+  static ApiKey make_key(std::string_view url) {
     const std::string text = make_key_text();
-    log_info("This is your API key. Keep it: only its hash is stored, so it is shown just this once.");
-    print_result(text + "\n");
+    log_info("This is your API key, and a link that signs in with it. Keep it: it is shown just this once.");
+    print_result(fmt::format("{}\n{}\n", text, sign_in_link(url, text)));
     ApiKey key(text);
     key.store(key_file());
     return key;

@@ -8,8 +8,10 @@
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/overloaded.hpp"
+#include "server/client_settings.hpp"
 #include "server/delivery.hpp"
 #include "server/routes.hpp"
+#include "server/web_page.hpp"
 
 namespace scoria::server {
 namespace {
@@ -61,6 +63,7 @@ std::span<const Server::Route> Server::routes() {
       {"/v1/models", &Server::list_models},
       {kModelPrefix, &Server::one_model},
       {"/scoria/chat", native_chat},
+      {"/scoria/clients", &Server::clients},
       {"/scoria/health", &Server::native_health},
       {"/scoria/model", native_model},
       {"/scoria/tokenize", native_tokenize},
@@ -115,6 +118,7 @@ HttpResponse Server::handle(const HttpRequest& request) {
 
 HttpResponse Server::dispatch(const HttpRequest& request, const Route* route,
                               const std::shared_ptr<Exchange>& exchange) {
+  if (std::optional<HttpResponse> file = page_file(request)) return *std::move(file);
   if (key_ && request.path != kOpenPath) check_key(request, *key_);
   if (draining_) throw HttpError(503, "shutting_down", "The server is shutting down. Try another, or again later.");
   if (route == nullptr) {
@@ -160,6 +164,10 @@ HttpResponse Server::dispatch(const HttpRequest& request, const Route* route,
   return std::visit(call, route->handler);
 }
 
+HttpResponse Server::clients(const HttpRequest& request) {
+  return {.body = json_text(native_clients(request, http_, model_list()))};
+}
+
 HttpResponse Server::health(const HttpRequest& /*request*/) {
   const bool healthy = catalog_.status().healthy;
   return {.status = healthy ? 200 : 503, .body = json_text({{"status", healthy ? "ok" : "unhealthy"}})};
@@ -178,9 +186,13 @@ HttpResponse Server::native_health(const HttpRequest& /*request*/) {
 }
 
 HttpResponse Server::list_models(const HttpRequest& /*request*/) {
+  return {.body = json_text(model_list())};
+}
+
+Json Server::model_list() {
   Json models = Json::array();
   for (const Catalog::Row& model : catalog_.rows()) models.push_back(describe(model));
-  return {.body = json_text({{"object", "list"}, {"data", std::move(models)}})};
+  return {{"object", "list"}, {"data", std::move(models)}};
 }
 
 HttpResponse Server::one_model(const HttpRequest& request) {

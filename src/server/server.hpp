@@ -29,12 +29,14 @@ class Server {
   static std::span<const Route> routes();
   HttpResponse handle(const HttpRequest& request);
   HttpResponse dispatch(const HttpRequest& request, const Route* route, const std::shared_ptr<Exchange>& exchange);
+  HttpResponse clients(const HttpRequest& request);
   HttpResponse health(const HttpRequest& request);
   HttpResponse metrics(const HttpRequest& request);
   HttpResponse native_health(const HttpRequest& request);
   HttpResponse list_models(const HttpRequest& request);
   HttpResponse one_model(const HttpRequest& request);
   HttpResponse openapi(const HttpRequest& request);
+  Json model_list();
   Json describe(const Catalog::Row& model) const;
 
   HttpServer& http_;

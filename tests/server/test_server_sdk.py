@@ -128,7 +128,7 @@ def test_openapi_is_valid_and_describes_the_answers(client):
         "/tokenize": {"prompt": "q"},
         "/detokenize": {"tokens": [1]},
     }
-    assert len(spec["paths"]) == 14
+    assert len(spec["paths"]) == 15
     for path, methods in spec["paths"].items():
         [operation] = methods.values()
         answer = call(client, path.replace("{model}", "scripted"), bodies.get(path))
