@@ -18,8 +18,11 @@ dependencies:
   - jsonschema=4.24
   - openapi-spec-validator=0.8
   - prometheus_client=0.26
+  - pyyaml=6.0
+  - greenlet=3 # for playwright
   - ruff=0.16
   - mypy=1.20
   - pip
   - pip:
       - gguf==0.19.* # conda-forge's build has malformed entry points, for which py-rattler refuses it
+      - playwright==1.66.* # with its own driver, which conda-forge packs apart and in another version
