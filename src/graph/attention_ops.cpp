@@ -59,6 +59,7 @@ Tensor attend(std::string_view op, Tensor queries, Tensor keys, Tensor values, c
                                   .window = options.window,
                                   .cap = options.cap,
                                   .sinks = options.sinks,
+                                  .bidirectional = options.bidirectional,
                                   .out = out.id});
   return out;
 }

@@ -131,6 +131,10 @@ Tensor gelu(Tensor x) {
   return pointwise(x, op::Activate{.activation = Activation::gelu});
 }
 
+Tensor erf_gelu(Tensor x) {
+  return pointwise(x, op::Activate{.activation = Activation::erf_gelu});
+}
+
 Tensor sigmoid(Tensor x) {
   return pointwise(x, op::Activate{.activation = Activation::sigmoid});
 }

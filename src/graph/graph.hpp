@@ -51,6 +51,7 @@ Tensor operator*(Tensor left, Tensor right);  // `right` may have one column, wh
 Tensor operator*(Tensor x, float factor);     // a factor of 1 records nothing
 Tensor silu(Tensor x);
 Tensor gelu(Tensor x);  // the tanh form
+Tensor erf_gelu(Tensor x);
 Tensor sigmoid(Tensor x);
 Tensor soft_cap(Tensor x, float cap);  // cap * tanh(x / cap); a cap of 0 records nothing
 Tensor columns(Tensor x, int first, int count);
@@ -63,6 +64,7 @@ struct AttentionOptions {
   int window = 0;  // 0 is none
   float cap = 0;   // 0 is none
   std::optional<Weight> sinks;
+  bool bidirectional = false;  // causal between steps only: a token sees all of its span
 };
 
 // Stores this step's keys and values in the layer's cache, then attends over it.

@@ -63,6 +63,7 @@ enum class Activation : std::uint8_t {
   sigmoid,
   // Only as an expert's gate: with g = min(gate, 7), it gives g * sigmoid(1.702 g) * (clamp(up, -7, 7) + 1).
   clamped_silu,
+  erf_gelu,
 };
 
 // A gated MLP: down . (activation(gate . x) * (up . x)), each product plus its bias.
@@ -211,7 +212,7 @@ struct CacheWrite {
   ValueId out;  // Rows::cache
 };
 
-// Causal attention of each token over its own sequence. Query head h reads KV head h / (heads / kv_heads).
+// Attention of each token over its own sequence. Query head h reads KV head h / (heads / kv_heads).
 struct Attention {
   ValueId queries;  // [tokens, heads * head_dim]
   ValueId keys;     // [cache, kv_heads * head_dim], this step's included
@@ -221,6 +222,7 @@ struct Attention {
   int window;                   // a query at q sees a key at k if q - k < window; 0 is no limit
   float cap = 0;                // scaled scores become cap * tanh(score / cap); 0 is none
   std::optional<Weight> sinks;  // [1, heads]: one more score for each head's softmax, as it stands, with no value
+  bool bidirectional = false;   // a token sees the rest of its span too
   ValueId out;
 };
 

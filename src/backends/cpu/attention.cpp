@@ -30,7 +30,7 @@ SCORIA_VECTORIZED void attend_head(const op::Attention& op, const AttentionOpera
   const std::int64_t dims = op.head_dim;
   const std::int64_t kv_col = head / (operands.queries.cols / operands.keys.cols) * dims;
   const std::int32_t first = place.first_seen(op.window);
-  const std::int32_t count = place.position - first + 1;
+  const std::int32_t count = place.last_seen(op.bidirectional) - first + 1;
   const auto cell = [&](Matrix cache, std::int32_t index) {
     return &cache.row(place.cache_row(operands.pool, first + index))[kv_col];
   };

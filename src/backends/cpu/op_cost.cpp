@@ -53,7 +53,9 @@ KernelTime product_cost(const op::Product& product, const Executor& executor) {
 
 KernelTime attention_cost(const op::Attention& attention, const Executor& executor) {
   std::uint64_t seen = 0;
-  for (const TokenPlace& place : executor.places()) seen += place.position - place.first_seen(attention.window) + 1;
+  for (const TokenPlace& place : executor.places()) {
+    seen += place.last_seen(attention.bidirectional) - place.first_seen(attention.window) + 1;
+  }
   const int query_cols = executor.plan().value(attention.queries).cols;
   const int key_cols = executor.plan().value(attention.keys).cols;
   const int dims = attention.head_dim;

@@ -72,6 +72,7 @@ void activate(std::span<float> x, Activation activation) {
     case Activation::none: break;
     case Activation::silu: std::ranges::transform(x, x.begin(), silu); break;
     case Activation::gelu: std::ranges::transform(x, x.begin(), gelu); break;
+    case Activation::erf_gelu: std::ranges::transform(x, x.begin(), erf_gelu); break;
     case Activation::sigmoid: std::ranges::transform(x, x.begin(), sigmoid); break;
     case Activation::clamped_silu: std::ranges::transform(x, x.begin(), clamped_silu); break;
   }

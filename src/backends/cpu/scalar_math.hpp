@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <numbers>
 
 namespace scoria::cpu {
 
@@ -21,6 +22,10 @@ inline float silu(float x) {
 inline float gelu(float x) {
   constexpr float kTwiceRootTwoOverPi = 1.5957691216057308F;
   return gated(x, kTwiceRootTwoOverPi * (x + 0.044715F * x * x * x));
+}
+
+inline float erf_gelu(float x) {
+  return x / 2 * std::erfc(-x / std::numbers::sqrt2_v<float>);
 }
 
 // log(1 + exp(x)), in a form that cannot overflow.

@@ -21,6 +21,11 @@ struct TokenPlace {
 
   // The earliest position that this token attends to.
   std::int32_t first_seen(int window) const { return window > 0 && position >= window ? position - window + 1 : 0; }
+
+  // And the latest.
+  std::int32_t last_seen(bool bidirectional) const {
+    return bidirectional ? span->first_position + static_cast<std::int32_t>(span->tokens.size()) - 1 : position;
+  }
 };
 
 }  // namespace scoria::cpu

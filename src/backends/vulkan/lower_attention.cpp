@@ -1,4 +1,7 @@
 // Attention. Prefill takes the highest kernel that its tier and head size allow; all else takes the plain one.
+//
+// The kernels know only causal attention. For both directions, the plain one takes each token by itself, from a twin of
+// the step that puts it at the end of its span (step_words.hpp).
 #include <algorithm>
 
 #include "backends/vulkan/lowering.hpp"
@@ -9,6 +12,12 @@ namespace scoria::vulkan {
 namespace {
 
 constexpr int kMaxHeadDim = 512;
+
+Range second_half(Range range) {
+  range.bytes /= 2;
+  range.offset += range.bytes;
+  return range;
+}
 
 class AttentionLowering {
  public:
@@ -21,7 +30,7 @@ class AttentionLowering {
                .tokens = static_cast<std::uint32_t>(lowering.plan().shape.tokens),
                .keys = static_cast<std::uint32_t>(op.window > 0 ? std::min(op.window, lowering.plan().shape.depth)
                                                                 : lowering.plan().shape.depth),
-               .in_runs = lowering.is_in_runs()} {}
+               .in_runs = lowering.is_in_runs() && !op.bidirectional} {}
 
   void add() {
     const Tuning& tuning = lowering_.target().tuning;
@@ -76,6 +85,7 @@ class AttentionLowering {
                 {"QUERY_TOKENS", tile.tokens},
                 {"SPLITS", tile.splits}});
     launch.choice = tile.choice;
+    if (op_.bidirectional) launch.bind("Step", second_half(lowering_.target().buffers.step));
     if (op_.sinks) launch.bind("Sinks", lowering_.floats(*op_.sinks));
     return launch;
   }
@@ -90,7 +100,7 @@ class AttentionLowering {
     const std::uint32_t runs = tile.tokens == 1 ? shape_.tokens : tiles * (kTileTokens / tile.tokens);
     launch.set_grid(shape_.heads / tile.heads, runs, tile.splits);
     launch.cost.bytes_per_key = 2 * row_bytes(lowering_.cols(op_.keys), lowering_.format_of(op_.keys));
-    launch.cost.flops_per_key = std::uint64_t{4} * shape_.heads * shape_.head_dim;
+    launch.cost.flops_per_key = std::uint64_t{op_.bidirectional ? 8U : 4U} * shape_.heads * shape_.head_dim;
     launch.cost.window = op_.window;
     return launch;
   }

@@ -35,7 +35,7 @@ std::vector<Projections> stacks_of(Projections projections) {
 
 std::uint32_t flags_of(const Lowering& lowering, const op::Projection& projection) {
   const Value& out = lowering.plan().value(projection.out);
-  auto flags = static_cast<std::uint32_t>(projection.activation);
+  auto flags = static_cast<std::uint32_t>(kernel_activation(lowering, projection.activation));
   if (projection.residual) flags |= kResidual;
   if (out.rows == Rows::cache) flags |= kToCache;
   if (out.pool == Pool::window) flags |= kToWindow;

@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "backends/vulkan/product_kernels.hpp"
+#include "base/error.hpp"
 #include "base/math.hpp"
 
 namespace scoria::vulkan {
@@ -79,9 +80,20 @@ void lower_op(Lowering& lowering, const op::AddBias& op) {
   lowering.add(std::move(launch));
 }
 
+// The tanh form is within 5e-4 of the other, which is about what f16 does to a number near 1.
+Activation kernel_activation(const Lowering& lowering, Activation wanted) {
+  if (wanted != Activation::erf_gelu) return wanted;
+  if (lowering.target().precision == Precision::exact) {
+    fail(ErrorKind::unsupported,
+         "The GPU kernels have only the tanh form of GELU, and this model's is erf. Use --precision fast, or --backend "
+         "cpu.");
+  }
+  return Activation::gelu;
+}
+
 void lower_op(Lowering& lowering, const op::Activate& op) {
   Launch launch = elementwise(lowering, Elementwise::activate, op.in, op.out);
-  launch.set({{"ACTIVATION", op.activation}});
+  launch.set({{"ACTIVATION", kernel_activation(lowering, op.activation)}});
   lowering.add(std::move(launch));
 }
 

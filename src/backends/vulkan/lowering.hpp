@@ -129,6 +129,7 @@ void set_normalized_input(Lowering& lowering, Launch& launch, const Operand& in)
 void set_arrival(Lowering& lowering, Launch& launch, const op::Normalize& op, bool stores);
 void set_rope(Lowering& lowering, Launch& launch, const Rope& rope);
 void set_pair_output(Lowering& lowering, Launch& launch, ValueId out);
+Activation kernel_activation(const Lowering& lowering, Activation wanted);
 void set_subgroup_matrix(Launch& launch, const Capabilities& caps);
 
 // Tiled kernels read their input many times over, so it is normalized and converted once, beforehand.

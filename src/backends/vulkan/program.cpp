@@ -20,6 +20,13 @@ namespace {
 constexpr std::uint32_t kBeginThreads = 64;
 constexpr std::size_t kVectorWords = 4;
 
+bool attends_both_ways(const Plan& plan) {
+  return std::ranges::any_of(plan.ops, [](const Op& op) {
+    const auto* attention = std::get_if<op::Attention>(&op);
+    return attention != nullptr && attention->bidirectional;
+  });
+}
+
 class VulkanProgram final : public Program {
  public:
   VulkanProgram(Context& context, const Plan& plan)
@@ -28,8 +35,9 @@ class VulkanProgram final : public Program {
         checker_(plan, context.cache),
         input_(plan_.find<op::Input>()),
         samples_(plan_.find<op::Sample>() != nullptr),
-        slot_words_(
-            round_up(max_step_words(plan.shape, context.cache.sequences, samples_), kBeginThreads * kVectorWords)),
+        has_twin_(attends_both_ways(plan)),
+        slot_words_((has_twin_ ? 2 : 1) * round_up(max_step_words(plan.shape, context.cache.sequences, samples_),
+                                                   kBeginThreads * kVectorWords)),
         host_steps_(context.device, Memory::host, kMaxQueuedSteps * slot_words_ * sizeof(std::uint32_t),
                     "queued steps"),
         step_(context.device, Memory::device, slot_words_ * sizeof(std::uint32_t), "a step"),
@@ -128,8 +136,9 @@ class VulkanProgram final : public Program {
     checker_.check(step, input);
     if (!dispatches_.is_attached() || recordings_.size() < kMaxQueuedSteps) attach();
     const std::size_t slot = context_.steps.claim_slot();
-    write_step(step, samples_, static_cast<std::uint32_t>(slot * StepQueue::kMaxSampledTokens),
-               host_steps_.mapped<std::uint32_t>().subspan(slot * slot_words_, slot_words_));
+    const std::span<std::uint32_t> words = host_steps_.mapped<std::uint32_t>().subspan(slot * slot_words_, slot_words_);
+    write_step(step, samples_, static_cast<std::uint32_t>(slot * StepQueue::kMaxSampledTokens), words);
+    if (has_twin_) add_twin_at_span_ends(step, words);
     if (input_ != nullptr) upload_input(input);
     return slot;
   }
@@ -185,6 +194,7 @@ class VulkanProgram final : public Program {
   StepChecker checker_;
   const op::Input* input_;
   bool samples_;
+  bool has_twin_;  // in the second half of each slot
   std::size_t slot_words_;
   Buffer host_steps_;  // [kMaxQueuedSteps, slot_words_]
   Buffer step_;

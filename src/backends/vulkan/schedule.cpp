@@ -7,7 +7,7 @@
 namespace scoria::vulkan {
 namespace {
 
-// Outside of scratch, launches bind whole buffers.
+// Outside of scratch, a part of a buffer counts as all of it.
 using MemoryId = std::variant<VkBuffer, std::size_t>;
 
 MemoryId memory_of(const Place& place) {

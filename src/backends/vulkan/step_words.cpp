@@ -12,6 +12,7 @@ namespace {
 
 constexpr int kHeaderWords = 12;
 constexpr int kTokenWords = 8;
+constexpr int kPositionWord = 1;  // among a token's
 constexpr int kSpanWords = 5;
 constexpr int kTileWords = 2;
 constexpr int kOutputWords = 11;
@@ -177,6 +178,18 @@ void write_step(const Step& step, bool samples, std::uint32_t results_at, std::s
   }
   Writer(words, 0).put(rest.at(), outputs_at, step.token_count(), static_cast<std::uint32_t>(step.outputs.size()),
                        tiles, tiles_at, results_at, spans, spans_at);
+}
+
+void add_twin_at_span_ends(const Step& step, std::span<std::uint32_t> words) {
+  const std::span<std::uint32_t> twin = words.last(words.size() / 2);
+  std::uint32_t& word_count = words.front();
+  std::ranges::copy(words.first(word_count), twin.begin());
+  word_count += static_cast<std::uint32_t>(twin.size());
+  std::size_t at = kHeaderWords + kPositionWord;
+  for (const Span& span : step.spans) {
+    const auto last = static_cast<std::uint32_t>(span.first_position + std::ssize(span.tokens) - 1);
+    for (std::size_t row = 0; row < span.tokens.size(); ++row, at += kTokenWords) twin[at] = last;
+  }
 }
 
 }  // namespace scoria::vulkan

@@ -21,4 +21,8 @@ std::size_t max_step_words(const StepShape& shape, int sequences, bool samples);
 // `results_at` is where the sampler is to put the step's tokens. Allocates nothing.
 void write_step(const Step& step, bool samples, std::uint32_t results_at, std::span<std::uint32_t> words);
 
+// Copies the step in the first half of `words` to the second, but with every token at the last position of its span.
+// The device then takes in both.
+void add_twin_at_span_ends(const Step& step, std::span<std::uint32_t> words);
+
 }  // namespace scoria::vulkan

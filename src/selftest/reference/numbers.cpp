@@ -56,6 +56,7 @@ double activated(double x, Activation activation) {
   switch (activation) {
     case Activation::silu: return x * sigmoid(x);
     case Activation::gelu: return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+    case Activation::erf_gelu: return x / 2 * (1 + std::erf(x / std::numbers::sqrt2));
     case Activation::sigmoid: return sigmoid(x);
     case Activation::none:
     case Activation::clamped_silu: break;
