@@ -15,6 +15,7 @@ from sentencepiece import SentencePieceProcessor
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
 CONTROLS = ["<unk>", "<s>", "</s>", "<|im_start|>", "<|im_end|>"]
+BERT_CONTROLS = ["[UNK]", "[CLS]", "[SEP]"]
 RUNS = ["q", " ", "\n", "=", "7", "語", "ab"]
 
 _FRAGMENTS = [
@@ -170,6 +171,36 @@ def sentence_piece(
     return tokenizer
 
 
+def word_piece(**normalizer: bool) -> Tokenizer:
+    """BERT's pipeline, with the given settings of its normalizer."""
+    tokenizer = Tokenizer.from_str(_word_piece_json(normalizer.get("lowercase", True)))
+    tokenizer.normalizer = normalizers.BertNormalizer(**normalizer)
+    return tokenizer
+
+
+@functools.cache
+def _word_piece_json(lowercase: bool) -> str:
+    tokenizer = Tokenizer(models.WordPiece(unk_token="[UNK]"))
+    tokenizer.normalizer = normalizers.BertNormalizer(lowercase=lowercase)
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.decoder = decoders.WordPiece(cleanup=False)
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 1))
+    trainer = trainers.WordPieceTrainer(vocab_size=2000, special_tokens=BERT_CONTROLS, show_progress=False)
+    tokenizer.train_from_iterator(["A sky blue", *random_texts(seed=2, count=500, extra=())], trainer)
+    return tokenizer.to_str()
+
+
+def word_piece_gguf_fields(tokenizer: Tokenizer) -> dict[str, Any]:
+    """In the spelling of llama.cpp's converter, which marks the tokens that begin a word."""
+    controls = tokenizer.get_added_tokens_decoder()
+    tokens, types = [], []
+    for id in range(tokenizer.get_vocab_size()):
+        text = tokenizer.id_to_token(id)
+        tokens.append(text if id in controls else text[2:] if text.startswith("##") else "▁" + text)
+        types.append(int(gguf.TokenType.CONTROL if id in controls else gguf.TokenType.NORMAL))
+    return {"model": "bert", "tokens": tokens, "token_type": types}
+
+
 def gguf_fields(
     tokenizer: Tokenizer, pre: str | None = None, model: SentencePieceProcessor | None = None
 ) -> dict[str, Any]:
@@ -188,18 +219,28 @@ def gguf_fields(
 
 
 def save_gguf(folder: Path, fields: Mapping[str, Any], architecture: str = "llama", template: str = "") -> Path:
-    """A file with no weights. A field that is None is left out."""
+    """A file with no weights."""
     path = folder / "vocabulary.gguf"
     writer = gguf.GGUFWriter(path, architecture)
+    add_gguf_fields(writer, fields)
+    if template:
+        writer.add_chat_template(template)
+    finish_gguf(writer)
+    return path
+
+
+def add_gguf_fields(writer: gguf.GGUFWriter, fields: Mapping[str, Any]) -> None:
+    """A field that is None is left out."""
     for key, value in fields.items():
         if value is not None:
             writer.add_key_value(f"tokenizer.ggml.{key}", value, gguf.GGUFValueType.get_type(value))
-    if template:
-        writer.add_chat_template(template)
+
+
+def finish_gguf(writer: gguf.GGUFWriter) -> None:
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
     writer.close()
-    return path
 
 
 def save_folder(folder: Path, tokenizer: Tokenizer | Mapping[str, Any], **other_files: Mapping[str, Any]) -> Path:

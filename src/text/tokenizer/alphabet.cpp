@@ -56,6 +56,10 @@ std::string read_sentence_piece(std::string_view text) {
   return bytes;
 }
 
+std::string read_word_piece(const std::string& text) {
+  return text.starts_with(kContinuationMark) ? text.substr(kContinuationMark.size()) : " " + text;
+}
+
 std::string read_byte_token(const std::string& text) {
   std::uint8_t byte = 0;
   if (text.starts_with("<0x")) std::from_chars(text.data() + 3, text.data() + text.size(), byte, 16);
@@ -79,6 +83,7 @@ std::string bytes_of(const Token& token, Alphabet alphabet) {
   if (token.kind == TokenKind::control) return token.text;
   if (token.kind == TokenKind::byte) return read_byte_token(token.text);
   if (alphabet == Alphabet::sentence_piece) return read_sentence_piece(token.text);
+  if (alphabet == Alphabet::word_piece) return read_word_piece(token.text);
   return token.kind == TokenKind::user_defined ? token.text : read_byte_level(token.text);
 }
 

@@ -12,9 +12,11 @@ namespace scoria {
 enum class Alphabet : std::uint8_t {
   byte_level,      // one printable character for each byte: "Ġthe"
   sentence_piece,  // the text itself, with a mark for the space: "▁the"
+  word_piece,      // a word's beginning as it is, and its later parts with a mark: "the", "##s"
 };
 
 inline constexpr const char* kSpaceMark = "▁";
+inline constexpr std::string_view kContinuationMark = "##";
 
 std::string spell_byte_level(std::string_view bytes);
 

@@ -10,6 +10,7 @@
 #include "text/tokenizer/gguf_pipelines.hpp"
 #include "text/tokenizer/markup.hpp"
 #include "text/tokenizer/reading.hpp"
+#include "text/tokenizer/word_piece.hpp"
 
 namespace scoria {
 namespace {
@@ -182,6 +183,45 @@ TokenizerSpec read_gemma4(const GgufMetadata& metadata) {
   return spec;
 }
 
+// The converter marks the tokens that begin a word, and not those that continue one. It spares such as [unused0].
+void restore_continuation_marks(std::vector<Token>& tokens) {
+  const std::string_view mark = kSpaceMark;
+  for (auto& [text, kind] : tokens) {
+    if (text.starts_with(mark) && text != mark) {
+      text.erase(0, mark.size());
+    } else if (kind == TokenKind::normal && !(text.starts_with('[') && text.ends_with(']'))) {
+      text.insert(0, kContinuationMark);
+    }
+  }
+}
+
+// By its key, or else by its usual text.
+TokenId read_bert_marker(const GgufMetadata& metadata, std::string_view key, std::string_view text,
+                         const Vocabulary& vocabulary) {
+  if (const auto id = read_id(metadata, key, vocabulary)) return *id;
+  const std::optional<TokenId> id = vocabulary.find(text);
+  if (!id) metadata.reject(key, "a token id");
+  return *id;
+}
+
+TokenizerSpec read_word_piece(const GgufMetadata& metadata) {
+  std::vector<Token> tokens = read_tokens(metadata);
+  restore_continuation_marks(tokens);
+  TokenizerSpec spec{
+      .vocabulary = Vocabulary(std::move(tokens)), .alphabet = Alphabet::word_piece, .adds_leading_space = true};
+  // GGUF does not say whether case and accents count, but only a vocabulary for which they do has capitals.
+  const bool is_uncased = !spec.vocabulary.find("A");
+  spec.normalizer.emplace_back(
+      normalize::Bert{.cleans = true, .spaces_chinese = true, .strips_accents = is_uncased, .lowercases = is_uncased});
+  add_bert_splits(spec.pre_tokenizer);
+
+  spec.word_piece.unknown = read_bert_marker(metadata, "tokenizer.ggml.unknown_token_id", "[UNK]", spec.vocabulary);
+  spec.bos = read_bert_marker(metadata, "tokenizer.ggml.cls_token_id", "[CLS]", spec.vocabulary);
+  spec.before_text = {*spec.bos};
+  spec.after_text = {read_bert_marker(metadata, "tokenizer.ggml.seperator_token_id", "[SEP]", spec.vocabulary)};
+  return spec;
+}
+
 TokenizerSpec read_model(const GgufMetadata& metadata) {
   const std::optional<std::string_view> model = metadata.string("tokenizer.ggml.model");
   if (!model) {
@@ -189,6 +229,7 @@ TokenizerSpec read_model(const GgufMetadata& metadata) {
   }
   if (model == "gpt2") return read_byte_level(metadata);
   if (model == "llama") return read_sentence_piece(metadata);
+  if (model == "bert") return read_word_piece(metadata);
   if (model == "gemma4") return read_gemma4(metadata);
   refuse_tokenizer(metadata.origin(), "the model " + in_quotes(*model));
 }

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/mapped_file.hpp"
+#include "formats/settings.hpp"
 #include "text/tokenizer/json_pipeline.hpp"
 #include "text/tokenizer/tokenizer_json.hpp"
 
@@ -27,9 +28,15 @@ struct AddedEntry {
 };
 
 // The earliest files give no type.
+bool is_word_piece(const JsonFields& model) {
+  const std::optional<std::string_view> type = model.string("type");
+  return type ? type == "WordPiece" : model.find("max_input_chars_per_word") != nullptr;
+}
+
 JsonFields read_model(const TokenizerJson& file) {
   const std::optional<JsonFields> model = file.rest.object("model");
   if (!model) file.rest.reject("model", "an object");
+  if (is_word_piece(*model)) return *model;
   const std::string& origin = file.rest.origin();
   if (const auto type = model->string("type"); type && type != "BPE") {
     refuse_tokenizer(origin, "the model " + in_quotes(*type));
@@ -115,6 +122,22 @@ BpeSpec read_bpe(const JsonFields& model, std::span<const MergeText> merges, con
   return bpe;
 }
 
+WordPieceSpec read_word_piece(const JsonFields& model, const Vocabulary& vocabulary) {
+  constexpr int kLongestWord = 256;  // a word may take time cubic in its length
+  if (const std::string_view mark = required_string(model, "continuing_subword_prefix"); mark != kContinuationMark) {
+    refuse_tokenizer(model.origin(), "the WordPiece prefix " + in_quotes(mark));
+  }
+  const std::optional<TokenId> unknown = vocabulary.find(required_string(model, "unk_token"));
+  if (!unknown) model.reject("unk_token", "a token of the vocabulary");
+  return {*unknown, static_cast<std::size_t>(required_size(model, "max_input_chars_per_word", kLongestWord))};
+}
+
+// sentence-transformers may lower a text's case before its tokenizer sees it.
+bool is_lowercased_first(const ModelFiles& files) {
+  const std::optional<JsonFields> config = files.read_json("sentence_bert_config.json");
+  return config && config->boolean("do_lower_case") == true;
+}
+
 // The files that name BOS and EOS, in transformers' order of preference.
 std::vector<JsonFields> naming_files(const ModelFiles& files, const std::optional<JsonFields>& config) {
   std::vector<JsonFields> found;
@@ -153,8 +176,16 @@ TokenizerSpec read_json_tokenizer(const ModelFiles& files) {
 
   TokenizerSpec spec{.vocabulary = read_vocabulary(file, added)};
   add_tokens(added, spec);
-  if (model.boolean("byte_fallback").value_or(false)) enable_byte_fallback(spec.vocabulary);
-  spec.bpe = read_bpe(model, *file.merges, spec.vocabulary);
+  if (is_word_piece(model)) {
+    spec.alphabet = Alphabet::word_piece;
+    spec.word_piece = read_word_piece(model, spec.vocabulary);
+    spec.adds_leading_space = true;
+  } else {
+    spec.alphabet = Alphabet::sentence_piece;
+    if (model.boolean("byte_fallback").value_or(false)) enable_byte_fallback(spec.vocabulary);
+    spec.bpe = read_bpe(model, *file.merges, spec.vocabulary);
+  }
+  if (is_lowercased_first(files)) spec.normalizer.emplace_back(normalize::Bert{.lowercases = true});
   read_json_pipeline(file.rest, spec);
 
   const std::vector<JsonFields> names = naming_files(files, config);

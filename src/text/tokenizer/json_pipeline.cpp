@@ -11,6 +11,7 @@
 #include "base/json.hpp"
 #include "text/tokenizer/reading.hpp"
 #include "text/tokenizer/regex.hpp"
+#include "text/tokenizer/word_piece.hpp"
 
 namespace scoria {
 namespace {
@@ -80,9 +81,19 @@ normalize::Replace read_replace(const JsonFields& step) {
   return {std::string(from), std::string(required_string(step, "content"))};
 }
 
+normalize::Bert read_bert_normalizer(const JsonFields& step) {
+  const bool lowercases = step.boolean("lowercase").value_or(true);
+  return {.cleans = step.boolean("clean_text").value_or(true),
+          .spaces_chinese = step.boolean("handle_chinese_chars").value_or(true),
+          .strips_accents = step.boolean("strip_accents").value_or(lowercases),
+          .lowercases = lowercases};
+}
+
 normalize::Step read_normalizer(const JsonFields& step) {
   const std::string_view type = required_string(step, "type");
   if (type == "NFC") return normalize::Nfc{};
+  if (type == "BertNormalizer") return read_bert_normalizer(step);
+  if (type == "Lowercase") return normalize::Bert{.lowercases = true};
   if (type == "Prepend") return normalize::Prepend{std::string(required_string(step, "prepend"))};
   if (type == "Replace") return read_replace(step);
   refuse_named(step, "normalizer", type);
@@ -115,7 +126,9 @@ void read_pre_tokenizer(const JsonFields& step, TokenizerSpec& spec) {
   } else if (type == "Metaspace") {
     steps.emplace_back(MarkSpaces{kSpaceMark, read_metaspace(step)});
     if (step.boolean("split").value_or(true)) steps.emplace_back(Split{kSpaceMark, Behavior::merged_with_next});
-  } else if (type == "ByteLevel") {
+  } else if (type == "BertPreTokenizer") {
+    add_bert_splits(steps);
+  } else if (type == "ByteLevel" && spec.alphabet != Alphabet::word_piece) {
     if (step.boolean("add_prefix_space").value_or(true)) steps.emplace_back(MarkSpaces{" ", Prefix::always});
     if (step.boolean("use_regex").value_or(true)) steps.emplace_back(Split{kGpt2Pattern});
     spec.alphabet = Alphabet::byte_level;
@@ -143,10 +156,21 @@ void read_template(const JsonFields& step, TokenizerSpec& spec) {
   spec.before_text.insert(spec.before_text.begin(), before.begin(), before.end());
 }
 
+// The token is given as its text and its id.
+TokenId read_bert_marker(const JsonFields& step, std::string_view key, const Vocabulary& vocabulary) {
+  const Json* pair = step.find(key);
+  const bool has_id = pair != nullptr && pair->is_array() && pair->size() == 2 && pair->back().is_number_integer();
+  if (!has_id || !vocabulary.contains(pair->back().get<std::int64_t>())) step.reject(key, "a token and its id");
+  return pair->back().get<TokenId>();
+}
+
 void read_post_processor(const JsonFields& step, TokenizerSpec& spec) {
   const std::string_view type = required_string(step, "type");
   if (type == "TemplateProcessing") {
     read_template(step, spec);
+  } else if (type == "BertProcessing") {
+    spec.before_text.insert(spec.before_text.begin(), read_bert_marker(step, "cls", spec.vocabulary));
+    spec.after_text.push_back(read_bert_marker(step, "sep", spec.vocabulary));
   } else if (type != "ByteLevel") {  // which changes only offsets
     refuse_named(step, "post-processor", type);
   }
@@ -156,6 +180,7 @@ void read_post_processor(const JsonFields& step, TokenizerSpec& spec) {
 bool read_decoder(const JsonFields& step, TokenizerSpec& spec) {
   const std::string_view type = required_string(step, "type");
   if (spec.alphabet == Alphabet::byte_level) return type == "ByteLevel";
+  if (spec.alphabet == Alphabet::word_piece) return type == "WordPiece" && step.string("prefix") == kContinuationMark;
   if (type == "Metaspace") {
     spec.adds_leading_space = read_metaspace(step) != Prefix::never;
     return true;
@@ -177,7 +202,6 @@ void read_json_pipeline(const JsonFields& file, TokenizerSpec& spec) {
   for (const JsonFields& step : steps_of(file, "normalizer", "normalizers")) {
     spec.normalizer.push_back(read_normalizer(step));
   }
-  spec.alphabet = Alphabet::sentence_piece;  // until a ByteLevel step
   for (const JsonFields& step : steps_of(file, "pre_tokenizer", "pretokenizers")) read_pre_tokenizer(step, spec);
   for (const JsonFields& step : steps_of(file, "post_processor", "processors")) read_post_processor(step, spec);
   for (const JsonFields& step : steps_of(file, "decoder", "decoders")) {

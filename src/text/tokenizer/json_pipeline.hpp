@@ -9,7 +9,7 @@
 namespace scoria {
 
 // Reads the normalizer, pre-tokenizer, post-processor and decoder of tokenizer.json into a spec that has its
-// vocabulary.
+// vocabulary and its model. A ByteLevel step changes its alphabet.
 void read_json_pipeline(const JsonFields& file, TokenizerSpec& spec);
 
 // A list of objects. An absent one is empty.

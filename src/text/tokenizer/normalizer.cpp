@@ -6,6 +6,7 @@
 #include <array>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/utf8.hpp"
@@ -79,6 +80,87 @@ MarkedText rewrite(const Nfc& /*step*/, const MarkedText& text) {
     copied = end;
   }
   result.append(text, {copied, bytes.size()});
+  return result;
+}
+
+bool is_white_space(utf8proc_int32_t code) {
+  const utf8proc_category_t category = utf8proc_category(code);
+  return code == '\t' || code == '\n' || code == '\r' || category == UTF8PROC_CATEGORY_ZS ||
+         category == UTF8PROC_CATEGORY_ZL || category == UTF8PROC_CATEGORY_ZP;
+}
+
+bool is_unprintable(utf8proc_int32_t code) {
+  const utf8proc_category_t category = utf8proc_category(code);
+  return static_cast<char32_t>(code) == kReplacementCharacter || category == UTF8PROC_CATEGORY_CC ||
+         category == UTF8PROC_CATEGORY_CF || category == UTF8PROC_CATEGORY_CO;
+}
+
+// The blocks as `tokenizers` has them, which lack the first 256 characters of extension E.
+bool is_ideograph(utf8proc_int32_t code) {
+  constexpr auto kBlocks = std::to_array<std::pair<utf8proc_int32_t, utf8proc_int32_t>>({{0x3400, 0x4DBF},
+                                                                                         {0x4E00, 0x9FFF},
+                                                                                         {0xF900, 0xFAFF},
+                                                                                         {0x20000, 0x2A6DF},
+                                                                                         {0x2A700, 0x2B81F},
+                                                                                         {0x2B920, 0x2CEAF},
+                                                                                         {0x2F800, 0x2FA1F}});
+  return std::ranges::any_of(kBlocks, [&](const auto& block) { return code >= block.first && code <= block.second; });
+}
+
+std::string clean_and_space(const Bert& step, std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const Utf8Character character = first_character(text);
+    text.remove_prefix(character.size);
+    const auto code = static_cast<utf8proc_int32_t>(character.code);
+    const bool is_spaced = step.spaces_chinese && is_ideograph(code);
+    if (is_spaced) result += ' ';
+    if (step.cleans && is_white_space(code)) {
+      result += ' ';
+    } else if (!step.cleans || !is_unprintable(code)) {
+      append_utf8(result, character.code);
+    }
+    if (is_spaced) result += ' ';
+  }
+  return result;
+}
+
+std::string strip_accents(std::string_view text) {
+  CodePoints codes = decompose(text);
+  order_marks(codes);
+  std::string result;
+  for (const utf8proc_int32_t code : codes) {
+    if (utf8proc_category(code) != UTF8PROC_CATEGORY_MN) append_utf8(result, static_cast<char32_t>(code));
+  }
+  return result;
+}
+
+// Character by character, so a final sigma is no special case. Only the dotted I becomes two.
+std::string lowercase(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const Utf8Character character = first_character(text);
+    text.remove_prefix(character.size);
+    append_utf8(result, static_cast<char32_t>(utf8proc_tolower(static_cast<utf8proc_int32_t>(character.code))));
+    if (character.code == U'İ') append_utf8(result, U'\u0307');
+  }
+  return result;
+}
+
+MarkedText rewrite(const Bert& step, const MarkedText& text) {
+  MarkedText result;
+  std::size_t done = 0;
+  const auto rewrite_up_to = [&](std::size_t end, Origin origin) {
+    std::string part = clean_and_space(step, std::string_view(text.text()).substr(done, end - done));
+    if (step.strips_accents) part = strip_accents(part);
+    result.append(step.lowercases ? lowercase(part) : part, origin);
+    done = end;
+  };
+  for (const ByteRange& range : text.user_ranges()) {
+    rewrite_up_to(range.begin, Origin::trusted);
+    rewrite_up_to(range.end, Origin::user);
+  }
+  rewrite_up_to(text.size(), Origin::trusted);
   return result;
 }
 

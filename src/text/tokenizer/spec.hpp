@@ -1,6 +1,6 @@
 // A tokenizer as data. tokenizer.json and GGUF are both read into this, and a Tokenizer runs it:
 //
-//   text -> added tokens -> normalizer -> pre-tokenizer -> alphabet -> BPE -> ids
+//   text -> added tokens -> normalizer -> pre-tokenizer -> alphabet -> BPE or WordPiece -> ids
 #pragma once
 
 #include <cstdint>
@@ -37,7 +37,15 @@ struct Replace {
 
 struct Nfc {};
 
-using Step = std::variant<Prepend, Replace, Nfc>;
+// BertNormalizer. Its parts apply in this order.
+struct Bert {
+  bool cleans = false;          // drops control characters, and makes all white space a space
+  bool spaces_chinese = false;  // puts a space on both sides of each ideograph
+  bool strips_accents = false;  // decomposes, and drops the marks that take no room
+  bool lowercases = false;
+};
+
+using Step = std::variant<Prepend, Replace, Nfc, Bert>;
 
 }  // namespace normalize
 
@@ -81,6 +89,11 @@ struct BpeSpec {
   bool fuse_unknown = false;  // one `unknown` for a run of such characters
 };
 
+struct WordPieceSpec {
+  TokenId unknown = 0;
+  std::size_t longest_word = 100;  // in characters; a longer one is unknown
+};
+
 // Every id must lie within the vocabulary.
 struct TokenizerSpec {
   Vocabulary vocabulary;
@@ -89,6 +102,7 @@ struct TokenizerSpec {
   std::vector<pretokenize::Step> pre_tokenizer;
   Alphabet alphabet = Alphabet::byte_level;
   BpeSpec bpe;
+  WordPieceSpec word_piece;  // takes BPE's place under Alphabet::word_piece
   bool adds_leading_space = false;
 
   std::optional<TokenId> bos;

@@ -11,6 +11,7 @@
 #include "text/tokenizer/pre_tokenizer.hpp"
 #include "text/tokenizer/spec.hpp"
 #include "text/tokenizer/utf8.hpp"
+#include "text/tokenizer/word_piece.hpp"
 
 namespace scoria {
 namespace {
@@ -55,6 +56,7 @@ class Tokenizer::Pipeline {
         respelled_(respelled_tokens(spec_)),
         pre_tokenizer_(spec_.pre_tokenizer),
         bpe_(spec_.vocabulary, std::move(spec_.bpe)),
+        word_piece_(spec_.vocabulary, spec_.word_piece),
         end_of_turn_(spec_.end_of_turn) {
     if (spec_.eos) end_of_turn_.push_back(*spec_.eos);
     std::ranges::sort(end_of_turn_);
@@ -90,10 +92,10 @@ class Tokenizer::Pipeline {
   }
 
   void encode_word(std::string_view word, std::vector<TokenId>& ids) const {
-    if (spec_.alphabet == Alphabet::byte_level) {
-      bpe_.encode(spell_byte_level(word), ids);
-    } else {
-      bpe_.encode(word, ids);
+    switch (spec_.alphabet) {
+      case Alphabet::byte_level: bpe_.encode(spell_byte_level(word), ids); break;
+      case Alphabet::sentence_piece: bpe_.encode(word, ids); break;
+      case Alphabet::word_piece: word_piece_.encode(word, ids); break;
     }
   }
 
@@ -103,6 +105,7 @@ class Tokenizer::Pipeline {
   std::unordered_map<TokenId, Token> respelled_;
   PreTokenizer pre_tokenizer_;
   Bpe bpe_;
+  WordPiece word_piece_;
   std::vector<TokenId> end_of_turn_;
 };
 

@@ -187,11 +187,79 @@ def test_real_models(load, hub_model, repo):
     assert load(folder).encode_with_bos_eos("x") == reference.encode("x").ids
 
 
-@pytest.mark.parametrize("name", ["gpt-2", "llama-spm", "refact"])
+@pytest.mark.parametrize("name", ["gpt-2", "llama-spm", "refact", "bert-bge"])
 def test_published_gguf_vocabularies(load, outside_data, name):
     path = outside_data / "vocab" / f"{name}.gguf"
     *texts, _ = path.with_suffix(".gguf.inp").read_bytes().decode().split("\n__ggml_vocab_test__\n")
     want = [list(map(int, line.split())) for line in path.with_suffix(".gguf.out").read_text().splitlines()]
     assert len(texts) > 40
     assert load(path).encode(texts) == want
-    assert load(path).decode(want) == texts
+    assert name == "bert-bge" or load(path).decode(want) == texts  # WordPiece loses case and spacing
+
+
+BERT_TEXTS = ["sky" * 33 + "s", "sky" * 33 + "ss", "##s a##s", "[cls] [CLS]a", "ΟΔΟΣ"]
+BERT_TEXTS += random_texts(seed=3, count=400, extra=tuple(trained.BERT_CONTROLS))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"lowercase": False},
+        {"strip_accents": False},
+        {"lowercase": False, "strip_accents": True},
+        {"clean_text": False, "handle_chinese_chars": False},
+    ],
+    ids=str,
+)
+def test_word_piece_from_json(load, tmp_path, settings):
+    reference = trained.word_piece(**settings)
+    ours = load(save_folder(tmp_path, reference))
+    assert_same_ids(ours, reference, BERT_TEXTS)
+    assert ours.encode_with_bos_eos("sky") == reference.encode("sky").ids
+    ids = reference.encode("The skies' hue, blue").ids
+    assert ours.decode([ids]) == [reference.decode(ids)]
+
+
+@pytest.mark.parametrize("lowercase", [True, False])
+def test_word_piece_from_gguf(load, tmp_path, lowercase):
+    reference = trained.word_piece(lowercase=lowercase)
+    ours = load(save_gguf(tmp_path, trained.word_piece_gguf_fields(reference), "bert"))
+    # The converter spells "##▁x" as it does "x".
+    assert_same_ids(ours, reference, [text for text in BERT_TEXTS if "▁" not in text])
+    assert ours.encode_with_bos_eos("sky") == reference.encode("sky").ids
+
+
+def test_sentence_transformers_may_lower_the_case_first(load, tmp_path):
+    reference = trained.word_piece(lowercase=False)
+    ours = load(save_folder(tmp_path, reference, sentence_bert_config={"do_lower_case": True}))
+    texts = ["The SKY", "İ Привет NAÏVE"]
+    assert ours.encode(texts) == ids_of(reference, [text.lower() for text in texts])
+
+
+def test_no_accented_letter_vanishes_from_word_pieces(load, hub_model, outside_data):
+    folder = hub_model("sentence-transformers/all-MiniLM-L6-v2")
+    reference = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    reference.no_padding()
+    reference.no_truncation()
+    texts = ["Tōkyō ǘ naïve", "e\u0301", "\u00e9", "ﬁ", "한", "\u1112\u1161\u11ab"]
+    assert all(ids_of(reference, texts))
+    for model in (folder, outside_data / "vocab" / "bert-bge.gguf"):  # which has the same vocabulary
+        assert_same_ids(load(model), reference, [*texts, *BERT_TEXTS, trained.mixed_text(seed=4, size=100_000)])
+
+
+@pytest.mark.parametrize(
+    ("stage", "change", "named"),
+    [
+        ("normalizer", {"type": "NFKD"}, "NFKD"),
+        ("model", {"continuing_subword_prefix": "@@"}, "@@"),
+        ("model", {"unk_token": "[NONE]"}, "unk_token"),
+        ("model", {"max_input_chars_per_word": 10**6}, "max_input_chars_per_word"),
+        ("pre_tokenizer", {"type": "ByteLevel"}, "ByteLevel"),
+        ("post_processor", {"sep": ["[SEP]", 10**6]}, "sep"),
+    ],
+)
+def test_word_piece_is_refused_by_name(load, tmp_path, stage, change, named):
+    file = json.loads(trained.word_piece().to_str())
+    file[stage] |= change
+    assert named in load(save_folder(tmp_path, file)).refusal()
