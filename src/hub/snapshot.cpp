@@ -18,9 +18,10 @@ namespace {
 constexpr const char* kWeights = "model.safetensors";
 constexpr const char* kShardIndex = "model.safetensors.index.json";
 constexpr std::array kRequired{"config.json", "tokenizer.json"};
-constexpr std::array kOptional{"generation_config.json",  "tokenizer_config.json",
-                               "special_tokens_map.json", "chat_template.jinja",
-                               "chat_template.json",      "additional_chat_templates/tool_use.jinja"};
+constexpr std::array kOptional{
+    "generation_config.json", "tokenizer_config.json", "special_tokens_map.json",
+    "chat_template.jinja",    "chat_template.json",    "additional_chat_templates/tool_use.jinja",
+    "modules.json",           "1_Pooling/config.json", "sentence_bert_config.json"};
 
 bool lists(const Snapshot& snapshot, std::string_view path) {
   return std::ranges::find(snapshot.paths, path) != snapshot.paths.end();

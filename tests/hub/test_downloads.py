@@ -60,6 +60,11 @@ class TestChoiceOfFiles:
         hub.publish(EXTRAS | MODEL)
         assert contents(client.fetch()) == MODEL
 
+    def test_embedding_model(self, hub, client):
+        model = MODEL | {"modules.json": b"[]", "1_Pooling/config.json": b"{ }", "sentence_bert_config.json": b" {}"}
+        hub.publish(EXTRAS | model)
+        assert contents(client.fetch()) == model
+
     def test_vocabulary_then_the_rest(self, hub, client):
         hub.publish(EXTRAS | MODEL)
         assert contents(client.fetch(REPO, "vocabulary")) == VOCABULARY
