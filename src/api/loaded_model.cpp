@@ -14,7 +14,7 @@ LoadedModel::LoadedModel(const ModelFiles& files, Checkpoint checkpoint, const s
     : text_(files, options.chat_template),
       generator_(load_generator(std::move(checkpoint), device.get(), options.context, Logits::sampled_only,
                                 {.suppressed_tokens = text_.settings().suppressed_ids})),
-      device_(describe_device(generator_, device.get())) {}
+      device_(describe_device(generator_.runner(), device.get())) {}
 
 MarkedText LoadedModel::render_chat(const std::vector<Message>& messages, const ReplyOptions& options) const {
   const ChatTemplate& chat_template = text_.chat_template();

@@ -1,10 +1,11 @@
 #include "api/service.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "base/error.hpp"
 #include "engine/context.hpp"
-#include "engine/load.hpp"
 
 namespace scoria {
 namespace {
@@ -16,15 +17,26 @@ constexpr int kMaxContexts = 1024;
 }  // namespace
 
 Service::Service(const std::filesystem::path& model, const ServiceOptions& options)
-    : Service(ModelFiles(model), std::async([&] { return select_device(options.engine); }), options) {}
+    : Service(ModelFiles(model), options) {}
 
-Service::Service(const ModelFiles& files, const std::shared_future<Device>& device, const ServiceOptions& options)
+Service::Service(const ModelFiles& files, const ServiceOptions& options)
+    : Service(files, Checkpoint(files, options.pooling), options) {}
+
+// The device starts while the tokenizer is built.
+Service::Service(const ModelFiles& files, const Checkpoint& checkpoint, const ServiceOptions& options)
+    : Service(files, checkpoint, std::async([&] { return select_device_for(checkpoint, options.engine); }), options) {}
+
+Service::Service(const ModelFiles& files, Checkpoint checkpoint, const std::shared_future<Device>& device,
+                 const ServiceOptions& options)
     : options_(options),
+      checkpoint_(std::move(checkpoint)),
       text_(files, options.engine.chat_template),
-      loaded_(load(files, device.get())),
-      dispatcher_(loaded_.generator) {}
+      loaded_(load(device.get())) {
+  if (loaded_.generator) dispatcher_.emplace(*loaded_.generator);
+  if (loaded_.embedder) embedding_queue_.emplace(*loaded_.embedder, capacity());
+}
 
-Service::Loaded Service::load(const ModelFiles& files, const Device& device) const {
+Service::Loaded Service::load(const Device& device) const {
   if (options_.parallel > kMaxStepOutputs) {
     fail(ErrorKind::invalid_argument,
          "At most {} replies run together, not {}. Lower --parallel; the others will wait.", kMaxStepOutputs,
@@ -41,13 +53,9 @@ Service::Loaded Service::load(const ModelFiles& files, const Device& device) con
   const auto halve = [&](int& count, const std::optional<int>& fixed) {
     return options_.may_shrink && !fixed && count > 1 && (count /= 2) > 0;
   };
-  for (const Checkpoint checkpoint(files);;) {
+  while (true) {
     try {
-      Generator generator = load_generator(checkpoint, device, options_.engine.context, Logits::readable, wanted);
-      std::string description = describe_device(generator, device);
-      const auto [weights, cache, working] = generator.runner().memory_use();
-      const std::uint64_t host_bytes = device.confirmed().is_gpu ? 0 : weights + cache + working;
-      return {std::move(generator), std::move(description), wanted.sequences, wanted.contexts, host_bytes};
+      return load_with(device, wanted);
     } catch (const Error& error) {
       const bool has_fewer_pages = halve(wanted.contexts, options_.contexts);
       const bool has_fewer_slots = halve(wanted.sequences, options_.parallel);
@@ -56,11 +64,41 @@ Service::Loaded Service::load(const ModelFiles& files, const Device& device) con
   }
 }
 
+// A model that does both has a back end for each, so that neither waits for the other's steps.
+Service::Loaded Service::load_with(const Device& device, const LoadOptions& wanted) const {
+  const std::optional<int> context = options_.engine.context;
+  Loaded loaded{.parallel = wanted.sequences, .contexts = checkpoint_.generates() ? wanted.contexts : 1};
+  const auto note = [&](const Runner& runner) {
+    loaded.device = describe_device(runner, device);
+    loaded.context = runner.model().context();
+  };
+  if (checkpoint_.embedding() || !checkpoint_.generates()) {
+    note(loaded.embedder.emplace(load_embedder(checkpoint_, device, context, wanted.sequences)).runner());
+  }
+  if (checkpoint_.generates()) {
+    note(loaded.generator.emplace(load_generator(checkpoint_, device, context, Logits::readable, wanted)).runner());
+  }
+  return loaded;
+}
+
+void Service::check_generates() const {
+  if (!generates()) refuse_generation();
+}
+
+void Service::check_embeds() const {
+  if (embeds()) return;
+  fail(ErrorKind::unsupported,
+       "This model generates text, and its files state no pooling. Use an embedding model, or serve this one with "
+       "--pooling mean, cls or last.");
+}
+
 void Service::check_prompt(std::span<const TokenId> prompt) const {
-  check_prompt_length(prompt.size(), context(), loaded_.generator.runner().model().config());
+  check_generates();
+  check_prompt_length(prompt.size(), context(), checkpoint_.config());
 }
 
 std::shared_ptr<Mailbox> Service::submit(std::vector<Task> tasks) {
+  check_generates();
   if (std::ssize(tasks) > capacity()) {
     fail(ErrorKind::invalid_argument, "The request asks for {} replies, but at most {} can run and wait. Split it.",
          tasks.size(), capacity());
@@ -73,14 +111,47 @@ std::shared_ptr<Mailbox> Service::submit(std::vector<Task> tasks) {
     ReplyDecoder decoder(text_.tokenizer(), request, std::move(task.reading));
     orders.push_back({std::move(request), std::move(decoder), mailbox, orders.size()});
   }
-  return dispatcher_.submit(std::move(orders), static_cast<std::size_t>(capacity())) ? mailbox : nullptr;
+  return dispatcher_->submit(std::move(orders), static_cast<std::size_t>(capacity())) ? mailbox : nullptr;
+}
+
+void Service::check_input(std::span<const TokenId> input) const {
+  check_embeds();
+  loaded_.embedder->check(input);
+}
+
+std::optional<std::vector<Embedding>> Service::embed(EmbeddingQueue::Inputs inputs, int dimensions,
+                                                     const std::function<bool()>& is_abandoned) {
+  if (inputs.empty()) return std::vector<Embedding>{};
+  for (const std::vector<TokenId>& input : inputs) check_input(input);
+  std::optional<std::vector<Embedding>> embeddings = embedding_queue_->run(std::move(inputs), is_abandoned);
+  if (!embeddings) return std::nullopt;
+  for (Embedding& embedding : *embeddings) {
+    if (!std::ranges::all_of(embedding, [](float value) { return std::isfinite(value); })) {
+      fail(ErrorKind::device,
+           "The model computed an embedding that is not finite. Try --precision exact; if that fails too, its weights "
+           "are damaged.");
+    }
+    embedding.resize(static_cast<std::size_t>(dimensions));
+    if (checkpoint_.embedding()->normalizes) normalize_length(embedding);
+  }
+  return embeddings;
+}
+
+Dispatcher::Status Service::status() const {
+  Dispatcher::Status status = dispatcher_ ? dispatcher_->status() : Dispatcher::Status{};
+  if (!embedding_queue_) return status;
+  const Occupancy jobs = embedding_queue_->occupancy();
+  status.occupancy.running += jobs.running;
+  status.occupancy.waiting += jobs.waiting;
+  status.healthy = status.healthy && embedding_queue_->healthy();
+  return status;
 }
 
 Request Service::make_request(Task& task) {
   Request request = text_.make_request(std::move(task.prompt), task.options);
   task.reading.is_prompt_only = request.max_tokens == 0;
   if (task.reading.is_prompt_only) request.max_tokens = 1;
-  loaded_.generator.check(request);
+  loaded_.generator->check(request);
   if (!options_.prefix_cache || !task.reuses_prefix) request.max_reused = 0;
   if (task.steering.is_neutral() && !task.grammar) return request;
 

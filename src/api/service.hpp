@@ -9,8 +9,9 @@
 #include <vector>
 
 #include "api/dispatcher.hpp"
+#include "api/embedding_queue.hpp"
 #include "api/model_text.hpp"
-#include "engine/devices.hpp"
+#include "engine/load.hpp"
 #include "text/grammar/matcher.hpp"
 
 namespace scoria {
@@ -23,6 +24,7 @@ struct ServiceOptions {
   bool may_shrink = true;       // or else it fails, and the chunks of prompts keep their size too
   int queue = 512;              // replies that may wait besides
   bool prefix_cache = true;
+  std::optional<Pooling> pooling;  // as in Checkpoint
 };
 
 // One reply that is wanted.
@@ -36,18 +38,25 @@ struct Task {
   bool reuses_prefix = true;
 };
 
-// A model that answers many threads at once.
+// A model that answers many threads at once. It generates, embeds, or does both.
 class Service {
  public:
   Service(const std::filesystem::path& model, const ServiceOptions& options);
 
   const ModelText& text() const { return text_; }
-  int context() const { return loaded_.generator.layout().context; }
-  int vocabulary() const { return loaded_.generator.runner().model().config().vocab_size; }
+  int context() const { return loaded_.context; }
+  int vocabulary() const { return checkpoint_.config().vocab_size; }
+  int width() const { return checkpoint_.config().width; }
   const std::string& device() const { return loaded_.device; }
   int parallel() const { return loaded_.parallel; }
   int cache_tokens() const { return loaded_.contexts * context(); }
-  int capacity() const { return parallel() + options_.queue; }  // in replies
+  int capacity() const { return parallel() + options_.queue; }  // in replies; as many calls of embed() besides
+
+  bool generates() const { return loaded_.generator.has_value(); }
+  bool embeds() const { return loaded_.embedder.has_value(); }
+  // These throw an error that says what the model is for instead.
+  void check_generates() const;
+  void check_embeds() const;
 
   std::uint64_t host_bytes() const { return loaded_.host_bytes; }  // of weights and cache, if it runs on the CPU
 
@@ -58,28 +67,44 @@ class Service {
   // reply ends with a FinishEvent, unless the mailbox has been abandoned or throws.
   std::shared_ptr<Mailbox> submit(std::vector<Task> tasks);
 
-  Dispatcher::Status status() const { return dispatcher_.status(); }
+  // Throws unless the model can embed it whole.
+  void check_input(std::span<const TokenId> input) const;
+
+  // Waits for a vector for each input: its first `dimensions` numbers, from 1 to width(), normalized if the model's
+  // are. Gives nothing if the queue is full, or once `is_abandoned` says so.
+  std::optional<std::vector<Embedding>> embed(EmbeddingQueue::Inputs inputs, int dimensions,
+                                              const std::function<bool()>& is_abandoned);
+
+  Dispatcher::Status status() const;
 
  private:
   struct Loaded {
-    Generator generator;
+    std::optional<Embedder> embedder;
+    std::optional<Generator> generator;
     std::string device;
-    int parallel;
-    int contexts;
-    std::uint64_t host_bytes;
+    int context = 0;
+    int parallel = 0;
+    int contexts = 0;
+    std::uint64_t host_bytes = 0;
   };
 
-  Service(const ModelFiles& files, const std::shared_future<Device>& device, const ServiceOptions& options);
-  Loaded load(const ModelFiles& files, const Device& device) const;
+  Service(const ModelFiles& files, const ServiceOptions& options);
+  Service(const ModelFiles& files, const Checkpoint& checkpoint, const ServiceOptions& options);
+  Service(const ModelFiles& files, Checkpoint checkpoint, const std::shared_future<Device>& device,
+          const ServiceOptions& options);
+  Loaded load(const Device& device) const;
+  Loaded load_with(const Device& device, const LoadOptions& wanted) const;
   Request make_request(Task& task);
   MaskSource masks_for(const Grammar& grammar, TextPosition position);
 
   ServiceOptions options_;
+  Checkpoint checkpoint_;
   ModelText text_;
   Loaded loaded_;
   std::once_flag indexing_;
   std::shared_ptr<const TokenIndex> token_index_;  // made for the first grammar
-  Dispatcher dispatcher_;
+  std::optional<Dispatcher> dispatcher_;
+  std::optional<EmbeddingQueue> embedding_queue_;
 };
 
 }  // namespace scoria

@@ -7,6 +7,14 @@
 #include "base/error.hpp"
 
 namespace scoria {
+namespace {
+
+std::string remedy_for_overflow(int context, const ModelConfig& config) {
+  if (context == config.context_length) return "That is all this model takes: shorten it.";
+  return fmt::format("Shorten it, or raise --context: this model takes up to {}.", config.context_length);
+}
+
+}  // namespace
 
 int choose_context(std::optional<int> requested, const ModelConfig& config) {
   if (!requested) return std::min(config.context_length, kDefaultContextCap);
@@ -21,12 +29,25 @@ int choose_context(std::optional<int> requested, const ModelConfig& config) {
 void check_prompt_length(std::size_t tokens, int context, const ModelConfig& config) {
   if (tokens == 0) fail(ErrorKind::invalid_argument, "The prompt is empty. Give the model some text to continue.");
   if (std::cmp_less(tokens, context)) return;
-  const std::string remedy =
-      context < config.context_length
-          ? fmt::format("Shorten it, or raise --context: this model takes up to {}.", config.context_length)
-          : "That is all this model takes: shorten it.";
   fail(ErrorKind::context_overflow, "The prompt has {} tokens, but the context holds {}, reply included. {}", tokens,
-       context, remedy);
+       context, remedy_for_overflow(context, config));
+}
+
+void check_input_length(std::size_t tokens, int context, const ModelConfig& config) {
+  if (tokens == 0) fail(ErrorKind::invalid_argument, "The input is empty. Give the model some text to embed.");
+  if (std::cmp_less_equal(tokens, context)) return;
+  fail(ErrorKind::context_overflow, "The input has {} tokens, but the context holds {}. {}", tokens, context,
+       remedy_for_overflow(context, config));
+}
+
+void check_token_ids(std::span<const TokenId> tokens, const ModelConfig& config) {
+  for (const TokenId token : tokens) {
+    if (token < 0 || token >= config.vocab_size) {
+      fail(ErrorKind::bad_file,
+           "The prompt holds token {}, but the model has only {}. Check that its tokenizer is its own.", token,
+           config.vocab_size);
+    }
+  }
 }
 
 void check_prompt_bytes(std::size_t bytes, int context) {

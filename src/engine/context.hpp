@@ -3,7 +3,9 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 
+#include "base/token.hpp"
 #include "formats/model_config.hpp"
 
 namespace scoria {
@@ -16,6 +18,12 @@ int choose_context(std::optional<int> requested, const ModelConfig& config);
 
 // Throws unless there is a prompt, and room for a token after it.
 void check_prompt_length(std::size_t tokens, int context, const ModelConfig& config);
+
+// Likewise for an input to embed, which may fill the context.
+void check_input_length(std::size_t tokens, int context, const ModelConfig& config);
+
+// Throws for an id that the model has no embedding for.
+void check_token_ids(std::span<const TokenId> tokens, const ModelConfig& config);
 
 // Refuses, before the work of tokenizing it, a text many times longer than the context could hold.
 void check_prompt_bytes(std::size_t bytes, int context);

@@ -6,6 +6,10 @@
 namespace scoria {
 
 FixedSequence::FixedSequence(const CacheLayout& layout, int slot, std::span<const TokenId> tokens)
+    : FixedSequence(layout, slot, tokens, layout.shape(slot, static_cast<int>(tokens.size())).pages) {}
+
+FixedSequence::FixedSequence(const CacheLayout& layout, int slot, std::span<const TokenId> tokens,
+                             PerPool<int> first_page)
     : slot_(slot), rope_shift_(layout.rope_shift(static_cast<int>(tokens.size()))), tokens_(tokens) {
   if (std::ssize(tokens) > layout.context) {
     fail(ErrorKind::context_overflow, "{} tokens do not fit a context of {}. Use fewer, or raise --context.",
@@ -15,7 +19,7 @@ FixedSequence::FixedSequence(const CacheLayout& layout, int slot, std::span<cons
   const PerPool<int> quota = layout.page_quota(length());
   for (const Pool pool : kPools) {
     if (quota[pool] == 0) continue;
-    const int last = (slot + 1) * quota[pool] - 1;
+    const int last = first_page[pool] + quota[pool] - 1;
     pages_[pool].resize(static_cast<std::size_t>(pages_for(length())));
     for (int next = 0; std::int32_t& page : pages_[pool]) page = last - next++ % quota[pool];
   }

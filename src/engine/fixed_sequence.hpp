@@ -14,6 +14,8 @@ class FixedSequence {
  public:
   // `tokens` must outlive it. Throws if they exceed the context.
   FixedSequence(const CacheLayout& layout, int slot, std::span<const TokenId> tokens);
+  // For lists of unequal lengths: this one takes its CacheLayout::page_quota() from `first_page` on.
+  FixedSequence(const CacheLayout& layout, int slot, std::span<const TokenId> tokens, PerPool<int> first_page);
 
   int length() const { return static_cast<int>(tokens_.size()); }
 

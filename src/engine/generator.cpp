@@ -14,13 +14,7 @@ Generator::Generator(Runner runner, const CacheLayout& layout, const CacheShape&
 void Generator::check(const Request& request) const {
   const Model& model = runner_.model();
   check_prompt_length(request.prompt.size(), model.context(), model.config());
-  for (const TokenId token : request.prompt) {
-    if (token < 0 || token >= model.config().vocab_size) {
-      fail(ErrorKind::bad_file,
-           "The prompt holds token {}, but the model has only {}. Check that its tokenizer is its own.", token,
-           model.config().vocab_size);
-    }
-  }
+  check_token_ids(request.prompt, model.config());
   if (request.max_tokens < 1) {
     fail(ErrorKind::invalid_argument, "The most tokens for a reply must be 1 or more, not {}.", request.max_tokens);
   }

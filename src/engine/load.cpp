@@ -15,6 +15,16 @@ namespace {
 constexpr int kFewestStepTokens = 8;
 constexpr int kFewestStepTokensForMemory = 128;
 
+// The cache has room for inputs of this length in all slots at once.
+constexpr int kShortInput = 2 * kPageTokens;
+
+// A model on its device.
+struct Placed {
+  Runner runner;
+  CacheLayout layout;
+  CacheShape cache;
+};
+
 int choose_step_tokens(std::optional<int> requested, const Device& device) {
   if (!requested) return device.is_gpu ? kGpuStepTokens : kCpuStepTokens;
   if (*requested < 1 || *requested > kMaxStepTokens) {
@@ -54,8 +64,8 @@ int largest_context_within(const CacheRoom& room, CacheLayout layout, const Load
   return layout.context;
 }
 
-Generator load_with_layout(const Model& model, const Device& device, const CacheLayout& layout, Logits logits,
-                           const LoadOptions& options) {
+Placed load_with_layout(const Model& model, const Device& device, const CacheLayout& layout, Logits logits,
+                        const LoadOptions& options) {
   const CacheShape cache = cache_for(layout, options);
   const auto open = [open = device.open, cache] { return open(cache); };
   std::vector<Segment> segments;
@@ -64,17 +74,17 @@ Generator load_with_layout(const Model& model, const Device& device, const Cache
 }
 
 // Halves the chunk until it fits, unless it was asked for. A back end counts before it loads, so an attempt is cheap.
-Generator load_on(const Device& device, const Model& model, Logits logits, const LoadOptions& options) {
+Placed load_on(const Device& device, const Model& model, Logits logits, const LoadOptions& options) {
   CacheLayout layout = cache_layout_of(model);
   const int wanted = layout.step_tokens = choose_step_tokens(options.step_tokens, device);
   std::string advice;  // for the longest chunk with which some context fits
   for (;; layout.step_tokens /= 2) {
     try {
-      Generator generator = load_with_layout(model, device, layout, logits, options);
+      Placed placed = load_with_layout(model, device, layout, logits, options);
       if (layout.step_tokens < wanted) {
         log_info("Prompts run in chunks of {} tokens, since longer ones do not fit the device.", layout.step_tokens);
       }
-      return generator;
+      return placed;
     } catch (const Shortage& shortage) {
       const int context = largest_context_within(shortage.room(), layout, options);
       if (advice.empty() && context > 0) advice = fmt::format("{} Use --context {} or less.", shortage.what(), context);
@@ -89,6 +99,26 @@ Generator load_on(const Device& device, const Model& model, Logits logits, const
   }
 }
 
+// A device nearly always passes its self-check, so the model loads while that runs.
+Placed load_on_confirmed(const Device& device, const Model& model, Logits logits, const LoadOptions& options) {
+  try {
+    Placed placed = load_on(device, model, logits, options);
+    if (&device.confirmed() == &device) return placed;
+  } catch (const Error&) {
+    if (&device.confirmed() == &device) throw;
+  }
+  return load_on(device.confirmed(), model, logits, options);
+}
+
+// An encoder's tokens all see each other, so an input cannot be cut into chunks.
+int choose_encoder_context(std::optional<int> requested, const ModelConfig& config) {
+  if (requested > kMaxStepTokens) {
+    fail(ErrorKind::invalid_argument, "An encoder takes at most {} tokens, not {}. Lower --context.", kMaxStepTokens,
+         *requested);
+  }
+  return std::min(choose_context(requested, config), kMaxStepTokens);
+}
+
 }  // namespace
 
 CacheLayout cache_layout_of(const Model& model) {
@@ -97,20 +127,45 @@ CacheLayout cache_layout_of(const Model& model) {
 
 Generator load_generator(Checkpoint checkpoint, const Device& device, std::optional<int> context, Logits logits,
                          const LoadOptions& options) {
+  if (!checkpoint.generates()) refuse_generation();
   const int positions = choose_context(context, checkpoint.config());
   const Model model(std::move(checkpoint), positions, options.suppressed_tokens);
-  // A device nearly always passes its self-check, so the model loads while that runs.
-  try {
-    Generator generator = load_on(device, model, logits, options);
-    if (&device.confirmed() == &device) return generator;
-  } catch (const Error&) {
-    if (&device.confirmed() == &device) throw;
-  }
-  return load_on(device.confirmed(), model, logits, options);
+  auto [runner, layout, cache] = load_on_confirmed(device, model, logits, options);
+  return {std::move(runner), layout, cache};
 }
 
-std::string describe_device(const Generator& generator, const Device& device) {
-  return fmt::format("{} ({})", generator.runner().description(), device.confirmed().reason);
+Embedder load_embedder(Checkpoint checkpoint, const Device& device, std::optional<int> context, int sequences) {
+  const std::optional<EmbeddingSettings> settings = checkpoint.embedding();
+  if (!settings) {
+    fail(ErrorKind::invalid_argument,
+         "The model's files do not say how it pools a text into one vector. Give --pooling mean, cls or last.");
+  }
+  const bool is_encoder = checkpoint.is_encoder();
+  const int positions = (is_encoder ? choose_encoder_context : choose_context)(context, checkpoint.config());
+  LoadOptions options{.batches = {{.sequences = sequences, .positions = std::min(positions, kShortInput)}}};
+  if (is_encoder) options.step_tokens = std::max(positions, choose_step_tokens(std::nullopt, device));
+  const Model model(std::move(checkpoint), positions);
+  auto [runner, layout, cache] = load_on_confirmed(device, model, Logits::none, options);
+  return {std::move(runner), layout, cache, settings->pooling};
+}
+
+Device select_device_for(const Checkpoint& checkpoint, EngineOptions options) {
+  const bool is_free = options.backend == EngineOptions::Backend::automatic && !options.device && !options.tier;
+  const bool needs_cpu = checkpoint.is_encoder() && options.precision == EngineOptions::Precision::exact;
+  if (!is_free || !needs_cpu) return select_device(options);
+  options.backend = EngineOptions::Backend::cpu;
+  Device device = select_device(options);
+  device.reason = "only it has an encoder's GELU in exact precision";
+  return device;
+}
+
+void refuse_generation() {
+  fail(ErrorKind::unsupported,
+       "This model makes embeddings, and generates no text. Use it with `scoria serve` and POST /v1/embeddings.");
+}
+
+std::string describe_device(const Runner& runner, const Device& device) {
+  return fmt::format("{} ({})", runner.description(), device.confirmed().reason);
 }
 
 }  // namespace scoria

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/devices.hpp"
+#include "engine/embedder.hpp"
 #include "engine/generator.hpp"
 
 namespace scoria {
@@ -29,7 +30,16 @@ struct LoadOptions {
 Generator load_generator(Checkpoint checkpoint, const Device& device, std::optional<int> context,
                          Logits logits = Logits::sampled_only, const LoadOptions& options = {});
 
+// Likewise, with room for up to `sequences` short inputs in a step. The checkpoint must have a pooling.
+Embedder load_embedder(Checkpoint checkpoint, const Device& device, std::optional<int> context, int sequences);
+
+// As select_device(), but an automatic choice passes over the devices that cannot run the model.
+Device select_device_for(const Checkpoint& checkpoint, EngineOptions options);
+
+// Throws an error that says what to do with a model that only embeds.
+[[noreturn]] void refuse_generation();
+
 // For people: which device runs a model that has been loaded, and why.
-std::string describe_device(const Generator& generator, const Device& device);
+std::string describe_device(const Runner& runner, const Device& device);
 
 }  // namespace scoria

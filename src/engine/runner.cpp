@@ -138,9 +138,9 @@ std::vector<TunedKernel> Runner::tune(const Step& step, double seconds) {
   return watching_health([&] { return segment.backend->tune(plan, step, seconds); });
 }
 
-std::vector<float> Runner::read_logits(RowRange outputs) {
+std::vector<float> Runner::read_result(RowRange rows) {
   if (latest_ == nullptr || latest_->result < 0) fail(ErrorKind::invalid_argument, "The latest step kept no logits.");
-  return watching_health([&] { return latest_->program->read_rows(latest_->result, outputs); });
+  return watching_health([&] { return latest_->program->read_rows(latest_->result, rows); });
 }
 
 std::vector<Runner::Stage>& Runner::stages_for(const Step& step) {
@@ -161,13 +161,15 @@ Plan Runner::plan_for(const Segment& segment, StepShape shape) const {
   Tensor x = segment.first_layer == 0 ? model_.embed(graph) : input(graph, model_.config().width);
   x = model_.layers(x, segment.first_layer, segment.end_layer);
 
-  const bool last = segment.end_layer == model_.config().layers;
-  const bool has_head = last && shape.outputs > 0;
-  if (has_head) {
+  if (segment.end_layer < model_.config().layers) {
+    graph.keep(x);
+  } else if (logits_ == Logits::none) {
+    graph.keep(model_.last_norm(x));
+  } else if (shape.outputs > 0) {
     x = model_.head(select_outputs(x));
     sample(model_.suppress(x));
+    if (logits_ == Logits::readable) graph.keep(x);
   }
-  if (!last || (has_head && logits_ == Logits::readable)) graph.keep(x);
   return fuse(graph.plan());
 }
 

@@ -20,8 +20,9 @@ struct Segment {
   std::function<std::unique_ptr<Backend>()> reopen;  // gives another, should this one fail; may be empty
 };
 
-// Readable logits cost memory and rule out kernels that never store them.
-enum class Logits : std::uint8_t { sampled_only, readable };
+// Readable logits cost memory and rule out kernels that never store them. With none, the head is left out, and
+// the hidden states that it would take can be read.
+enum class Logits : std::uint8_t { sampled_only, readable, none };
 
 // Runs steps of any shape through a model, building a program for each bucket when it is first needed.
 class Runner {
@@ -52,16 +53,19 @@ class Runner {
   std::vector<TunedKernel> tune(const Step& step, double seconds);
 
   // Of the latest step: [outputs, vocabulary]. Needs Logits::readable.
-  std::vector<float> read_logits(RowRange outputs = {});
+  std::vector<float> read_logits(RowRange outputs = {}) { return read_result(outputs); }
+  // Likewise: [tokens, width]. Needs Logits::none.
+  std::vector<float> read_hidden() { return read_result({}); }
 
  private:
   // One segment's part of a bucket.
   struct Stage {
     std::unique_ptr<Program> program;
-    ValueId result = -1;  // the next stage's input; in the last stage, the logits if they are kept
+    ValueId result = -1;  // the next stage's input; in the last stage, the logits or hidden states that are kept
   };
 
   void load();
+  std::vector<float> read_result(RowRange rows);
   template <typename Action>
   auto watching_health(Action action);
   std::vector<Stage>& stages_for(const Step& step);

@@ -13,7 +13,7 @@ namespace scoria {
 namespace {
 
 // Removed in this order, which covers "model.language_model." and "language_model.model." alike.
-constexpr std::array kWrappers{"model.", "language_model.", "model.", "transformer."};
+constexpr std::array kWrappers{"model.", "language_model.", "model.", "transformer.", "bert."};
 // Constants that older versions of transformers saved, and that it computes anew: RoPE's frequencies, causal masks.
 constexpr std::array kBufferEndings{"rotary_emb.inv_freq", ".attn.bias", ".attn.masked_bias"};
 // What a multimodal model uses only for images.

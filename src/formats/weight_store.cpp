@@ -78,12 +78,6 @@ void WeightStore::load_embedding_and_head() {
   const bool tied = settings_.from_gguf() ? !has_head : settings_.flag({"tie_word_embeddings"}).value_or(false);
   // Of two tied tensors, a file may keep either.
   const Weight embedding = loaded_[kEmbedding] = get(tied && has_head && !has(kEmbedding) ? kHead : kEmbedding);
-  if (!has_head && !tied) {
-    fail(ErrorKind::bad_file,
-         "{} lacks the tensor \"lm_head.weight\". If the embedding serves as one, set tie_word_embeddings to true in "
-         "config.json.",
-         origin_);
-  }
   // transformers, too, keeps a head that differs from the embedding, whatever the config says.
   if (tied && (!has_head || same_values(get(kHead), embedding))) loaded_[kHead] = embedding;
 }

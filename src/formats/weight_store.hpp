@@ -23,7 +23,7 @@ struct TensorName {
 };
 
 // A model's weights under GGUF's names and in GGUF's form, whatever the kind of file. Every matrix is [out, in], and a
-// stack of them is one tall matrix. "output.weight" is always there: if embeddings are tied it is "token_embd.weight".
+// stack of them is one tall matrix. If embeddings are tied, "output.weight" is "token_embd.weight".
 //
 // A tensor is taken from the files when first asked for, and has the same address ever after. Asking again changes
 // nothing, and is safe from any thread.

@@ -90,7 +90,8 @@ AttentionOptions options_for(const Layer& w, const Attention& attention) {
           .scale = attention.scale,
           .window = attention.window < w.context ? attention.window : 0,
           .cap = attention.cap,
-          .sinks = attention.sinks};
+          .sinks = attention.sinks,
+          .bidirectional = attention.bidirectional};
 }
 
 Tensor self_attention(Tensor x, const Layer& w, const Attention& attention) {

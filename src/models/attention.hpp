@@ -24,6 +24,7 @@ struct Attention {
   QkNorm qk_norm = QkNorm::none;
   std::optional<RopeKind> rope = RopeKind::shared;
   std::optional<Weight> sinks;
+  bool bidirectional = false;
 
   int query_width() const { return heads * head_dim; }
   int kv_width() const { return kv_heads * head_dim; }

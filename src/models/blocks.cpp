@@ -6,6 +6,7 @@ namespace scoria::models {
 namespace {
 
 constexpr Key kRmsEpsilon{"rms_norm_eps", "attention.layer_norm_rms_epsilon", "layer_norm_epsilon"};
+constexpr Key kLayerNormEpsilon{"layer_norm_eps", "attention.layer_norm_epsilon", "layer_norm_epsilon"};
 constexpr Key kLogitCap{"final_logit_softcapping", "final_logit_softcapping"};
 
 }  // namespace
@@ -32,6 +33,13 @@ Tensor rms_norm(Tensor x, const Weights& w, std::string_view module, int head_di
   return normalize(x, norm);
 }
 
+Tensor layer_norm(Tensor x, const Weights& w, std::string_view module) {
+  return normalize(x, {.kind = Norm::Kind::layer,
+                       .eps = w.settings().epsilon(kLayerNormEpsilon),
+                       .scale = w.vector(module, x.cols()),
+                       .shift = w.bias(module, 1, x.cols())});
+}
+
 int ffn_width(const Layer& w) {
   const auto width = w.settings().layer_size(kFfnWidth, w.index, kMaxWidth);
   if (!width) w.settings().reject(kFfnWidth, "a size");
@@ -56,8 +64,12 @@ Tensor unembed(Tensor x, const Weights& model) {
   return linear(x, model.matrix("output", model.config().vocab_size, x.cols()));
 }
 
+Tensor output_rms_norm(Tensor x, const Weights& model) {
+  return rms_norm(x, model, "output_norm");
+}
+
 Tensor normed_head(Tensor x, const Weights& model) {
-  return unembed(rms_norm(x, model, "output_norm"), model);
+  return unembed(output_rms_norm(x, model), model);
 }
 
 Tensor capped_head(Tensor x, const Weights& model) {

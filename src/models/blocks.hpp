@@ -18,6 +18,7 @@ Tensor project(Tensor x, const Weights& w, std::string_view module, int size);
 // Without a scale. A `head_dim` normalizes each head apart.
 Norm plain_rms(const Weights& w, int head_dim = 0);
 Tensor rms_norm(Tensor x, const Weights& w, std::string_view module, int head_dim = 0);
+Tensor layer_norm(Tensor x, const Weights& w, std::string_view module);
 
 int ffn_width(const Layer& w);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/error.hpp"
 #include "formats/diagnosis.hpp"
 #include "formats/gguf_config.hpp"
 #include "formats/transformers_config.hpp"
@@ -29,7 +30,7 @@ int read_vocab_size(const Settings& settings, WeightStore& weights) {
 
 }  // namespace
 
-Checkpoint::Checkpoint(const ModelFiles& files) {
+Checkpoint::Checkpoint(const ModelFiles& files, std::optional<Pooling> pooling) {
   const auto [family, variant] = identify(files);
   family_ = family;
   settings_ = std::make_shared<const Settings>(files, family->files, *variant);
@@ -41,6 +42,21 @@ Checkpoint::Checkpoint(const ModelFiles& files) {
       .layers = settings_->layers(),
       .width = settings_->size(kWidth),
   };
+
+  embedding_ = read_embedding_settings(files);
+  const bool is_made_to_embed = embedding_ || is_encoder();
+  generates_ = !is_made_to_embed && weights_->has({.name = "output.weight"});
+  if (pooling) embedding_ = {.pooling = *pooling, .normalizes = !embedding_ || embedding_->normalizes};
+  if (!generates_ && !is_made_to_embed && !pooling) {
+    fail(ErrorKind::bad_file,
+         "{} lacks the tensor \"lm_head.weight\". If the embedding serves as one, set tie_word_embeddings to true in "
+         "config.json; if the model makes embeddings, serve it with --pooling.",
+         files.origin());
+  }
+}
+
+bool Checkpoint::is_encoder() const {
+  return family_->head == nullptr;
 }
 
 }  // namespace scoria

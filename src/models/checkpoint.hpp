@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
+#include "formats/embedding_settings.hpp"
 #include "formats/model_config.hpp"
 #include "formats/model_files.hpp"
 
@@ -18,7 +20,13 @@ struct Family;
 class Checkpoint {
  public:
   // Refuses an architecture that scoria does not implement. A Model finds the faults of single layers and tensors.
-  explicit Checkpoint(const ModelFiles& files);
+  // `pooling` takes the place of the one that the files state, or makes embeddings of a model that states none.
+  explicit Checkpoint(const ModelFiles& files, std::optional<Pooling> pooling = std::nullopt);
+
+  bool is_encoder() const;
+  // False for a model that was made to embed, whatever head its files still hold.
+  bool generates() const { return generates_; }
+  const std::optional<EmbeddingSettings>& embedding() const { return embedding_; }
 
   const ModelConfig& config() const { return config_; }
   const models::Family& family() const { return *family_; }
@@ -30,6 +38,8 @@ class Checkpoint {
   std::shared_ptr<const Settings> settings_;
   std::shared_ptr<WeightStore> weights_;
   ModelConfig config_;
+  std::optional<EmbeddingSettings> embedding_;
+  bool generates_ = false;
 };
 
 }  // namespace scoria

@@ -28,7 +28,13 @@ Model::Model(Checkpoint checkpoint, int context, std::span<const TokenId> suppre
       ropes_(std::make_shared<models::RopeTables>(checkpoint_, context)) {
   // The family's own code says what it needs: one graph of the whole model asks for all of it.
   Graph graph({.tokens = 1, .outputs = 1, .depth = context});
-  head(layers(embed(graph), 0, config().layers));
+  const Tensor hidden = layers(embed(graph), 0, config().layers);
+  if (checkpoint_.generates()) {
+    head(hidden);
+  } else {
+    last_norm(hidden);
+    models::Weights(checkpoint_).ignore("output");
+  }
   checkpoint_.weights().check_all_used();
   cache_needs_ = scoria::cache_needs(graph.plan());
   suppression_ = suppressing_bias(suppressed_tokens, config().vocab_size);
@@ -54,6 +60,10 @@ Tensor Model::layers(Tensor x, int first, int end) const {
 
 Tensor Model::head(Tensor x) const {
   return checkpoint_.family().head(x, models::Weights(checkpoint_));
+}
+
+Tensor Model::last_norm(Tensor x) const {
+  return checkpoint_.family().last_norm(x, models::Weights(checkpoint_));
 }
 
 Tensor Model::suppress(Tensor logits) const {

@@ -33,7 +33,8 @@ class Model {
 
   Tensor embed(Graph& graph) const;
   Tensor layers(Tensor x, int first, int end) const;
-  Tensor head(Tensor x) const;
+  Tensor head(Tensor x) const;  // if the checkpoint generates
+  Tensor last_norm(Tensor x) const;
   // The logits to draw from: those of the head, with no chance for the suppressed tokens.
   Tensor suppress(Tensor logits) const;
 

@@ -10,13 +10,13 @@
 
 namespace scoria::models {
 
-extern const Family kGemma2, kGemma3, kGemma4, kGpt2, kGptOss, kGranite, kLlama, kMamba, kOlmo2, kPhi3, kQwen2, kQwen3,
-    kQwen35, kSmolLm3;
+extern const Family kBert, kGemma2, kGemma3, kGemma4, kGpt2, kGptOss, kGranite, kLlama, kMamba, kOlmo2, kPhi3, kQwen2,
+    kQwen3, kQwen35, kSmolLm3;
 
 namespace {
 
-constexpr std::array kFamilies{&kGemma2, &kGemma3, &kGemma4, &kGpt2,  &kGptOss, &kGranite, &kLlama,
-                               &kMamba,  &kOlmo2,  &kPhi3,   &kQwen2, &kQwen3,  &kQwen35,  &kSmolLm3};
+constexpr std::array kFamilies{&kBert,  &kGemma2, &kGemma3, &kGemma4, &kGpt2,  &kGptOss, &kGranite, &kLlama,
+                               &kMamba, &kOlmo2,  &kPhi3,   &kQwen2,  &kQwen3, &kQwen35, &kSmolLm3};
 
 Registered find(std::string_view Variant::* column, std::string_view name, std::string_view origin) {
   // A multimodal model may name only its own type, to which its text part adds this.

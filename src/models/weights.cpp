@@ -22,6 +22,11 @@ Weight Weights::matrix(std::string_view module, std::int64_t rows, std::int64_t 
   return tensor(std::string(module) + ".weight", rows, cols);
 }
 
+Weight Weights::first_row(std::string_view module, int size) const {
+  const std::int64_t rows = checkpoint_->weights().get({layer_, std::string(module) + ".weight"}).rows;
+  return matrix(module, rows, size).slice_rows(0, 1);
+}
+
 std::optional<Weight> Weights::bias(std::string_view module, std::int64_t rows, std::int64_t cols) const {
   return checkpoint_->weights().bias({layer_, std::string(module)}, rows, cols);
 }

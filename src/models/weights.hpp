@@ -39,6 +39,7 @@ class Weights {
   bool has(std::string_view module) const;
   Weight matrix(std::string_view module, std::int64_t rows, std::int64_t cols) const;
   Weight vector(std::string_view module, int size) const { return matrix(module, 1, size); }
+  Weight first_row(std::string_view module, int size) const;  // of a matrix with any number of rows
   std::optional<Weight> bias(std::string_view module, std::int64_t rows, std::int64_t cols) const;
   Linear linear(std::string_view module, int out, int in) const {
     return {matrix(module, out, in), bias(module, 1, out)};

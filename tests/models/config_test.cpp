@@ -56,7 +56,7 @@ TEST(Config, AWindowThatHoldsTheWholeContextIsNone) {
 
 TEST(Config, WhatIsNotImplementedIsRefusedByName) {
   for (const auto& [changes, phrase] : {
-           Refusal{R"({"model_type": "bert"})", "llama, mamba, mistral"},
+           Refusal{R"({"model_type": "t5"})", "llama, mamba, mistral"},
            Refusal{R"({"hidden_act": "relu"})", "hidden_act to \"relu\""},
            Refusal{R"({"rope_scaling": {"rope_type": "nope"}})", "rope_type to \"nope\""},
            Refusal{R"({"rope_parameters": {"type": "dynamic", "factor": 4}})", "dynamic"},
@@ -76,7 +76,7 @@ TEST(Config, WhatIsNotImplementedIsRefusedByName) {
     EXPECT_TRUE(fails_with(ErrorKind::unsupported, {"config.json", phrase}, [&] { from_json(changes); })) << changes;
   }
   for (const auto& [changes, phrase] : {
-           Refusal{R"({"general.architecture": "bert"})", "llama, mamba, olmo2"},
+           Refusal{R"({"general.architecture": "t5"})", "llama, mamba, olmo2"},
            Refusal{R"({"general.type": "adapter"})", "LoRA"},
            Refusal{R"({"llama.expert_gating_func": 2})", "llama.expert_gating_func to 2"},
            Refusal{R"({"llama.rope.scaling.type": "dynamic"})", "dynamic"},

@@ -9,15 +9,6 @@
 namespace scoria::models {
 namespace {
 
-constexpr Key kEpsilon{"layer_norm_epsilon", "attention.layer_norm_epsilon"};
-
-Tensor layer_norm(Tensor x, const Weights& w, std::string_view module) {
-  return normalize(x, {.kind = Norm::Kind::layer,
-                       .eps = w.settings().epsilon(kEpsilon),
-                       .scale = w.vector(module, x.cols()),
-                       .shift = w.bias(module, 1, x.cols())});
-}
-
 Tensor embed(Graph& graph, const Weights& model) {
   const ModelConfig& c = model.config();
   const Tensor tokens = token_embedding(graph, model);
@@ -39,8 +30,12 @@ Tensor layer(Tensor x, const Layer& w) {
   return x + gelu_mlp(layer_norm(x, w, "ffn_norm"), w);
 }
 
+Tensor last_norm(Tensor x, const Weights& model) {
+  return layer_norm(x, model, "output_norm");
+}
+
 Tensor head(Tensor x, const Weights& model) {
-  return unembed(layer_norm(x, model, "output_norm"), model);
+  return unembed(last_norm(x, model), model);
 }
 
 constexpr auto kVariants = std::to_array<Variant>({
@@ -73,6 +68,7 @@ extern const Family kGpt2{
     .embed = embed,
     .layer = layer,
     .head = head,
+    .last_norm = last_norm,
 };
 
 }  // namespace scoria::models
