@@ -75,6 +75,7 @@ def hub_model() -> Callable[[str], Path]:
         # Asking by name also works through mirrors that serve files but no listing.
         optional = ["generation_config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"]
         optional += ["vocab.json", "merges.txt", "chat_template.jinja"]
+        optional += ["modules.json", "1_Pooling/config.json", "sentence_bert_config.json"]
         try:
             folder = download(repo, "config.json").parent
             download_weights(repo)

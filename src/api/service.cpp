@@ -70,6 +70,8 @@ Service::Loaded Service::load_with(const Device& device, const LoadOptions& want
   Loaded loaded{.parallel = wanted.sequences, .contexts = checkpoint_.generates() ? wanted.contexts : 1};
   const auto note = [&](const Runner& runner) {
     loaded.device = describe_device(runner, device);
+    const auto [weights, cache, working] = runner.memory_use();
+    if (!device.confirmed().is_gpu) loaded.host_bytes += weights + cache + working;
     loaded.context = runner.model().context();
   };
   if (checkpoint_.embedding() || !checkpoint_.generates()) {

@@ -35,6 +35,7 @@ Listing make_listing(std::string name, const fs::path& path, const ModelFlags& f
   ServiceOptions options = flags.service;
   options.engine = flags.engine.options();
   options.engine.chat_template = flags.chat.read_template();
+  if (flags.pooling) options.pooling = pooling_named(*flags.pooling);
   options.prefix_cache = !flags.no_prefix_cache;
   const auto load = [name, path, options, chat = flags.chat](bool may_shrink) {
     ServiceOptions chosen = options;
@@ -163,6 +164,10 @@ Parameters ModelFlags::parameters() {
               .minimum = 1},
              {"--queue", &service.queue, "Replies that may wait besides"},
              {"--no-prefix-cache", &no_prefix_cache, "Compute every prompt from its beginning"},
+             {"--pooling",
+              &pooling,
+              "How embeddings are pooled (default: as the model's files say)",
+              {"mean", "last", "cls"}},
              {"--allow-control-tokens", &allow_control_tokens, "Let messages spell tokens such as <|im_end|>"},
              {"--unload-after", &unload_after, "Idle seconds; 0 is never (default: never for a MODEL, 600 for others)"},
          } +

@@ -14,6 +14,7 @@ namespace scoria::cli {
 // What a settings file may set for one model. The command line's hold for all.
 struct ModelFlags {
   ServiceOptions service;
+  std::optional<std::string> pooling;
   bool no_prefix_cache = false;
   bool allow_control_tokens = false;
   std::optional<int> unload_after;  // in seconds

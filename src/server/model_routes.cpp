@@ -26,6 +26,8 @@ Json native_model(const Offer& offer) {
           {"vocabulary", service.vocabulary()},
           {"parallel", service.parallel()},
           {"cache_tokens", service.cache_tokens()},
+          {"generates", service.generates()},
+          {"embeds", service.embeds()},
           {"chat", chat.has_value()},
           {"tools", chat && chat->reply_format(true).has_tool_calls()},
           {"think_switch", chat && chat->has_think_switch()}};

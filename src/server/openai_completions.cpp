@@ -19,13 +19,6 @@ struct Prompt {
   std::string text;
 };
 
-// A string or an array of ids is one prompt, and an array of those is a batch.
-std::vector<Field> list_prompts(const Field& field, std::size_t most) {
-  if (field.is_string()) return {field};
-  if (!field.is_array() || field.json().empty()) field.reject("a string, an array of token ids, or an array of those");
-  return field.json().front().is_number() ? std::vector{field} : at_most(field, most);
-}
-
 Prompt read_prompt(const Field& field, const Service& service) {
   const ModelText& text = service.text();
   Prompt prompt{.tokens = field.is_string() ? text.encode_text(field.string(), service.context())
@@ -142,8 +135,7 @@ Generation openai_completions(RequestBody& body, const Offer& offer) {
   auto wire = std::make_unique<CompletionWire>(body, offer);
   std::vector<Task> tasks;
   const int choices = read_choice_count(body);
-  for (const Field& field :
-       list_prompts(body["prompt"], static_cast<std::size_t>(offer.service.capacity() / choices))) {
+  for (const Field& field : list_texts(body["prompt"], static_cast<std::size_t>(offer.service.capacity() / choices))) {
     const Prompt prompt = read_prompt(field, offer.service);
     task.prompt = prompt.tokens;
     task.reading.position = prompt.text.empty() ? TextPosition::start : TextPosition::continuation;

@@ -52,4 +52,10 @@ std::vector<Field> at_most(const Field& field, std::size_t most) {
   return field.elements();
 }
 
+std::vector<Field> list_texts(const Field& field, std::size_t most) {
+  if (field.is_string()) return {field};
+  if (!field.is_array() || field.json().empty()) field.reject("a string, an array of token ids, or an array of those");
+  return field.json().front().is_number() ? std::vector{field} : at_most(field, most);
+}
+
 }  // namespace scoria::server

@@ -37,4 +37,7 @@ std::vector<TokenId> read_tokens(const Field& field, int vocabulary);
 // As Field::elements(), but refuses more than `most` without visiting them.
 std::vector<Field> at_most(const Field& field, std::size_t most);
 
+// A string or an array of ids is one text, and an array of those is a batch.
+std::vector<Field> list_texts(const Field& field, std::size_t most);
+
 }  // namespace scoria::server

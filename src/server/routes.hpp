@@ -1,6 +1,7 @@
 // The routes that concern the model. They only read a request and word an answer: server.cpp does the talking.
 #pragma once
 
+#include "server/http.hpp"
 #include "server/request_body.hpp"
 #include "server/wire.hpp"
 
@@ -9,6 +10,9 @@ namespace scoria::server {
 Generation openai_chat(RequestBody& body, const Offer& offer);
 Generation openai_completions(RequestBody& body, const Offer& offer);
 Generation native_chat(RequestBody& body, const Offer& offer);
+
+// It waits for the model, and stops that work if the client leaves.
+Json openai_embeddings(RequestBody& body, const Offer& offer, const HttpRequest& request);
 
 Json native_model(const Offer& offer);
 Json native_tokenize(RequestBody& body, const Offer& offer);

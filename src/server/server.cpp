@@ -26,6 +26,7 @@ constexpr int kSpareConnections = 512;  // for replies that run, and for clients
 
 using Describe = Json (*)(const Offer&);
 using Answer = Json (*)(RequestBody&, const Offer&);
+using Compute = Json (*)(RequestBody&, const Offer&, const HttpRequest&);
 using Generate = Generation (*)(RequestBody&, const Offer&);
 using OwnRoute = HttpResponse (Server::*)(const HttpRequest&);
 
@@ -48,11 +49,13 @@ HttpResponse with_unread_fields(HttpResponse response, const std::string& names,
 
 struct Server::Route {
   std::string_view path;  // or the beginning of one, if it ends in a slash
-  std::variant<Describe, OwnRoute, Answer, Generate> handler;
+  std::variant<Describe, OwnRoute, Answer, Compute, Generate> handler;
   // Its answer is for use with one model, and its usual client names none: the default's would pass unnoticed.
   bool needs_model_name = false;
 
-  bool is_post() const { return std::holds_alternative<Answer>(handler) || std::holds_alternative<Generate>(handler); }
+  bool is_post() const {
+    return !std::holds_alternative<Describe>(handler) && !std::holds_alternative<OwnRoute>(handler);
+  }
   bool serves(std::string_view asked) const { return path.ends_with('/') ? asked.starts_with(path) : asked == path; }
 };
 
@@ -60,6 +63,7 @@ std::span<const Server::Route> Server::routes() {
   static constexpr auto kRoutes = std::to_array<Route>({
       {"/v1/chat/completions", openai_chat},
       {"/v1/completions", openai_completions},
+      {"/v1/embeddings", openai_embeddings},
       {"/v1/models", &Server::list_models},
       {kModelPrefix, &Server::one_model},
       {"/scoria/chat", native_chat},
@@ -152,9 +156,15 @@ HttpResponse Server::dispatch(const HttpRequest& request, const Route* route,
         HttpResponse response{.body = json_text(answer(body, offer_for(named_in(body))))};
         return with_unread_fields(std::move(response), body.unread(), *exchange);
       },
+      [&](Compute compute) {
+        RequestBody body(request.read_body());
+        HttpResponse response{.body = json_text(compute(body, offer_for(named_in(body)), request))};
+        return with_unread_fields(std::move(response), body.unread(), *exchange);
+      },
       [&](Generate generate) {
         std::optional<RequestBody> body(request.read_body());
         const Offer& offer = offer_for(named_in(*body));
+        offer.service.check_generates();
         Generation generation = generate(*body, offer);
         const std::string unread = body->unread();
         body.reset();  // it may be large, and the wait long

@@ -20,5 +20,7 @@ def serve(build_dir, tmp_path) -> Callable[..., Server]:
 
 @pytest.fixture(scope="session")
 def server(build_dir, scripted, tmp_path_factory) -> Iterator[Server]:
-    with Server(build_dir / "scoria", tmp_path_factory.mktemp("home"), scripted, "--context", 2048) as running:
+    with Server(
+        build_dir / "scoria", tmp_path_factory.mktemp("home"), scripted, "--context", 2048, "--pooling", "last"
+    ) as running:
         yield running

@@ -19,7 +19,9 @@ def client(request, server, build_dir, scripted, tmp_path_factory):
     if request.param == "key":
         yield server.openai
         return
-    with Server(build_dir / "scoria", tmp_path_factory.mktemp("home"), scripted, "--no-auth") as open_server:
+    with Server(
+        build_dir / "scoria", tmp_path_factory.mktemp("home"), scripted, "--no-auth", "--pooling", "last"
+    ) as open_server:
         yield open_server.openai
 
 
@@ -123,12 +125,13 @@ def test_openapi_is_valid_and_describes_the_answers(client):
     bodies = {
         "/v1/chat/completions": play("calls", tools=[LS], logprobs=True, top_logprobs=1),
         "/v1/completions": {"prompt": "q", "echo": True, "logprobs": 1},
+        "/v1/embeddings": {"input": ["q", [1, 2]]},
         "/scoria/chat": play("calls", tools=[LS], stream=False),
         "/scoria/tokenize": play(),
         "/tokenize": {"prompt": "q"},
         "/detokenize": {"tokens": [1]},
     }
-    assert len(spec["paths"]) == 15
+    assert len(spec["paths"]) == 16
     for path, methods in spec["paths"].items():
         [operation] = methods.values()
         answer = call(client, path.replace("{model}", "scripted"), bodies.get(path))

@@ -41,12 +41,15 @@ def tiny_model(variant: str, **changes: Any) -> PreTrainedModel:
 
 
 def random_model(config: PreTrainedConfig) -> PreTrainedModel:
+    return randomize(AutoModelForCausalLM.from_config(config, **PLAIN_F32))
+
+
+def randomize(model: PreTrainedModel) -> PreTrainedModel:
     """Every weight matters: transformers would start biases at 0, norms at 1 and attention nearly flat."""
-    model = AutoModelForCausalLM.from_config(config, **PLAIN_F32).eval()
     generator = torch.Generator().manual_seed(0)
     for name, tensor in model.state_dict().items():
-        tensor.normal_(*_distribution(config, name, tensor), generator=generator)
-    return model
+        tensor.normal_(*_distribution(model.config, name, tensor), generator=generator)
+    return model.eval()
 
 
 def _distribution(config: PreTrainedConfig, name: str, initial: torch.Tensor) -> tuple[float, float]:

@@ -28,6 +28,7 @@ def convert(
     fuse_experts: bool = False,
     fuse_qkv: bool = False,
     draft_layer: bool = False,
+    pooling_type: int | None = None,
 ) -> Path:
     """`tokenizer` is the tokenizer.json of GPT-2 or SmolLM2; without one, the tokens are made up.
 
@@ -38,6 +39,8 @@ def convert(
     architecture = architecture_of(config)
     writer = gguf.GGUFWriter(path, architecture)
     keys, stored = metadata.keys(config), dict(tensors.stored(model, fuse_experts))
+    if pooling_type is not None:
+        keys["pooling_type"] = pooling_type
     if fuse_qkv:
         _fuse_qkv(stored)
     if draft_layer:

@@ -13,6 +13,7 @@ def add(writer: gguf.GGUFWriter, config: PreTrainedConfig, tokenizer: Path | Non
     else:
         writer.add_tokenizer_model("llama")
         writer.add_token_list([f"t{index}" for index in range(config.vocab_size)])
+        writer.add_token_scores([0.0] * config.vocab_size)
     writer.add_bos_token_id(config.bos_token_id)
     writer.add_eos_token_id(config.eos_token_id)
 
