@@ -11,7 +11,9 @@
 namespace scoria {
 
 ModelText::ModelText(const ModelFiles& files, const std::optional<std::string>& template_source)
-    : tokenizer_(load_tokenizer(files)), settings_(read_generation_settings(files)) {
+    : tokenizer_(load_tokenizer(files)),
+      settings_(read_generation_settings(files)),
+      infill_tokens_(find_infill_tokens(files, tokenizer_)) {
   const std::span<const TokenId> ends = tokenizer_.end_of_turn_ids();
   settings_.eos_ids.insert(settings_.eos_ids.end(), ends.begin(), ends.end());
   try {

@@ -10,6 +10,7 @@
 #include "formats/generation_settings.hpp"
 #include "formats/model_files.hpp"
 #include "text/chat/chat_template.hpp"
+#include "text/tokenizer/infill.hpp"
 #include "text/tokenizer/tokenizer.hpp"
 
 namespace scoria {
@@ -22,6 +23,7 @@ class ModelText {
 
   const Tokenizer& tokenizer() const { return tokenizer_; }
   const GenerationSettings& settings() const { return settings_; }  // its eos_ids include the tokenizer's
+  const std::optional<InfillTokens>& infill_tokens() const { return infill_tokens_; }
 
   bool has_chat_template() const { return template_ || template_failure_; }
   const std::optional<ChatTemplate>& working_template() const { return template_; }
@@ -34,6 +36,7 @@ class ModelText {
  private:
   Tokenizer tokenizer_;
   GenerationSettings settings_;
+  std::optional<InfillTokens> infill_tokens_;
   std::optional<ChatTemplate> template_;
   std::exception_ptr template_failure_;  // the model's own template stands only in the way of chatting
 };

@@ -1,5 +1,6 @@
 #include "api/reply_decoder.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/overloaded.hpp"
@@ -20,6 +21,8 @@ ReplyDecoder::ReplyDecoder(const Tokenizer& tokenizer, const Request& request, R
       detokenizer_(tokenizer, reading.position),
       parser_(std::move(reading.parser)),
       stops_(std::move(reading.stops)),
+      lines_(reading.lines),
+      end_tokens_(std::move(reading.end_tokens)),
       is_prompt_only_(reading.is_prompt_only),
       summary_{.prompt_tokens = static_cast<int>(request.prompt.size()), .seed = request.sampling.settings.seed} {}
 
@@ -40,15 +43,21 @@ void ReplyDecoder::take(const Update& update, std::vector<ReplyEvent>& events) {
     summary_.generated_tokens = 0;
     return finish(FinishReason::length, events);
   }
-  if (update.ending == Ending::stop) return finish(FinishReason::stop, events);
+  if (update.ending == Ending::stop || std::ranges::count(end_tokens_, update.token) > 0) {
+    return finish(FinishReason::stop, events);
+  }
+  const bool was_reasoning = parser_.in_reasoning();
   if (tokenizer_.is_control(update.token)) {
-    parser_.push_control(tokenizer_.token_bytes(update.token), pieces_);
+    const std::string name = tokenizer_.token_bytes(update.token);
+    if (!was_reasoning) stops_.push_control(name);
+    parser_.push_control(name, pieces_);
   } else {
     parser_.push_text(detokenizer_.push(update.token), pieces_);
   }
+  if (was_reasoning && parser_.in_reasoning()) ++summary_.reasoning_tokens;
   pass_pieces(events);
   if (stops_.stopped() || parser_.done()) return finish(FinishReason::stop, events);
-  if (update.ending == Ending::length) finish(FinishReason::length, events);
+  if (update.ending == Ending::length || lines_.reached()) finish(FinishReason::length, events);
 }
 
 void ReplyDecoder::finish(FinishReason reason, std::vector<ReplyEvent>& events) {
@@ -57,6 +66,7 @@ void ReplyDecoder::finish(FinishReason reason, std::vector<ReplyEvent>& events) 
   pass_pieces(events);
   add_text(stops_.flush(), events);
   summary_.reason = stops_.stopped() ? FinishReason::stop : reason;
+  if (stops_.stopped()) events.emplace_back(StopEvent{stops_.found()});
   events.emplace_back(summary_);
   finished_ = true;
 }
@@ -72,7 +82,10 @@ void ReplyDecoder::take_scores(const Update& update, std::vector<ReplyEvent>& ev
 }
 
 void ReplyDecoder::pass_pieces(std::vector<ReplyEvent>& events) {
-  const Overloaded pass{[&](TextEvent& piece) { add_text(stops_.push(std::move(piece.text)), events); },
+  const Overloaded pass{[&](TextEvent& piece) {
+                          lines_.cut(piece.text, summary_.generation_seconds);
+                          add_text(stops_.push(std::move(piece.text)), events);
+                        },
                         [&](auto& piece) {
                           add_text(stops_.flush(), events);
                           events.emplace_back(std::move(piece));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/host_sampler.hpp"
+#include "text/reply/line_limit.hpp"
 #include "text/reply/reply_parser.hpp"
 #include "text/reply/stop_scanner.hpp"
 #include "text/tokenizer/detokenizer.hpp"
@@ -19,15 +20,22 @@ struct ScoreEvent {
   bool ends_reply = false;  // as EOS does
 };
 
+// The stop string that has ended a reply. It comes just before the FinishEvent.
+struct StopEvent {
+  std::string text;
+};
+
 // The public Event, and the kinds that only a Service gives.
-using ReplyEvent = std::variant<TextEvent, ReasoningEvent, ToolCallPiece, ScoreEvent, FinishEvent>;
+using ReplyEvent = std::variant<TextEvent, ReasoningEvent, ToolCallPiece, ScoreEvent, StopEvent, FinishEvent>;
 
 // How a reply's tokens are to be read.
 struct Reading {
   TextPosition position = TextPosition::start;
   ReplyParser parser;
-  StopScanner stops;            // sees the answer, and neither reasoning nor calls
-  bool is_prompt_only = false;  // the request's one token is dropped
+  StopScanner stops;  // sees the answer, and neither reasoning nor calls
+  LineLimit lines;
+  std::vector<TokenId> end_tokens;  // besides the model's own
+  bool is_prompt_only = false;      // the request's one token is dropped
 };
 
 // Turns one request's tokens into events.
@@ -56,6 +64,8 @@ class ReplyDecoder {
   Detokenizer detokenizer_;
   ReplyParser parser_;
   StopScanner stops_;
+  LineLimit lines_;
+  std::vector<TokenId> end_tokens_;
   bool is_prompt_only_;
   std::vector<ReplyPiece> pieces_;  // on their way from the parser
   FinishEvent summary_;

@@ -8,13 +8,10 @@
 namespace scoria {
 namespace {
 
-// Below any bias, and still finite under the strongest repetition penalty.
-constexpr float kForbidden = -1e30F;
-
 void apply_mask(std::span<const std::uint32_t> mask, std::span<float> logits) {
   for (std::size_t id = 0; id < logits.size(); ++id) {
     const bool allowed = id / 32 < mask.size() && (mask[id / 32] >> (id % 32) & 1U) != 0;
-    logits[id] = allowed ? logits[id] : kForbidden;
+    logits[id] = allowed ? logits[id] : kForbiddenLogit;
   }
 }
 
@@ -40,6 +37,10 @@ TokenId HostSampler::draw(std::span<const float> logits, std::span<const TokenId
     steered[token] -= steering_.presence_penalty + steering_.frequency_penalty * static_cast<float>(count);
   }
   if (masks_) apply_mask(mask_, steered);
+  if (steering_.reshape) steering_.reshape(steered);
+  if (const std::optional<TokenId> token = steering_.dictate ? steering_.dictate(previous_) : std::nullopt) {
+    if (*token < std::ssize(steered) && steered[*token] > kForbiddenLogit) steered[*token] = -kForbiddenLogit;
+  }
 
   const std::size_t penalized = std::min<std::size_t>(before.size(), sampling_.penalty_length);
   previous_ = cpu::draw_token(steered, sampling_.settings, before.last(penalized), static_cast<int>(before.size()));

@@ -13,6 +13,9 @@
 
 namespace scoria {
 
+// Below any bias, and still finite under the strongest repetition penalty.
+inline constexpr float kForbiddenLogit = -1e30F;
+
 // From the model's own distribution, before any bias, penalty, mask or temperature.
 struct Logprob {
   TokenId token = 0;
@@ -30,8 +33,14 @@ struct Steering {
   float frequency_penalty = 0;                        // subtracted for each time that it does
   std::optional<int> top_logprobs;                    // asks for a TokenScore of every token, with so many alternatives
 
+  // These two are called once for each draw. The first may name the token that is to follow `previous`, which stands
+  // unless a mask forbids it. The second changes the logits, after all the above.
+  std::function<std::optional<TokenId>(std::optional<TokenId> previous)> dictate;
+  std::function<void(std::span<float> logits)> reshape;
+
   bool is_neutral() const {
-    return logit_bias.empty() && presence_penalty == 0 && frequency_penalty == 0 && !top_logprobs;
+    return logit_bias.empty() && presence_penalty == 0 && frequency_penalty == 0 && !top_logprobs && !dictate &&
+           !reshape;
   }
 };
 

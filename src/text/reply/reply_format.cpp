@@ -1,5 +1,6 @@
 #include "text/reply/reply_format.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "text/reply/call_syntax.hpp"
@@ -59,6 +60,12 @@ constexpr auto kFormats = std::to_array<KnownMarkup<ReplyFormat>>({
 });
 
 }  // namespace
+
+std::string_view ReplyFormat::marker_between(ReplyPart from, ReplyPart to) const {
+  const auto marker = std::ranges::find_if(
+      markers, [&](const ReplyMarker& each) { return holds_in(each.from, from) && each.to == to; });
+  return marker != markers.end() ? marker->text : std::string_view();
+}
 
 ReplyPart ReplyFormat::first_part(const MarkedText& prompt) const {
   const std::size_t end = prompt.text().find_last_not_of(kWhiteSpace) + 1;

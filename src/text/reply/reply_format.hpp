@@ -43,6 +43,9 @@ struct ReplyFormat {
 
   bool has_tool_calls() const { return calls != nullptr; }
 
+  // Empty if the format has none.
+  std::string_view marker_between(ReplyPart from, ReplyPart to) const;
+
   // The last marker of the prompt may already have opened or closed the reasoning.
   ReplyPart first_part(const MarkedText& prompt) const;
 };

@@ -39,8 +39,8 @@ class ReplyGrammar {
       options.push_back(calls);
     }
     options.push_back(answer(endings));
-    if (const std::string_view open = marker_between(part, enclosed_answer); !open.empty()) {
-      endings.push_back({std::string(marker_between(enclosed_answer, gap)), builder_.sequence({})});
+    if (const std::string_view open = format_.marker_between(part, enclosed_answer); !open.empty()) {
+      endings.push_back({std::string(format_.marker_between(enclosed_answer, gap)), builder_.sequence({})});
       options.push_back(builder_.sequence({builder_.spaces(), builder_.marker(open), answer(endings)}));
     }
     return builder_.choice(std::move(options));
@@ -56,7 +56,7 @@ class ReplyGrammar {
       if (first == enclosed_answer) return answer({});
       if (answer_is_free()) {
         const Rule call = builder_.sequence({start, options.front()});
-        const Rule remark = builder_.text_until({{std::string(marker_between(enclosed_answer, gap)), call}});
+        const Rule remark = builder_.text_until({{std::string(format_.marker_between(enclosed_answer, gap)), call}});
         options.push_back(builder_.sequence({builder_.marker(headers.remark), remark}));
       }
       options.push_back(builder_.sequence({builder_.marker(headers.answer), answer({})}));
@@ -65,16 +65,16 @@ class ReplyGrammar {
     const Rule next_message = builder_.sequence({start, message});
     if (first == gap) return next_message;
     if (first == enclosed_answer) {
-      return builder_.sequence({builder_.marker(marker_between(enclosed_answer, gap)), next_message});
+      return builder_.sequence({builder_.marker(format_.marker_between(enclosed_answer, gap)), next_message});
     }
     return after_reasoning(first, next_message, message);
   }
 
   // Reasoning that is open, or that the model may open, and `then`. Or else `without`.
   Rule after_reasoning(ReplyPart first, Rule then, Rule without) {
-    const std::string_view open = marker_between(opening, reasoning);
+    const std::string_view open = format_.marker_between(opening, reasoning);
     if (open.empty()) return without;
-    const Rule thoughts = builder_.text_until({{std::string(marker_between(reasoning, gap)), then}});
+    const Rule thoughts = builder_.text_until({{std::string(format_.marker_between(reasoning, gap)), then}});
     if (first == reasoning) return thoughts;
     return builder_.choice({builder_.sequence({builder_.marker(open), thoughts}), without});
   }
@@ -90,13 +90,6 @@ class ReplyGrammar {
   }
 
   bool answer_is_free() const { return rules_.choice != ToolChoice::required && !rules_.answer_schema; }
-
-  // Empty if the format has none.
-  std::string_view marker_between(ReplyPart from, ReplyPart to) const {
-    const auto marker = std::ranges::find_if(
-        format_.markers, [&](const ReplyMarker& each) { return holds_in(each.from, from) && each.to == to; });
-    return marker != format_.markers.end() ? marker->text : std::string_view();
-  }
 
   ReplyFormat format_;
   const ReplyRules& rules_;

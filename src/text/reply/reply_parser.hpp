@@ -35,6 +35,8 @@ class ReplyParser {
   // The reply has said all that the rules allow: stop generating, and call finish().
   bool done() const { return calls_.over_limit(); }
 
+  bool in_reasoning() const { return part_ == ReplyPart::reasoning; }
+
  private:
   void push(std::string_view text, bool visible, std::vector<ReplyPiece>& pieces);
   void scan(bool more_to_come, std::vector<ReplyPiece>& pieces);

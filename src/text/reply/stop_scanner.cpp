@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <string_view>
 
 namespace scoria {
 
@@ -13,12 +12,12 @@ StopScanner::StopScanner(std::vector<std::string> stops) : stops_(std::move(stop
 
 std::string StopScanner::push(std::string text) {
   if (stops_.empty()) return text;
-  if (stopped_) return {};
+  if (stopped()) return {};
   for (const char byte : text) {
     held_ += byte;
     const auto stop = std::ranges::find_if(stops_, [&](const std::string& one) { return held_.ends_with(one); });
     if (stop == stops_.end()) continue;
-    stopped_ = true;
+    found_ = *stop;
     held_.resize(held_.size() - stop->size());
     return flush();
   }
@@ -28,6 +27,10 @@ std::string StopScanner::push(std::string text) {
   text.assign(held_, 0, held_.size() - tail.size());
   held_.erase(0, text.size());
   return text;
+}
+
+void StopScanner::push_control(std::string_view name) {
+  if (!stopped() && std::ranges::count(stops_, name) > 0) found_ = name;
 }
 
 }  // namespace scoria

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -19,12 +20,16 @@ class StopScanner {
   // What push() has held back.
   std::string flush() { return std::exchange(held_, {}); }
 
-  bool stopped() const { return stopped_; }
+  // A control token gives no text, but its name may be a stop string.
+  void push_control(std::string_view name);
+
+  bool stopped() const { return !found_.empty(); }
+  const std::string& found() const { return found_; }
 
  private:
   std::vector<std::string> stops_;  // the longest first
   std::string held_;
-  bool stopped_ = false;
+  std::string found_;
 };
 
 }  // namespace scoria
