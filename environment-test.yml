@@ -15,6 +15,8 @@ dependencies:
   - tokenizers=0.23
   - sentencepiece=0.2
   - openai=2.29
+  - openai-agents=0.10
+  - anthropic=1.4
   - jsonschema=4.24
   - openapi-spec-validator=0.8
   - prometheus_client=0.26

@@ -100,11 +100,14 @@ void check_key(const HttpRequest& request, const ApiKey& key) {
   const std::string authorization = request.header("Authorization");
   const bool has_bearer = ascii_lowercase(authorization).starts_with(kScheme);
   if (has_bearer && key.matches(std::string_view(authorization).substr(kScheme.size()))) return;
+  const std::string plain = request.header("x-api-key");  // as Anthropic's clients send it
+  if (!plain.empty() && key.matches(plain)) return;
   throw HttpError(
       401, "invalid_api_key",
-      fmt::format("The API key is {}. Send it as `Authorization: Bearer KEY`. The server printed it at its "
-                  "first start; `scoria serve --new-key` makes another, and --api-key sets one of your own.",
-                  has_bearer ? "wrong" : "missing"));
+      fmt::format(
+          "The API key is {}. Send it as `Authorization: Bearer KEY` or `x-api-key: KEY`. The server printed it at its "
+          "first start; `scoria serve --new-key` makes another, and --api-key sets one of your own.",
+          has_bearer || !plain.empty() ? "wrong" : "missing"));
 }
 
 }  // namespace scoria::server

@@ -8,13 +8,13 @@
 #include "base/error.hpp"
 #include "engine/context.hpp"
 #include "server/reply_fields.hpp"
+#include "text/reply/reasoning_budget.hpp"
 #include "text/reply/reply_grammar.hpp"
 
 namespace scoria::server {
 namespace {
 
-constexpr std::size_t kMaxTools = 1024;
-constexpr auto kEfforts = std::to_array<std::string_view>({"none", "minimal", "low", "medium", "high", "xhigh"});
+constexpr auto kEfforts = std::to_array<std::string_view>({"none", "minimal", "low", "medium", "high", "xhigh", "max"});
 
 std::shared_ptr<const Json> read_schema(const Field& field) {
   return field.present() ? std::make_shared<const Json>(field.object()) : nullptr;
@@ -87,16 +87,16 @@ ReplyRules read_rules(RequestBody& body) {
 }
 
 // Gives the effort to a template that takes it as a word, and returns how to set the switch of any other. What the
-// request's chat_template_kwargs say comes before the server's default.
-std::optional<bool> apply_reasoning_effort(RequestBody& body, const Offer& offer, const ChatTemplate& chat_template) {
+// request's chat_template_kwargs say comes before the default.
+std::optional<bool> apply_reasoning_effort(RequestBody& body, std::optional<bool> by_default,
+                                           const ChatTemplate& chat_template) {
   const Field settings = body["chat_template_kwargs"];
   const Field field = body["reasoning_effort"];
   if (!field.present()) {
     const auto sets = [&](std::string_view key) { return settings.present() && settings[key].present(); };
-    return sets("enable_thinking") || sets("thinking") || sets("reasoning_effort") ? std::nullopt : offer.think;
+    return sets("enable_thinking") || sets("thinking") || sets("reasoning_effort") ? std::nullopt : by_default;
   }
-  const std::string effort = field.string();
-  if (std::ranges::count(kEfforts, effort) == 0) field.reject(fmt::format("one of {}", fmt::join(kEfforts, ", ")));
+  const std::string effort = read_effort(field);
   const bool thinks = effort != "none" && effort != "minimal";
   if (thinks && chat_template.mentions("reasoning_effort")) {
     if (settings.present()) settings.object();
@@ -117,17 +117,48 @@ std::optional<int> read_top_logprobs(RequestBody& body) {
   return std::nullopt;
 }
 
-}  // namespace
-
-MarkedText render_chat(RequestBody& body, const Offer& offer) {
-  const ChatTemplate& chat_template = offer.service.text().chat_template();
-  for (const std::string_view key : {"messages", "tools", "documents", "add_generation_prompt"}) body[key];
-  const std::optional<bool> think = apply_reasoning_effort(body, offer, chat_template);
-  return chat_template.render(body.json(), offer.allow_control_tokens ? RequestText::trusted : RequestText::plain,
-                              think);
+// Passes over the markers between the prompt's end and the answer.
+void begin_answer(const std::string& text, ReplyFormat format, Origin origin, MarkedText& prompt) {
+  const ReplyPart part = format.first_part(prompt);
+  if (part == ReplyPart::reasoning) prompt.append(format.marker_between(part, ReplyPart::gap), Origin::trusted);
+  const bool needs_header = format.headers != nullptr && part == ReplyPart::opening;
+  prompt.append(needs_header ? format.headers->answer : format.marker_between(part, ReplyPart::enclosed_answer),
+                Origin::trusted);
+  prompt.append(text, origin);
 }
 
-std::vector<Task> read_chat_tasks(RequestBody& body, const Offer& offer) {
+// A budget takes sampling to the host, which is slower, so it is set only if the reply could exceed it.
+void limit_reasoning(int budget, ReplyFormat format, const MarkedText& prompt, const Service& service, Task& task) {
+  const int room = service.context() - static_cast<int>(task.prompt.size());
+  const ReplyPart part = format.first_part(prompt);
+  if (format.markers.empty() || (part != ReplyPart::opening && part != ReplyPart::reasoning)) return;
+  if (budget >= std::min(room, task.options.max_tokens.value_or(room)) - 1) return;
+  task.steering.dictate = ReasoningBudget(budget, format, task.reading.parser, service.text().tokenizer());
+}
+
+}  // namespace
+
+const std::string& read_effort(const Field& field) {
+  if (std::ranges::count(kEfforts, field.string()) == 0)
+    field.reject(fmt::format("one of {}", fmt::join(kEfforts, ", ")));
+  return field.string();
+}
+
+MarkedText render_chat(RequestBody& body, const Offer& offer, const ChatExtras& extras) {
+  const ChatTemplate& chat_template = offer.service.text().chat_template();
+  for (const std::string_view key : {"messages", "tools", "documents", "add_generation_prompt"}) body[key];
+  const std::optional<bool> think =
+      apply_reasoning_effort(body, extras.think ? extras.think : offer.think, chat_template);
+  MarkedText prompt =
+      chat_template.render(body.json(), offer.allow_control_tokens ? RequestText::trusted : RequestText::plain, think);
+  if (!extras.answer_start.empty()) {
+    begin_answer(extras.answer_start, chat_template.reply_format(),
+                 offer.allow_control_tokens ? Origin::trusted : Origin::user, prompt);
+  }
+  return prompt;
+}
+
+std::vector<Task> read_chat_tasks(RequestBody& body, const Offer& offer, const ChatExtras& extras) {
   const ModelText& text = offer.service.text();
   Task task = read_reply_fields(body, offer);
   if (task.options.max_tokens == 0) body.either("max_completion_tokens", "max_tokens").reject("1 or more");
@@ -139,13 +170,21 @@ std::vector<Task> read_chat_tasks(RequestBody& body, const Offer& offer) {
   if (!rules.tools.empty() && rules.choice == ToolChoice::automatic && !format.has_tool_calls()) {
     body["tools"].reject("left out, since the model's chat template has no tool calls in a form that scoria knows");
   }
-  const MarkedText prompt = render_chat(body, offer);
+  const MarkedText prompt = render_chat(body, offer, extras);
   check_prompt_bytes(prompt.size(), offer.service.context());
   task.prompt = text.tokenizer().encode(prompt);
   offer.service.check_prompt(task.prompt);
   task.reading.parser = ReplyParser(format, prompt, rules);
   task.grammar = reply_grammar(format, prompt, rules);
   if (task.grammar && task.options.ignore_eos) body["ignore_eos"].reject("false for a reply that a schema binds");
+  if (!extras.answer_start.empty()) {
+    if (task.grammar) {
+      fail(ErrorKind::invalid_argument,
+           "An answer that has been begun cannot be held to a schema or a tool. End the messages with the user's.");
+    }
+    task.reading.position = TextPosition::continuation;
+  }
+  if (extras.reasoning_budget) limit_reasoning(*extras.reasoning_budget, format, prompt, offer.service, task);
 
   std::vector<Task> tasks;
   add_choices(task, read_choice_count(body), tasks);

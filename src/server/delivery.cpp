@@ -12,14 +12,15 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr auto kWatchInterval = 20ms;     // between two looks at a client that gets nothing
-constexpr auto kHeartbeatInterval = 10s;  // so that no proxy takes a queue or a long prompt for a dead server
+constexpr auto kWatchInterval = 20ms;    // between two looks at a client that gets nothing
+constexpr auto kHeartbeatInterval = 5s;  // so that nobody takes a queue or a long prompt for a dead server
 
 class Delivery {
  public:
   Delivery(Generation generation, Service& service, const HttpRequest& request, std::shared_ptr<Exchange> exchange)
       : exchange_(std::move(exchange)),
         wire_(std::move(generation.wire)),
+        refusal_(std::move(generation.refusal)),
         client_left_(request.client_left),
         portions_(generation.tasks.size()),
         unfinished_(generation.tasks.size()),
@@ -50,9 +51,11 @@ class Delivery {
 
   void stream(const Send& send) {
     try {
+      if (!send(wire_->begin_stream())) return;
+      if (refusal_) throw HttpError(*refusal_);
       for (Clock::time_point last_sent = Clock::now(); unfinished_ > 0;) {
         std::string text = next_events();
-        if (text.empty() && Clock::now() - last_sent > kHeartbeatInterval) text = ": waiting\n\n";
+        if (text.empty() && Clock::now() - last_sent > kHeartbeatInterval) text = wire_->heartbeat();
         if (client_left_() || !send(text)) return;
         if (!text.empty()) last_sent = Clock::now();
       }
@@ -78,17 +81,19 @@ class Delivery {
     std::string text;
     for (NumberedEvent& event : mailbox_->take(kWatchInterval)) {
       const std::size_t reply = event.reply;
-      const bool waits_for_its_text = std::holds_alternative<ScoreEvent>(event.event);
+      const bool joins_the_next =
+          std::holds_alternative<ScoreEvent>(event.event) || std::holds_alternative<StopEvent>(event.event);
       add(std::move(event));
-      if (waits_for_its_text) continue;
+      if (joins_the_next) continue;
       text += wire_->stream(reply, portions_[reply]);
-      portions_[reply] = {.finish = portions_[reply].finish};
+      portions_[reply] = {.stop_string = portions_[reply].stop_string, .finish = portions_[reply].finish};
     }
     return text;
   }
 
   std::shared_ptr<Exchange> exchange_;
   std::unique_ptr<Wire> wire_;
+  std::optional<HttpError> refusal_;
   std::function<bool()> client_left_;
   std::vector<Portion> portions_;  // what has not been sent, by reply
   std::size_t unfinished_;

@@ -146,10 +146,10 @@ void HttpServer::run(const Handler& handler, const std::vector<std::string>& pos
     server.Post(path, [&](const httplib::Request& request, httplib::Response& response,
                           const httplib::ContentReader& reader) { answer(handler, request, response, &reader); });
   }
-  server.set_error_handler([](const httplib::Request& /*request*/, httplib::Response& response) {
+  server.set_error_handler([](const httplib::Request& request, httplib::Response& response) {
     if (!response.body.empty()) return;
     const std::string message = fmt::format("{}. Send well-formed HTTP.", httplib::status_message(response.status));
-    response.set_content(HttpError(response.status, "", message).body(), "application/json");
+    response.set_content(HttpError(response.status, "", message).body(request.path), "application/json");
   });
   if (!server.listen_after_bind()) fail(ErrorKind::io, "The socket of {} has failed. Start the server again.", url_);
 }

@@ -17,18 +17,35 @@ const char* type_of(int status) {
   }
 }
 
+const char* anthropic_type_of(int status) {
+  switch (status) {
+    case 404: return "not_found_error";
+    case 413: return "request_too_large";
+    case 503: return "overloaded_error";
+    default: return status < 500 ? type_of(status) : "api_error";
+  }
+}
+
+std::string anthropic_body(const HttpError& error) {
+  // These words make Claude Code compact its history and try again.
+  const std::string cue = error.code == kOverflowCode ? "prompt is too long: " : "";
+  return json_text(
+      {{"type", "error"}, {"error", {{"type", anthropic_type_of(error.status)}, {"message", cue + error.what()}}}});
+}
+
 HttpError from_engine(const Error& error) {
   switch (error.kind()) {
     case ErrorKind::invalid_argument: return {400, "", error.what()};
     case ErrorKind::unsupported: return {400, "unsupported", error.what()};
-    case ErrorKind::context_overflow: return {400, "context_length_exceeded", error.what()};
+    case ErrorKind::context_overflow: return {400, kOverflowCode, error.what()};
     default: return {500, "", error.what()};
   }
 }
 
 }  // namespace
 
-std::string HttpError::body() const {
+std::string HttpError::body(std::string_view path) const {
+  if (path.starts_with(kMessagesPath)) return anthropic_body(*this);
   const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   return json_text(
       {{"error",

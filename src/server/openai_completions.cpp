@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "server/editors/infill_prompt.hpp"
 #include "server/openai_wire.hpp"
 #include "server/reply_fields.hpp"
 #include "server/routes.hpp"
@@ -26,6 +27,13 @@ Prompt read_prompt(const Field& field, const Service& service) {
   service.check_prompt(prompt.tokens);
   prompt.text =
       field.is_string() ? field.string() : scoria::detokenize(text.tokenizer(), prompt.tokens, TextPosition::start);
+  return prompt;
+}
+
+// With a suffix, the prompt is the text before a gap.
+Prompt read_gap(const Field& prefix, const std::string& suffix, const Service& service) {
+  Prompt prompt{.tokens = infill_prompt(prefix.string(), suffix, service), .text = prefix.string()};
+  service.check_prompt(prompt.tokens);
   return prompt;
 }
 
@@ -124,10 +132,13 @@ class CompletionWire final : public OpenAiWire {
 }  // namespace
 
 Generation openai_completions(RequestBody& body, const Offer& offer) {
+  const std::string suffix = text_or_empty(body["suffix"]);
+  take_field(body, "suffix");
   Task task = read_reply_fields(body, offer);
   refuse_unless(body["response_format"], R"({"type":"text"})");
   refuse_unless(body["tools"], "[]");
   const bool echoes = body["echo"].flag().value_or(false);
+  if (echoes && !suffix.empty()) body["echo"].reject("false beside a suffix");
   task.options.max_tokens = task.options.max_tokens.value_or(kDefaultMaxTokens);
   task.steering.top_logprobs = body["logprobs"].integer(0, kMaxTopLogprobs);
   task.scores_prompt = echoes && task.steering.top_logprobs;
@@ -136,8 +147,9 @@ Generation openai_completions(RequestBody& body, const Offer& offer) {
   std::vector<Task> tasks;
   const int choices = read_choice_count(body);
   for (const Field& field : list_texts(body["prompt"], static_cast<std::size_t>(offer.service.capacity() / choices))) {
-    const Prompt prompt = read_prompt(field, offer.service);
+    const Prompt prompt = suffix.empty() ? read_prompt(field, offer.service) : read_gap(field, suffix, offer.service);
     task.prompt = prompt.tokens;
+    task.reading.end_tokens = ends_of_gap(task, offer.service);
     task.reading.position = prompt.text.empty() ? TextPosition::start : TextPosition::continuation;
     add_choices(task, choices, tasks);
     for (int choice = 0; choice < choices; ++choice) wire->expect(task, echoes ? prompt : Prompt{});

@@ -3,28 +3,25 @@
 #include "server/reply_fields.hpp"
 
 namespace scoria::server {
-namespace {
 
-constexpr std::size_t kIdLength = 24;
-
-// In llama.cpp's words, which chat front ends display. The first token's time is the prompt's.
 Json timings_of(const FinishEvent& reply) {
   const int computed = reply.prompt_tokens - reply.cached_tokens;
   const auto rate = [](int tokens, double seconds) { return seconds > 0 ? tokens / seconds : 0; };
+  const auto pace = [](int tokens, double seconds) { return tokens > 0 ? 1000 * seconds / tokens : 0; };
   return {{"cache_n", reply.cached_tokens},
           {"prompt_n", computed},
           {"prompt_ms", 1000 * reply.prompt_seconds},
+          {"prompt_per_token_ms", pace(computed, reply.prompt_seconds)},
           {"prompt_per_second", rate(computed, reply.prompt_seconds)},
           {"predicted_n", reply.generated_tokens},
           {"predicted_ms", 1000 * reply.generation_seconds},
+          {"predicted_per_token_ms", pace(reply.generated_tokens - 1, reply.generation_seconds)},
           {"predicted_per_second", rate(reply.generated_tokens - 1, reply.generation_seconds)}};
 }
 
-}  // namespace
-
 OpenAiWire::OpenAiWire(Names names, RequestBody& body, const Offer& offer)
     : names_(names),
-      id_(std::string(names.id_prefix) + random_id(kIdLength)),
+      id_(make_id(names.id_prefix)),
       model_(offer.name),
       choices_(static_cast<std::size_t>(read_choice_count(body))) {
   if (const Field options = body["stream_options"]; options.present()) {

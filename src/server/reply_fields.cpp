@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <limits>
+#include <utility>
 
 #include "base/display.hpp"
 #include "base/error.hpp"
@@ -75,12 +76,6 @@ constexpr auto kHarmless =
     std::to_array<std::string_view>({"metadata", "prediction", "prompt_cache_key", "prompt_cache_retention",
                                      "safety_identifier", "service_tier", "store", "user"});
 
-// Clients ask for "no limit" with any huge number.
-std::optional<int> read_max_tokens(const Field& field) {
-  if (field.present() && field.json().is_number() && field.json().get<double>() > kAnyCount) return kAnyCount;
-  return field.integer(0, kAnyCount);
-}
-
 // llama.cpp's clients ask for a random one with -1.
 std::optional<std::uint64_t> read_seed(const Field& field) {
   if (!field.present()) return std::nullopt;
@@ -119,6 +114,14 @@ std::vector<std::pair<TokenId, float>> read_logit_bias(const Field& field, int v
   return biases;
 }
 
+}  // namespace
+
+// Clients ask for "no limit" with any huge number.
+std::optional<int> read_max_tokens(const Field& field) {
+  if (field.present() && field.json().is_number() && field.json().get<double>() > kAnyCount) return kAnyCount;
+  return field.integer(0, kAnyCount);
+}
+
 StopScanner read_stops(const Field& field) {
   std::vector<std::string> stops;
   for (const Field& stop : field.is_string() ? std::vector{field} : at_most(field, kMaxStops)) {
@@ -128,7 +131,9 @@ StopScanner read_stops(const Field& field) {
   return StopScanner(std::move(stops));
 }
 
-}  // namespace
+Json take_field(RequestBody& body, std::string_view key) {
+  return body[key].present() ? std::exchange(body.json()[key], nullptr) : Json();
+}
 
 void refuse_unless(const Field& field, std::string_view neutral) {
   if (!field.present() || field.json() == Json::parse(neutral)) return;

@@ -13,6 +13,17 @@ inline constexpr int kMaxTopLogprobs = 20;
 // A task with no prompt yet. Refuses the fields that would change an answer and that scoria does not implement.
 Task read_reply_fields(RequestBody& body, const Offer& offer);
 
+// For routes that have other names for these fields.
+std::optional<int> read_max_tokens(const Field& field);
+StopScanner read_stops(const Field& field);
+
+inline std::string text_or_empty(const Field& field) {
+  return field.present() ? field.string() : "";
+}
+
+// Takes a field out of the request, for a route that implements what read_reply_fields() would refuse.
+Json take_field(RequestBody& body, std::string_view key);
+
 // `n`.
 int read_choice_count(RequestBody& body);
 

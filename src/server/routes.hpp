@@ -10,6 +10,11 @@ namespace scoria::server {
 Generation openai_chat(RequestBody& body, const Offer& offer);
 Generation openai_completions(RequestBody& body, const Offer& offer);
 Generation native_chat(RequestBody& body, const Offer& offer);
+Generation openai_responses(RequestBody& body, const Offer& offer);
+Generation anthropic_messages(RequestBody& body, const Offer& offer);
+Json anthropic_count_tokens(RequestBody& body, const Offer& offer);
+Generation llama_cpp_completion(RequestBody& body, const Offer& offer);
+Generation llama_cpp_infill(RequestBody& body, const Offer& offer);
 
 // It waits for the model, and stops that work if the client leaves.
 Json openai_embeddings(RequestBody& body, const Offer& offer, const HttpRequest& request);

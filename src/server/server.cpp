@@ -30,8 +30,8 @@ using Compute = Json (*)(RequestBody&, const Offer&, const HttpRequest&);
 using Generate = Generation (*)(RequestBody&, const Offer&);
 using OwnRoute = HttpResponse (Server::*)(const HttpRequest&);
 
-HttpResponse refusal(const HttpError& error) {
-  HttpResponse response{.status = error.status, .body = error.body()};
+HttpResponse refusal(const HttpError& error, const HttpRequest& request) {
+  HttpResponse response{.status = error.status, .body = error.body(request.path)};
   if (error.status == 401) response.headers.emplace_back("WWW-Authenticate", "Bearer");
   if (error.status == 429 || error.status == 503) response.headers.emplace_back("Retry-After", "1");
   return response;
@@ -63,6 +63,11 @@ std::span<const Server::Route> Server::routes() {
   static constexpr auto kRoutes = std::to_array<Route>({
       {"/v1/chat/completions", openai_chat},
       {"/v1/completions", openai_completions},
+      {"/v1/responses", openai_responses},
+      {kMessagesPath, anthropic_messages},
+      {"/v1/messages/count_tokens", anthropic_count_tokens},
+      {"/completion", llama_cpp_completion},
+      {"/infill", llama_cpp_infill},
       {"/v1/embeddings", openai_embeddings},
       {"/v1/models", &Server::list_models},
       {kModelPrefix, &Server::one_model},
@@ -114,7 +119,7 @@ HttpResponse Server::handle(const HttpRequest& request) {
   } catch (...) {
     const HttpError error = to_http_error(std::current_exception());
     exchange->note_failure(error);
-    response = refusal(error);
+    response = refusal(error, request);
   }
   response.headers.insert(response.headers.end(), cors.begin(), cors.end());
   return response;
@@ -135,7 +140,7 @@ HttpResponse Server::dispatch(const HttpRequest& request, const Route* route,
   const std::string method = route->is_post() ? "POST" : "GET";
   if (request.method != method && (route->is_post() || request.method != "HEAD")) {
     HttpResponse response =
-        refusal({405, "", fmt::format("{} takes {}, not {}.", route->path, method, request.method)});
+        refusal({405, "", fmt::format("{} takes {}, not {}.", route->path, method, request.method)}, request);
     response.headers.emplace_back("Allow", method);
     return response;
   }

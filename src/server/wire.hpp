@@ -29,6 +29,7 @@ struct Portion {
   std::string reasoning;
   std::vector<ToolCallPiece> calls;  // one for each index
   std::vector<ScoreEvent> scores;
+  std::string stop_string;  // the one that has ended the reply
   std::optional<FinishEvent> finish;
 
   void add(ReplyEvent event);
@@ -41,7 +42,9 @@ class Wire {
 
   virtual Json whole(std::span<const Portion> replies) = 0;
 
-  // `portion` holds one event, and the scores that came before it.
+  virtual std::string begin_stream() { return {}; }
+  virtual std::string heartbeat() { return ": waiting\n\n"; }  // for a stream that has been silent for a while
+  // `portion` holds one event, and the scores or the stop string that came before it.
   virtual std::string stream(std::size_t reply, const Portion& portion) = 0;
   virtual std::string end_stream(std::span<const Portion> last_portions) = 0;
   virtual std::string fail_stream(const HttpError& error) = 0;
@@ -52,6 +55,7 @@ struct Generation {
   std::vector<Task> tasks;
   std::unique_ptr<Wire> wire;
   bool streams = false;
+  std::optional<HttpError> refusal;  // in place of tasks, for a client that must hear of it within the stream
 };
 
 // `data` is one line. Without a name, it has no `event:` line.
@@ -59,6 +63,11 @@ std::string server_sent_event(std::string_view data, std::string_view name = {})
 
 // Of letters and digits.
 std::string random_id(std::size_t length);
+
+// For a reply or a part of one.
+inline std::string make_id(std::string_view prefix) {
+  return std::string(prefix) + random_id(24);
+}
 
 std::int64_t unix_time();
 

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from support.scripted_agent import write_agent_model
 from support.scripted_chat import write_scripted_model
 from support.serving import Server
 
@@ -23,4 +24,15 @@ def server(build_dir, scripted, tmp_path_factory) -> Iterator[Server]:
     with Server(
         build_dir / "scoria", tmp_path_factory.mktemp("home"), scripted, "--context", 2048, "--pooling", "last"
     ) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def agent_model(tmp_path_factory) -> Path:
+    return write_agent_model(tmp_path_factory.mktemp("agent") / "agent.gguf")
+
+
+@pytest.fixture(scope="session")
+def agent_server(build_dir, agent_model, tmp_path_factory) -> Iterator[Server]:
+    with Server(build_dir / "scoria", tmp_path_factory.mktemp("home"), agent_model, "--context", 2048) as running:
         yield running

@@ -130,8 +130,13 @@ def test_openapi_is_valid_and_describes_the_answers(client):
         "/scoria/tokenize": play(),
         "/tokenize": {"prompt": "q"},
         "/detokenize": {"tokens": [1]},
+        "/v1/responses": {"input": "Hi"},
+        "/v1/messages": play(max_tokens=9),
+        "/v1/messages/count_tokens": play(),
+        "/completion": {"prompt": "q"},
+        "/infill": {"input_prefix": "q", "input_suffix": ""},
     }
-    assert len(spec["paths"]) == 16
+    assert len(spec["paths"]) == 21
     for path, methods in spec["paths"].items():
         [operation] = methods.values()
         answer = call(client, path.replace("{model}", "scripted"), bodies.get(path))

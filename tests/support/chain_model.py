@@ -1,7 +1,7 @@
 """A real Llama GGUF whose next token depends on the latest one alone, so that a test knows each reply."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import gguf
@@ -27,6 +27,7 @@ def write_chain_model(
     added: Sequence[str] = (),
     added_type: gguf.TokenType = gguf.TokenType.USER_DEFINED,
     suppressed: Sequence[int] = (),
+    token_ids: Mapping[str, int] | None = None,
 ) -> Path:
     """The `added` tokens have the ids from VOCABULARY on."""
     size = VOCABULARY + len(added)
@@ -50,6 +51,8 @@ def write_chain_model(
     writer.add_add_space_prefix(False)
     if suppressed:
         writer.add_array("tokenizer.ggml.suppress_tokens", list(suppressed))
+    for role, token in (token_ids or {}).items():
+        writer.add_uint32(f"tokenizer.ggml.{role}_token_id", token)
     if template is not None:
         writer.add_chat_template(template)
 

@@ -20,6 +20,7 @@ SCRIPTS: dict[str, list[str | int]] = {
     "stop": ["ok#", "#E", "ND more"],
     "almost": ["ok#", "#E"],
     "overlap": ["#", "#", "#END"],
+    "gap": ["<|fim_prefix|>", "<|fim_suffix|>"],  # so that the vocabulary has them
 }
 
 # As strict as Qwen3.5's: one system message, at the start, and arguments as an object.
@@ -48,7 +49,7 @@ def cue(script: str) -> str:
     return CUES.get(script, f"§{script}§")
 
 
-def write_scripted_model(path: Path) -> Path:
+def write_scripted_model(path: Path, template: str = TEMPLATE, scripts: dict[str, list[str | int]] = SCRIPTS) -> Path:
     added: list[str] = []
 
     def token(piece: str | int) -> int:
@@ -57,9 +58,9 @@ def write_scripted_model(path: Path) -> Path:
         added.append(piece)
         return VOCABULARY + len(added) - 1
 
-    cues = [token(cue(script)) for script in SCRIPTS]
-    chains = [[first, *map(token, pieces)] for first, pieces in zip(cues, SCRIPTS.values(), strict=True)]
-    return write_chain_model(path, template=TEMPLATE, chains=chains, added=added)
+    cues = [token(cue(script)) for script in scripts]
+    chains = [[first, *map(token, pieces)] for first, pieces in zip(cues, scripts.values(), strict=True)]
+    return write_chain_model(path, template=template, chains=chains, added=added)
 
 
 def play(script: str = "hello", content: object = "Hi", **fields: object) -> dict:

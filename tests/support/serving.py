@@ -88,6 +88,16 @@ class Server:
         assert done == "[DONE]"
         return [json.loads(event) for event in events]
 
+    def events(self, path: str, **body: object) -> list[dict]:
+        """Those of a stream with no [DONE]. An event that has a type must be named after it."""
+        response = self.http.post(path, json={**body, "stream": True})
+        assert response.headers["content-type"] == "text/event-stream", response.text
+        events = []
+        for name, data in re.findall(r"^(?:event: (.*)\n)?data: (.*)\n\n", response.text, re.MULTILINE):
+            events.append(json.loads(data))
+            assert events[-1].get("type", "") == name
+        return events
+
     def send(self, path: str, **body: object) -> socket.socket:
         """Sends a request, and reads nothing."""
         content = json.dumps(body).encode()
