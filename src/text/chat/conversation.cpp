@@ -83,7 +83,7 @@ Messages with_instructions_as_user_text(const ConversationForm& form, Messages m
     if (is_moved) message.role = "user";
     const std::string_view previous = result.empty() ? std::string_view() : result.back().role;
     const bool joins_user = previous == "user" && message.role == "user" && (is_moved || after_instruction);
-    const bool joins_result = previous == "tool" && is_moved && form.alternating_roles;
+    const bool joins_result = previous == "tool" && message.role == "user" && form.alternating_roles;
     if (joins_user || joins_result) {
       append_paragraph(result.back().content, message.content);
     } else {

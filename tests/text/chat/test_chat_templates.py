@@ -258,12 +258,13 @@ def test_every_instruction_reaches_the_prompt(scoria, published, roles):
         assert later == sorted(later), name
 
 
-def test_an_agents_tool_loop_reaches_the_prompt(scoria, published):
+@pytest.mark.parametrize("role", ["system", "user"])
+def test_an_agents_tool_loop_reaches_the_prompt(scoria, published, role):
     """With long ids, results that have no name and come in another order, and a reminder at the end."""
     calls = [call(f"_long_{number}", "weather", as_text({"zone": f"zone{number}"})) for number in (1, 2)]
     results = [message("tool", f"result{number}", tool_call_id=f"call0000_long_{number}") for number in (2, 1)]
     caller = message("assistant", None, tool_calls=calls, reasoning_content="thought")
-    request = {"messages": [SYSTEM, USER, caller, *results, message("system", "reminder")], "tools": TOOLS}
+    request = {"messages": [SYSTEM, USER, caller, *results, message(role, "reminder")], "tools": TOOLS}
     for name, source, folder in published:
         if "tools" not in source:
             continue
