@@ -181,10 +181,12 @@ def test_a_call_that_is_cut_off_keeps_its_text(agent_server):
     )
 
 
-def test_a_last_assistant_message_is_continued(client):
+def test_a_last_assistant_message_is_continued(client, server):
     request = ask("hello", max_tokens=3)
     request["messages"].append({"role": "assistant", "content": "So ~"})
     assert answer(client, **request).content[0].text == "~~~"
+    after_open_reasoning = server.post(MESSAGES, **request, chat_template_kwargs={"enable_thinking": True})
+    assert after_open_reasoning["content"] == [text("~~~")]
 
 
 def test_tool_choice(agent_server):
