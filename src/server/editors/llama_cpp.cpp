@@ -52,17 +52,17 @@ class LlamaCppWire final : public Wire {
   Json last_piece(const Portion& portion) const {
     const FinishEvent& summary = *portion.finish;
     const char* stop_type = portion.stop_string.empty() ? "eos" : "word";
-    const Json all{{"index", 0},
-                   {"content", portion.text},
-                   {"stop", true},
-                   {"model", model_},
-                   {"stop_type", summary.reason == FinishReason::length ? "limit" : stop_type},
-                   {"stopping_word", portion.stop_string},
-                   {"truncated", truncated_},
-                   {"tokens_evaluated", summary.prompt_tokens},
-                   {"tokens_predicted", summary.generated_tokens},
-                   {"tokens_cached", summary.prompt_tokens + std::max(0, summary.generated_tokens - 1)},
-                   {"timings", timings_of(summary)}};
+    Json all{{"index", 0},
+             {"content", portion.text},
+             {"stop", true},
+             {"model", model_},
+             {"stop_type", summary.reason == FinishReason::length ? "limit" : stop_type},
+             {"stopping_word", portion.stop_string},
+             {"truncated", truncated_},
+             {"tokens_evaluated", summary.prompt_tokens},
+             {"tokens_predicted", summary.generated_tokens},
+             {"tokens_cached", summary.prompt_tokens + std::max(0, summary.generated_tokens - 1)},
+             {"timings", timings_of(summary)}};
     if (wanted_.empty()) return all;
     Json chosen = Json::object();
     for (const auto& [key, value] : all.items()) choose(key, value, chosen);
