@@ -31,7 +31,6 @@ struct FinishEvent {
   double prompt_seconds = 0;      // from the request to the first token
   double generation_seconds = 0;  // from the first token to the last
   std::uint64_t seed = 0;
-  int reasoning_tokens = 0;  // of the generated ones; only with ReplyOptions::separate_reasoning
 };
 
 // Later versions add kinds: pick out those you want with std::get_if.

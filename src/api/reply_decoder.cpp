@@ -24,7 +24,7 @@ ReplyDecoder::ReplyDecoder(const Tokenizer& tokenizer, const Request& request, R
       lines_(reading.lines),
       end_tokens_(std::move(reading.end_tokens)),
       is_prompt_only_(reading.is_prompt_only),
-      summary_{.prompt_tokens = static_cast<int>(request.prompt.size()), .seed = request.sampling.settings.seed} {}
+      summary_{{.prompt_tokens = static_cast<int>(request.prompt.size()), .seed = request.sampling.settings.seed}} {}
 
 void ReplyDecoder::count(const Update& update) {
   const double elapsed = std::chrono::duration<double>(Clock::now() - start_).count();

@@ -25,8 +25,12 @@ struct StopEvent {
   std::string text;
 };
 
+struct ReplySummary : FinishEvent {
+  int reasoning_tokens = 0;  // of the generated ones
+};
+
 // The public Event, and the kinds that only a Service gives.
-using ReplyEvent = std::variant<TextEvent, ReasoningEvent, ToolCallPiece, ScoreEvent, StopEvent, FinishEvent>;
+using ReplyEvent = std::variant<TextEvent, ReasoningEvent, ToolCallPiece, ScoreEvent, StopEvent, ReplySummary>;
 
 // How a reply's tokens are to be read.
 struct Reading {
@@ -68,7 +72,7 @@ class ReplyDecoder {
   std::vector<TokenId> end_tokens_;
   bool is_prompt_only_;
   std::vector<ReplyPiece> pieces_;  // on their way from the parser
-  FinishEvent summary_;
+  ReplySummary summary_;
   Clock::time_point start_ = Clock::now();
   bool finished_ = false;
 };

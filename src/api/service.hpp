@@ -64,7 +64,7 @@ class Service {
   void check_prompt(std::span<const TokenId> prompt) const;
 
   // Starts all of the tasks or none. Throws for one that cannot run, and returns null if the queue is too full. Each
-  // reply ends with a FinishEvent, unless the mailbox has been abandoned or throws.
+  // reply ends with a ReplySummary, unless the mailbox has been abandoned or throws.
   std::shared_ptr<Mailbox> submit(std::vector<Task> tasks);
 
   // Throws unless the model can embed it whole.

@@ -15,6 +15,7 @@
 #include "base/text_file.hpp"
 #include "cli/command_line.hpp"
 #include "cli/model_argument.hpp"
+#include "engine/context.hpp"
 #include "hub/hub.hpp"
 #include "hub/store.hpp"
 #include "models/checkpoint.hpp"
@@ -29,19 +30,39 @@ constexpr int kSettingsVersion = 1;
 constexpr int kDefaultUnloadSeconds = 600;
 constexpr int kLongestQueue = 10'000;  // each waiting request has a thread
 
+// What a model's files say before it is loaded. All is empty for one that scoria cannot run.
+struct Preview {
+  std::optional<int> context;
+  bool generates = false;
+};
+
+std::optional<Pooling> pooling_of(const ModelFlags& flags) {
+  return flags.pooling ? std::optional(pooling_named(*flags.pooling)) : std::nullopt;
+}
+
+Preview preview(const fs::path& path, const ModelFlags& flags) {
+  try {
+    const Checkpoint checkpoint(ModelFiles(path), pooling_of(flags));
+    return {flags.engine.context.value_or(choose_context(std::nullopt, checkpoint.config())), checkpoint.generates()};
+  } catch (const Error&) {
+    return {};  // loading it says why
+  }
+}
+
 Listing make_listing(std::string name, const fs::path& path, const ModelFlags& flags, int usual_unload_seconds) {
   if (flags.service.queue > kLongestQueue)
     fail(ErrorKind::invalid_argument, "--queue takes a number up to {}.", kLongestQueue);
   ServiceOptions options = flags.service;
   options.engine = flags.engine.options();
   options.engine.chat_template = flags.chat.read_template();
-  if (flags.pooling) options.pooling = pooling_named(*flags.pooling);
+  options.pooling = pooling_of(flags);
   options.prefix_cache = !flags.no_prefix_cache;
   const auto load = [name, path, options, chat = flags.chat](bool may_shrink) {
     ServiceOptions chosen = options;
     chosen.may_shrink = may_shrink;
     auto service = std::make_unique<Service>(path, chosen);
     log_info("Loaded {} on {}.", in_quotes(name), service->device());
+    if (!service->generates()) return service;
     log_info("Its context is {} tokens. Up to {} replies run together, in a cache of {} tokens.", service->context(),
              service->parallel(), service->cache_tokens());
     const std::optional<ChatTemplate>& chat_template = service->text().working_template();
@@ -56,28 +77,26 @@ Listing make_listing(std::string name, const fs::path& path, const ModelFlags& f
           .unload_after = idle.count() == 0 ? std::nullopt : std::optional(idle)};
 }
 
-// The store holds whatever its other clients have downloaded, speech and vision models too.
-bool is_runnable(const fs::path& path) {
-  try {
-    const Checkpoint checkpoint{ModelFiles(path)};
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
-}
-
 std::string_view repository_of(const hub::StoredModel& model) {
   return std::string_view(model.name).substr(0, model.name.find(':'));
 }
 
+// The store holds whatever its other clients have downloaded, speech and vision models too. Chat clients offer the
+// first model of a list, so those that only embed come last.
 auto store_lister(const ModelFlags& flags) {
-  return [flags, runnable = std::map<fs::path, bool>()]() mutable {
-    const std::vector<hub::StoredModel> stored = hub::stored_models();
+  return [flags, previews = std::map<fs::path, Preview>()]() mutable {
+    std::vector<hub::StoredModel> stored = hub::stored_models();
+    for (const hub::StoredModel& model : stored) {
+      if (!previews.contains(model.path)) previews[model.path] = preview(model.path, flags);
+    }
+    std::erase_if(stored, [&](const hub::StoredModel& model) { return !previews[model.path].context; });
+    std::ranges::stable_partition(stored,
+                                  [&](const hub::StoredModel& model) { return previews[model.path].generates; });
+
     std::vector<Listing> listings;
     for (const hub::StoredModel& model : stored) {
-      if (!runnable.contains(model.path)) runnable[model.path] = is_runnable(model.path);
-      if (!runnable[model.path]) continue;
       Listing& listing = listings.emplace_back(make_listing(model.name, model.path, flags, kDefaultUnloadSeconds));
+      listing.context = previews[model.path].context;
       if (std::ranges::count(stored, repository_of(model), repository_of) == 1)
         listing.aliases.emplace_back(repository_of(model));
     }
@@ -135,7 +154,9 @@ class SettingsFile {
                 fmt::format("In {}, the flags of {}", origin_, in_quotes(name)));
     template_file = template_file ? (folder_ / *template_file).string() : common_template;
 
-    Listing listing = make_listing(name, locate(text(model, "model").value_or(name)), flags, kDefaultUnloadSeconds);
+    const fs::path path = locate(text(model, "model").value_or(name));
+    Listing listing = make_listing(name, path, flags, kDefaultUnloadSeconds);
+    listing.context = preview(path, flags).context;
     listing.aliases = words(model, "aliases");
     return listing;
   }
@@ -197,10 +218,12 @@ server::CatalogOptions ServedModels::gather() const {
   for (const std::string& argument : arguments) {
     const ModelArgument model{argument};
     const std::string shown = name && catalog.listings.empty() ? *name : model.short_name();
-    catalog.listings.push_back(make_listing(shown, model.locate(), flags, 0));
+    const fs::path path = model.locate();
+    Listing& listing = catalog.listings.emplace_back(make_listing(shown, path, flags, 0));
+    listing.context = preview(path, flags).context;
     if (const std::string file = fs::path(argument).filename().string();
         fs::is_regular_file(argument) && file != shown) {
-      catalog.listings.back().aliases.push_back(file);
+      listing.aliases.push_back(file);
     }
     if (!catalog.default_name) catalog.default_name = shown;
   }

@@ -73,6 +73,7 @@ void Catalog::discover() {
     } else if (entry->is_discovered) {
       entry->listing.load = std::move(listing.load);
       entry->listing.aliases = std::move(listing.aliases);
+      entry->listing.context = listing.context;
       entry->is_gone = false;
     }
   }
@@ -98,7 +99,7 @@ Catalog::Entry& Catalog::resolve(std::string_view name, bool takes_default) {
 }
 
 Catalog::Row Catalog::Entry::row() const {
-  return {listing.name, service ? std::optional(service->context()) : std::nullopt};
+  return {listing.name, service ? service->context() : listing.context, service != nullptr};
 }
 
 Catalog::Row Catalog::row(std::string_view name) {

@@ -19,6 +19,7 @@ namespace scoria::server {
 struct Listing {
   std::string name;
   std::vector<std::string> aliases;
+  std::optional<int> context;  // that it will have; unknown if its files cannot be read
   std::function<std::unique_ptr<Service>(bool may_shrink)> load;  // as in ServiceOptions
   bool allow_control_tokens = false;                              // these two as in Offer
   std::optional<bool> think;
@@ -42,7 +43,8 @@ class Catalog {
  public:
   struct Row {
     std::string name;
-    std::optional<int> context;  // if it is loaded
+    std::optional<int> context;
+    bool is_loaded = false;
   };
 
   explicit Catalog(CatalogOptions options);

@@ -98,8 +98,10 @@ std::optional<bool> apply_reasoning_effort(RequestBody& body, std::optional<bool
   }
   const std::string effort = read_effort(field);
   const bool thinks = effort != "none" && effort != "minimal";
+  if (settings.present() && settings["enable_thinking"].flag() == !thinks) {
+    field.reject("left out, since chat_template_kwargs says the opposite");
+  }
   if (thinks && chat_template.mentions("reasoning_effort")) {
-    if (settings.present()) settings.object();
     body.json()["chat_template_kwargs"]["reasoning_effort"] = effort;
     return std::nullopt;
   }
@@ -163,6 +165,7 @@ std::vector<Task> read_chat_tasks(RequestBody& body, const Offer& offer, const C
   Task task = read_reply_fields(body, offer);
   if (task.options.max_tokens == 0) body.either("max_completion_tokens", "max_tokens").reject("1 or more");
   refuse_unless(body["echo"], "false");
+  refuse_unless(body["add_special_tokens"], "false");
   task.steering.top_logprobs = read_top_logprobs(body);
 
   const ReplyRules rules = read_rules(body);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/json.hpp"
@@ -14,6 +15,24 @@ using Clock = std::chrono::steady_clock;
 
 constexpr auto kWatchInterval = 20ms;    // between two looks at a client that gets nothing
 constexpr auto kHeartbeatInterval = 5s;  // so that nobody takes a queue or a long prompt for a dead server
+
+// A whole reply is built in memory, at about 400 bytes for each logprob.
+void check_logprob_count(std::span<const Task> tasks, int context) {
+  constexpr std::int64_t kMostLogprobs = 2'000'000;
+  std::int64_t count = 0;
+  for (const Task& task : tasks) {
+    if (!task.steering.top_logprobs) continue;
+    const std::int64_t reply =
+        std::min<std::int64_t>(task.options.max_tokens.value_or(context), context - std::ssize(task.prompt));
+    count += (reply + (task.scores_prompt ? std::ssize(task.prompt) : 0)) * (*task.steering.top_logprobs + 1);
+  }
+  if (count <= kMostLogprobs) return;
+  throw HttpError(
+      400, "",
+      fmt::format("The replies could hold {} logprobs, but a body holds {}. Stream them, or lower max_tokens or n.",
+                  count, kMostLogprobs),
+      "logprobs");
+}
 
 class Delivery {
  public:
@@ -70,7 +89,7 @@ class Delivery {
 
  private:
   void add(NumberedEvent event) {
-    if (const auto* summary = std::get_if<FinishEvent>(&event.event)) {
+    if (const auto* summary = std::get_if<ReplySummary>(&event.event)) {
       exchange_->note_reply(*summary);
       --unfinished_;
     }
@@ -105,6 +124,7 @@ class Delivery {
 HttpResponse deliver(Generation generation, Service& service, const HttpRequest& request,
                      std::shared_ptr<Exchange> exchange) {
   const bool streams = generation.streams;
+  if (!streams) check_logprob_count(generation.tasks, service.context());
   const auto delivery = std::make_shared<Delivery>(std::move(generation), service, request, std::move(exchange));
   if (!streams) return {.body = delivery->whole()};
   return {.content_type = "text/event-stream",

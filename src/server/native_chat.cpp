@@ -16,7 +16,7 @@ Json word_call(const ToolCallPiece& call) {
   return worded;
 }
 
-Json word_finish(const FinishEvent& summary) {
+Json word_finish(const ReplySummary& summary) {
   return {{"reason", summary.reason == FinishReason::length ? "length" : "stop"},
           {"prompt_tokens", summary.prompt_tokens},
           {"cached_tokens", summary.cached_tokens},

@@ -38,13 +38,15 @@ class ChatWire final : public OpenAiWire {
     so_far.has_calls = so_far.has_calls || !portion.calls.empty();
 
     Json message = Json::object();
-    if (!std::exchange(so_far.has_begun, true)) message = {{"role", "assistant"}, {"content", nullptr}};
+    if (!std::exchange(so_far.has_begun, true))
+      message = {{"role", "assistant"}, {"content", nullptr}, {"refusal", nullptr}};
     const bool ends_empty = portion.finish && !so_far.has_text && !so_far.has_calls;  // beside calls, none is null
     if (!portion.text.empty() || ends_empty) message["content"] = portion.text;
     if (!portion.reasoning.empty()) message["reasoning_content"] = portion.reasoning;
     for (const ToolCallPiece& call : portion.calls) message["tool_calls"].push_back(word_call(call, streams));
 
-    const Json logprobs = has_logprobs_ ? Json{{"content", chat_logprobs(portion.scores, tokenizer_)}} : Json();
+    const Json logprobs =
+        has_logprobs_ ? Json{{"content", chat_logprobs(portion.scores, tokenizer_)}, {"refusal", nullptr}} : Json();
     return {{streams ? "delta" : "message", std::move(message)},
             {"logprobs", logprobs},
             {"finish_reason", finish_reason(portion, so_far.has_calls)}};

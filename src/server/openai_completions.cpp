@@ -137,6 +137,7 @@ Generation openai_completions(RequestBody& body, const Offer& offer) {
   Task task = read_reply_fields(body, offer);
   refuse_unless(body["response_format"], R"({"type":"text"})");
   refuse_unless(body["tools"], "[]");
+  refuse_unless(body["add_special_tokens"], "true");
   const bool echoes = body["echo"].flag().value_or(false);
   if (echoes && !suffix.empty()) body["echo"].reject("false beside a suffix");
   task.options.max_tokens = task.options.max_tokens.value_or(kDefaultMaxTokens);

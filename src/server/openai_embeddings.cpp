@@ -48,7 +48,7 @@ std::string to_base64(const Embedding& embedding) {
 Json openai_embeddings(RequestBody& body, const Offer& offer, const HttpRequest& request) {
   Service& service = offer.service;
   service.check_embeds();
-  for (const std::string_view harmless : {"model", "user"}) body[harmless];
+  body["user"];  // which changes nothing
   refuse_unless(body["truncate_prompt_tokens"], "null");
   refuse_unless(body["add_special_tokens"], "true");
   const bool in_base64 = wants_base64(body["encoding_format"]);

@@ -4,7 +4,7 @@
 
 namespace scoria::server {
 
-Json timings_of(const FinishEvent& reply) {
+Json timings_of(const ReplySummary& reply) {
   const int computed = reply.prompt_tokens - reply.cached_tokens;
   const auto rate = [](int tokens, double seconds) { return seconds > 0 ? tokens / seconds : 0; };
   const auto pace = [](int tokens, double seconds) { return tokens > 0 ? 1000 * seconds / tokens : 0; };
@@ -79,7 +79,7 @@ void OpenAiWire::add_totals(std::span<const Portion> replies, Json& envelope) co
   std::int64_t cached = 0;
   std::int64_t generated = 0;
   for (std::size_t reply = 0; reply < replies.size(); ++reply) {
-    const FinishEvent& summary = *replies[reply].finish;
+    const ReplySummary& summary = *replies[reply].finish;
     generated += summary.generated_tokens;
     if (reply % choices_ != 0) continue;
     prompt += summary.prompt_tokens;

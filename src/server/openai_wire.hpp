@@ -8,7 +8,7 @@
 namespace scoria::server {
 
 // In llama.cpp's words, which chat front ends and editors display. The first token's time is the prompt's.
-Json timings_of(const FinishEvent& reply);
+Json timings_of(const ReplySummary& reply);
 
 // The envelope that OpenAI's chat and text completions share: ids, choices, usage, and the end of a stream.
 class OpenAiWire : public Wire {

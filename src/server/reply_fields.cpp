@@ -41,9 +41,12 @@ constexpr auto kUnimplemented = std::to_array<Unimplemented>({
     {"json_schema"},
     {"lora", "[]"},
     {"mirostat", "0"},
+    {"n_cmpl", "1"},
     {"n_predict", "-1"},
+    {"n_probs", "0"},
     {"reasoning_budget", "-1"},
     {"samplers"},
+    {"t_max_predict_ms", "-1"},
     {"tfs_z", "1"},
     {"top_n_sigma", "-1"},
     {"typical_p", "1"},
@@ -57,6 +60,7 @@ constexpr auto kUnimplemented = std::to_array<Unimplemented>({
     {"guided_grammar"},
     {"guided_json"},
     {"guided_regex"},
+    {"include_reasoning", "true"},
     {"include_stop_str_in_output", "false"},
     {"length_penalty", "1"},
     {"min_tokens", "0"},
@@ -64,6 +68,7 @@ constexpr auto kUnimplemented = std::to_array<Unimplemented>({
     {"skip_special_tokens", "true"},
     {"stop_token_ids", "[]"},
     {"structured_outputs"},
+    {"thinking_token_budget"},
     {"truncate_prompt_tokens"},
     {"use_beam_search", "false"},
     // OpenRouter's
@@ -144,7 +149,7 @@ void refuse_unless(const Field& field, std::string_view neutral) {
 Task read_reply_fields(RequestBody& body, const Offer& offer) {
   for (const auto& [key, neutral] : kUnimplemented) refuse_unless(body[key], neutral);
   for (const std::string_view key : kHarmless) body[key];
-  refuse_unless(body["best_of"], std::to_string(read_choice_count(body)));
+  if (body["best_of"].integer(1, kMaxChoices) > read_choice_count(body)) refuse_unless(body["best_of"], "1");
   return {.options = {.sampling = read_sampling(body),
                       .max_tokens = read_max_tokens(body.either("max_completion_tokens", "max_tokens")),
                       .ignore_eos = body["ignore_eos"].flag().value_or(false)},

@@ -220,7 +220,7 @@ HttpResponse Server::openapi(const HttpRequest& /*request*/) {
 
 Json Server::describe(const Catalog::Row& model) const {
   Json entry{{"id", model.name}, {"object", "model"}, {"created", started_at_}, {"owned_by", "scoria"}};
-  entry["loaded"] = model.context.has_value();
+  entry["loaded"] = model.is_loaded;
   if (model.context) entry["max_model_len"] = *model.context;
   return entry;
 }

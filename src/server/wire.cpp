@@ -19,7 +19,7 @@ void Portion::add(ReplyEvent event) {
       Overloaded{[&](TextEvent& piece) { text += piece.text; }, [&](ReasoningEvent& piece) { reasoning += piece.text; },
                  add_call, [&](ScoreEvent& score) { scores.push_back(std::move(score)); },
                  [&](StopEvent& stop) { stop_string = std::move(stop.text); },
-                 [&](FinishEvent& summary) { finish = summary; }},
+                 [&](ReplySummary& summary) { finish = summary; }},
       event);
 }
 

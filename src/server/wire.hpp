@@ -30,7 +30,7 @@ struct Portion {
   std::vector<ToolCallPiece> calls;  // one for each index
   std::vector<ScoreEvent> scores;
   std::string stop_string;  // the one that has ended the reply
-  std::optional<FinishEvent> finish;
+  std::optional<ReplySummary> finish;
 
   void add(ReplyEvent event);
 };

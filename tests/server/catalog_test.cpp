@@ -32,7 +32,7 @@ class CatalogOfThree : public testing::Test {
 
   std::string loaded() {
     std::string names;
-    for (const auto& [name, context] : catalog->rows()) names += context ? name : "";
+    for (const Catalog::Row& row : catalog->rows()) names += row.is_loaded ? row.name : "";
     return names;
   }
 

@@ -51,7 +51,7 @@ def test_with_no_model_it_offers_the_store_and_loads_on_demand(serve, folder, tm
         assert listed(server) == {"me/pair-GGUF:Q4_0": False, "me/pair-GGUF:Q8_0": False}
         assert ask(server, "ME/pair-gguf:q8_0") == ("me/pair-GGUF:Q8_0", "def")
         assert listed(server) == {"me/pair-GGUF:Q4_0": False, "me/pair-GGUF:Q8_0": True}
-        assert server.openai.models.retrieve("me/pair-GGUF:Q8_0").max_model_len == 8192
+        assert server.openai.models.retrieve("me/pair-GGUF:Q4_0").max_model_len == 8192
         assert server.http.get("/scoria/model", params={"model": "me/pair-GGUF:Q4_0"}).json()["name"].endswith("Q4_0")
 
         for name in (None, "me/later:F16", str(folder / "three.gguf"), "../three.gguf"):

@@ -66,6 +66,7 @@ def test_reasoning_that_the_prompt_opened_stays_out_of_the_answer(server):
         return reply.get("reasoning_content"), reply["content"], reply["finish"]
 
     assert parts() == parts(reasoning_effort="high") == parts(stop="mm") == ("hmm", "Four", "stop")
+    server.refusal(CHAT, **play("think", reasoning_effort="high", chat_template_kwargs={"enable_thinking": False}))
     assert parts(max_tokens=1) == ("hmm", "", "length")
     assert (
         parts(chat_template_kwargs={"enable_thinking": False})
@@ -174,6 +175,8 @@ def test_null_is_absent_and_our_own_replies_come_back(server):
         ("chat_template_kwargs", []),
         ("mirostat", 2),
         ("best_of", 3),
+        ("n_probs", 3),
+        ("add_special_tokens", True),
         ("functions", [{"name": "f"}]),
         ("truncate_prompt_tokens", 5),
     ],
@@ -182,6 +185,12 @@ def test_a_wrong_or_unimplemented_field_is_named(server, field, value):
     for streams in (False, True):
         error = server.refusal(CHAT, **{"stream": streams, **play(**{field: value})})
         assert (error["type"], error["param"]) == ("invalid_request_error", field)
+
+
+def test_a_whole_reply_is_refused_if_its_logprobs_could_exhaust_memory(server):
+    many = play(n=128, logprobs=True, top_logprobs=20)
+    assert server.refusal(CHAT, **many)["param"] == "logprobs"
+    assert len(server.post(CHAT, **many, max_tokens=1, best_of=1)["choices"]) == 128
 
 
 def test_a_neutral_value_passes_and_an_unknown_field_is_reported(server):

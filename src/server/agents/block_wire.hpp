@@ -31,13 +31,13 @@ class BlockWire : public Wire {
   const std::vector<Block>& blocks() const { return blocks_; }
   std::size_t last_index() const { return blocks_.size() - 1; }
   // From just before the last block is closed.
-  const std::optional<FinishEvent>& summary() const { return summary_; }
+  const std::optional<ReplySummary>& summary() const { return summary_; }
 
  private:
   void add(Kind kind, const std::string& name, const std::string& text, std::string& events);
 
   std::vector<Block> blocks_;
-  std::optional<FinishEvent> summary_;
+  std::optional<ReplySummary> summary_;
 };
 
 }  // namespace scoria::server

@@ -173,7 +173,7 @@ ChatExtras translate_messages_request(RequestBody& body, const Offer& offer) {
   refuse_unless(body["n"], "1");
   refuse_unless(body["logprobs"], "false");
   // Claude Code cannot do without the first, which lets a server drop old parts of the history. scoria keeps them.
-  for (const char* key : {"context_management", "cache_control", "inference_geo", "model", "speed"}) body[key];
+  for (const char* key : {"context_management", "cache_control", "inference_geo", "speed"}) body[key];
 
   Json messages = read_messages(body);
   ChatExtras extras = read_thinking(body["thinking"], offer);

@@ -10,7 +10,7 @@
 namespace scoria::server {
 namespace {
 
-Json usage_of(const FinishEvent& summary) {
+Json usage_of(const ReplySummary& summary) {
   return {{"input_tokens", summary.prompt_tokens},
           {"input_tokens_details", {{"cached_tokens", summary.cached_tokens}}},
           {"output_tokens", summary.generated_tokens},

@@ -50,7 +50,7 @@ class LlamaCppWire final : public Wire {
 
  private:
   Json last_piece(const Portion& portion) const {
-    const FinishEvent& summary = *portion.finish;
+    const ReplySummary& summary = *portion.finish;
     const char* stop_type = portion.stop_string.empty() ? "eos" : "word";
     Json all{{"index", 0},
              {"content", portion.text},
@@ -119,14 +119,15 @@ class CompletionReader {
  public:
   CompletionReader(RequestBody& body, const Offer& offer)
       : body_(body), offer_(offer), samplers_(take_field(body, "samplers")) {
-    for (const char* key : {"n", "n_cmpl"}) refuse_unless(body[key], "1");
-    for (const char* key : {"n_probs", "min_keep"}) refuse_unless(body[key], "0");
+    refuse_unless(body["n"], "1");
+    refuse_unless(body["min_keep"], "0");
     for (const char* key : {"return_tokens", "return_progress", "timings_per_token"}) refuse_unless(body[key], "false");
     // They concern llama.cpp's cache and slots, and it does nothing with the last one either.
     for (const char* key : {"id_slot", "n_keep", "n_cache_reuse", "t_max_prompt_ms"}) body[key];
 
     const Json count = take_field(body, "n_predict");
     const Json schema = take_field(body, "json_schema");
+    const Json milliseconds = take_field(body, "t_max_predict_ms");
     task_ = read_reply_fields(body, offer);
     if (!count.is_null() && count != -1) task_.options.max_tokens = read_max_tokens({&count, "n_predict"});
     if (!schema.is_null()) {
@@ -136,7 +137,7 @@ class CompletionReader {
     }
     task_.reading.position = TextPosition::continuation;
     task_.reading.lines = {body["n_indent"].integer(0, kAnyCount).value_or(0),
-                           body["t_max_predict_ms"].integer(-1, kAnyCount).value_or(0) / 1000.0};
+                           Field(&milliseconds, "t_max_predict_ms").integer(-1, kAnyCount).value_or(0) / 1000.0};
   }
 
   std::optional<int> max_tokens() const { return task_.options.max_tokens; }
