@@ -94,8 +94,9 @@ class ServeCommand final : public Command {
     Server server(http, catalog, std::move(sites), std::move(key));
     if (!is_loopback(host_) && !certificate_)
       log_warning("Without --tls-cert, keys and prompts cross the network openly.");
-    for (const std::string& line : start_lines(local_url(http), models.front().name, models.front().context))
-      log_info("{}", line);
+    if (const Catalog::Row& model = models.front(); model.generates) {
+      for (const std::string& line : start_lines(local_url(http), model.name, model.context)) log_info("{}", line);
+    }
     catch_stop_signals();
     log_info("Serving {} at {}/v1", models.size() == 1 ? models.front().name : fmt::format("{} models", models.size()),
              http.url());

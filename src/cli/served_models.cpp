@@ -30,32 +30,44 @@ constexpr int kSettingsVersion = 1;
 constexpr int kDefaultUnloadSeconds = 600;
 constexpr int kLongestQueue = 10'000;  // each waiting request has a thread
 
-// What a model's files say before it is loaded. All is empty for one that scoria cannot run.
+// What a model's files say before it is loaded.
 struct Preview {
-  std::optional<int> context;
+  int usual_context = 0;
+  int longest_context = 0;
   bool generates = false;
+  bool states_pooling = false;
 };
 
-std::optional<Pooling> pooling_of(const ModelFlags& flags) {
-  return flags.pooling ? std::optional(pooling_named(*flags.pooling)) : std::nullopt;
-}
-
-Preview preview(const fs::path& path, const ModelFlags& flags) {
+// Nothing for a model that scoria cannot run; loading it says why.
+std::optional<Preview> preview_of(const fs::path& path) {
   try {
-    const Checkpoint checkpoint(ModelFiles(path), pooling_of(flags));
-    return {flags.engine.context.value_or(choose_context(std::nullopt, checkpoint.config())), checkpoint.generates()};
+    const Checkpoint checkpoint(ModelFiles(path), std::nullopt);
+    const ModelConfig& config = checkpoint.config();
+    const int longest =
+        checkpoint.is_encoder() ? std::min(config.context_length, kMaxStepTokens) : config.context_length;
+    return Preview{std::min(choose_context(std::nullopt, config), longest), longest, checkpoint.generates(),
+                   checkpoint.embedding().has_value()};
   } catch (const Error&) {
-    return {};  // loading it says why
+    return std::nullopt;
   }
 }
 
-Listing make_listing(std::string name, const fs::path& path, const ModelFlags& flags, int usual_unload_seconds) {
+// The command line's flags were chosen for its first model. Another keeps to its own limit, and its own pooling.
+ModelFlags suited_to(const std::optional<Preview>& preview, ModelFlags flags) {
+  if (!preview) return flags;
+  if (flags.engine.context > preview->longest_context) flags.engine.context = preview->longest_context;
+  if (preview->states_pooling) flags.pooling.reset();
+  return flags;
+}
+
+Listing make_listing(std::string name, const fs::path& path, const std::optional<Preview>& preview,
+                     const ModelFlags& flags, int usual_unload_seconds) {
   if (flags.service.queue > kLongestQueue)
     fail(ErrorKind::invalid_argument, "--queue takes a number up to {}.", kLongestQueue);
   ServiceOptions options = flags.service;
   options.engine = flags.engine.options();
   options.engine.chat_template = flags.chat.read_template();
-  options.pooling = pooling_of(flags);
+  if (flags.pooling) options.pooling = pooling_named(*flags.pooling);
   options.prefix_cache = !flags.no_prefix_cache;
   const auto load = [name, path, options, chat = flags.chat](bool may_shrink) {
     ServiceOptions chosen = options;
@@ -71,6 +83,8 @@ Listing make_listing(std::string name, const fs::path& path, const ModelFlags& f
   };
   const std::chrono::seconds idle(flags.unload_after.value_or(usual_unload_seconds));
   return {.name = std::move(name),
+          .context = preview ? std::optional(flags.engine.context.value_or(preview->usual_context)) : std::nullopt,
+          .generates = preview && preview->generates,
           .load = load,
           .allow_control_tokens = flags.allow_control_tokens,
           .think = flags.chat.think,
@@ -81,22 +95,20 @@ std::string_view repository_of(const hub::StoredModel& model) {
   return std::string_view(model.name).substr(0, model.name.find(':'));
 }
 
-// The store holds whatever its other clients have downloaded, speech and vision models too. Chat clients offer the
-// first model of a list, so those that only embed come last.
+// The store holds whatever its other clients have downloaded, speech and vision models too.
 auto store_lister(const ModelFlags& flags) {
-  return [flags, previews = std::map<fs::path, Preview>()]() mutable {
+  return [flags, previews = std::map<fs::path, std::optional<Preview>>()]() mutable {
     std::vector<hub::StoredModel> stored = hub::stored_models();
     for (const hub::StoredModel& model : stored) {
-      if (!previews.contains(model.path)) previews[model.path] = preview(model.path, flags);
+      if (!previews.contains(model.path)) previews[model.path] = preview_of(model.path);
     }
-    std::erase_if(stored, [&](const hub::StoredModel& model) { return !previews[model.path].context; });
-    std::ranges::stable_partition(stored,
-                                  [&](const hub::StoredModel& model) { return previews[model.path].generates; });
+    std::erase_if(stored, [&](const hub::StoredModel& model) { return !previews[model.path]; });
 
     std::vector<Listing> listings;
     for (const hub::StoredModel& model : stored) {
-      Listing& listing = listings.emplace_back(make_listing(model.name, model.path, flags, kDefaultUnloadSeconds));
-      listing.context = previews[model.path].context;
+      const std::optional<Preview>& preview = previews[model.path];
+      Listing& listing = listings.emplace_back(
+          make_listing(model.name, model.path, preview, suited_to(preview, flags), kDefaultUnloadSeconds));
       if (std::ranges::count(stored, repository_of(model), repository_of) == 1)
         listing.aliases.emplace_back(repository_of(model));
     }
@@ -146,17 +158,18 @@ class SettingsFile {
     return list.get<std::vector<std::string>>();
   }
 
-  Listing read_model(const std::string& name, Json& model, ModelFlags flags) const {
+  Listing read_model(const std::string& name, Json& model, const ModelFlags& common) const {
     check_keys(model, in_quotes(name), {"model", "aliases", "flags"});
+    const fs::path path = locate(text(model, "model").value_or(name));
+    const std::optional<Preview> preview = preview_of(path);
+    ModelFlags flags = suited_to(preview, common);
     std::optional<std::string>& template_file = flags.chat.template_file;
     const std::optional<std::string> common_template = std::exchange(template_file, std::nullopt);
     parse_flags(flags.parameters(), words(model, "flags"),
                 fmt::format("In {}, the flags of {}", origin_, in_quotes(name)));
     template_file = template_file ? (folder_ / *template_file).string() : common_template;
 
-    const fs::path path = locate(text(model, "model").value_or(name));
-    Listing listing = make_listing(name, path, flags, kDefaultUnloadSeconds);
-    listing.context = preview(path, flags).context;
+    Listing listing = make_listing(name, path, preview, flags, kDefaultUnloadSeconds);
     listing.aliases = words(model, "aliases");
     return listing;
   }
@@ -219,8 +232,9 @@ server::CatalogOptions ServedModels::gather() const {
     const ModelArgument model{argument};
     const std::string shown = name && catalog.listings.empty() ? *name : model.short_name();
     const fs::path path = model.locate();
-    Listing& listing = catalog.listings.emplace_back(make_listing(shown, path, flags, 0));
-    listing.context = preview(path, flags).context;
+    const std::optional<Preview> preview = preview_of(path);
+    const ModelFlags own = catalog.listings.empty() ? flags : suited_to(preview, flags);
+    Listing& listing = catalog.listings.emplace_back(make_listing(shown, path, preview, own, 0));
     if (const std::string file = fs::path(argument).filename().string();
         fs::is_regular_file(argument) && file != shown) {
       listing.aliases.push_back(file);

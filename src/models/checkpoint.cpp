@@ -30,7 +30,7 @@ int read_vocab_size(const Settings& settings, WeightStore& weights) {
 
 }  // namespace
 
-Checkpoint::Checkpoint(const ModelFiles& files, std::optional<Pooling> pooling) {
+Checkpoint::Checkpoint(const ModelFiles& files, bool reads_pooling, std::optional<Pooling> pooling) {
   const auto [family, variant] = identify(files);
   family_ = family;
   settings_ = std::make_shared<const Settings>(files, family->files, *variant);
@@ -43,7 +43,7 @@ Checkpoint::Checkpoint(const ModelFiles& files, std::optional<Pooling> pooling) 
       .width = settings_->size(kWidth),
   };
 
-  embedding_ = read_embedding_settings(files);
+  if (reads_pooling) embedding_ = read_embedding_settings(files);
   const bool is_made_to_embed = embedding_ || is_encoder();
   generates_ = !is_made_to_embed && weights_->has({.name = "output.weight"});
   if (pooling) embedding_ = {.pooling = *pooling, .normalizes = !embedding_ || embedding_->normalizes};

@@ -20,8 +20,12 @@ struct Family;
 class Checkpoint {
  public:
   // Refuses an architecture that scoria does not implement. A Model finds the faults of single layers and tensors.
-  // `pooling` takes the place of the one that the files state, or makes embeddings of a model that states none.
-  explicit Checkpoint(const ModelFiles& files, std::optional<Pooling> pooling = std::nullopt);
+  // This one is for generating, whatever the files say of embeddings.
+  explicit Checkpoint(const ModelFiles& files) : Checkpoint(files, false, std::nullopt) {}
+
+  // For what the files say that the model was made for. `pooling` takes the place of the one that they state, or makes
+  // embeddings of a model that states none.
+  Checkpoint(const ModelFiles& files, std::optional<Pooling> pooling) : Checkpoint(files, true, pooling) {}
 
   bool is_encoder() const;
   // False for a model that was made to embed, whatever head its files still hold.
@@ -34,6 +38,8 @@ class Checkpoint {
   WeightStore& weights() const { return *weights_; }
 
  private:
+  Checkpoint(const ModelFiles& files, bool reads_pooling, std::optional<Pooling> pooling);
+
   const models::Family* family_;
   std::shared_ptr<const Settings> settings_;
   std::shared_ptr<WeightStore> weights_;

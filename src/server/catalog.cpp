@@ -74,6 +74,7 @@ void Catalog::discover() {
       entry->listing.load = std::move(listing.load);
       entry->listing.aliases = std::move(listing.aliases);
       entry->listing.context = listing.context;
+      entry->listing.generates = listing.generates;
       entry->is_gone = false;
     }
   }
@@ -99,7 +100,7 @@ Catalog::Entry& Catalog::resolve(std::string_view name, bool takes_default) {
 }
 
 Catalog::Row Catalog::Entry::row() const {
-  return {listing.name, service ? service->context() : listing.context, service != nullptr};
+  return {listing.name, service ? service->context() : listing.context, listing.generates, service != nullptr};
 }
 
 Catalog::Row Catalog::row(std::string_view name) {
@@ -116,6 +117,11 @@ std::vector<Catalog::Row> Catalog::rows() {
   for (const Entry& entry : entries_) {
     if (entry.service || !entry.is_gone) all.push_back(entry.row());
   }
+  const Entry* usual = options_.default_name ? find(*options_.default_name) : nullptr;
+  const auto rank = [&](const Row& row) {
+    return std::pair(!row.generates, usual == nullptr || row.name != usual->listing.name);
+  };
+  std::ranges::stable_sort(all, {}, rank);
   return all;
 }
 

@@ -20,6 +20,7 @@ struct Listing {
   std::string name;
   std::vector<std::string> aliases;
   std::optional<int> context;  // that it will have; unknown if its files cannot be read
+  bool generates = false;
   std::function<std::unique_ptr<Service>(bool may_shrink)> load;  // as in ServiceOptions
   bool allow_control_tokens = false;                              // these two as in Offer
   std::optional<bool> think;
@@ -44,6 +45,7 @@ class Catalog {
   struct Row {
     std::string name;
     std::optional<int> context;
+    bool generates = false;
     bool is_loaded = false;
   };
 
@@ -57,8 +59,8 @@ class Catalog {
   std::shared_ptr<const Offer> acquire(std::string_view name, const std::function<bool()>& gave_up);
 
   // These load nothing.
-  std::vector<Row> rows();
-  Row row(std::string_view name);     // which the default does not answer to
+  std::vector<Row> rows();         // a client offers the first, so those that generate lead, and among them the default
+  Row row(std::string_view name);  // which the default does not answer to
   Dispatcher::Status status() const;  // of all together
 
  private:

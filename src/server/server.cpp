@@ -50,7 +50,7 @@ HttpResponse with_unread_fields(HttpResponse response, const std::string& names,
 struct Server::Route {
   std::string_view path;  // or the beginning of one, if it ends in a slash
   std::variant<Describe, OwnRoute, Answer, Compute, Generate> handler;
-  // Its answer is for use with one model, and its usual client names none: the default's would pass unnoticed.
+  // Its ids or vectors are of use with one model alone, and the default's would pass unnoticed.
   bool needs_model_name = false;
 
   bool is_post() const {
@@ -68,7 +68,7 @@ std::span<const Server::Route> Server::routes() {
       {"/v1/messages/count_tokens", anthropic_count_tokens},
       {"/completion", llama_cpp_completion},
       {"/infill", llama_cpp_infill},
-      {"/v1/embeddings", openai_embeddings},
+      {"/v1/embeddings", openai_embeddings, true},
       {"/v1/models", &Server::list_models},
       {kModelPrefix, &Server::one_model},
       {"/scoria/chat", native_chat},
@@ -145,8 +145,10 @@ HttpResponse Server::dispatch(const HttpRequest& request, const Route* route,
     return response;
   }
   const auto offer_for = [&](std::string_view name) -> const Offer& {
-    if (route->needs_model_name && name.empty() && catalog_.rows().size() > 1) {
-      throw HttpError(400, "", "The server has several models. Name one as `model`, or serve it alone.", "model");
+    if (route->needs_model_name && catalog_.rows().size() > 1) {
+      if (name.empty())
+        throw HttpError(400, "", "The server has several models. Name one as `model`, or serve it alone.", "model");
+      catalog_.row(name);  // throws for one that is unknown
     }
     return exchange->hold(catalog_.acquire(name, request.client_left));
   };
@@ -220,6 +222,7 @@ HttpResponse Server::openapi(const HttpRequest& /*request*/) {
 
 Json Server::describe(const Catalog::Row& model) const {
   Json entry{{"id", model.name}, {"object", "model"}, {"created", started_at_}, {"owned_by", "scoria"}};
+  entry["generates"] = model.generates;
   entry["loaded"] = model.is_loaded;
   if (model.context) entry["max_model_len"] = *model.context;
   return entry;

@@ -5,6 +5,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import gguf
 import pytest
 
 from support.chain_model import write_chain_model
@@ -110,6 +111,32 @@ def test_a_fault_in_the_settings_is_named_at_the_start(serve, folder, settings, 
     (folder / "wrong.json").write_text(json.dumps({"version": 1, **settings}))
     with pytest.raises(RuntimeError, match=named):
         serve("--settings", folder / "wrong.json")
+
+
+@pytest.fixture(scope="module")
+def pooled(tmp_path_factory):
+    """A decoder whose files say that it was made to embed."""
+    path = tmp_path_factory.mktemp("pooled") / "pooled.gguf"
+    return write_chain_model(path, chains=[b"?ok"], context=100, pooling=gguf.PoolingType.MEAN)
+
+
+def test_an_embedding_model_beside_a_chat_model(serve, folder, pooled):
+    def embed(server, model):
+        return server.post("/v1/embeddings", model=model, input="ab")["data"][0]["embedding"]
+
+    with serve(pooled) as alone:
+        vector = embed(alone, "any")
+    with serve(folder / "one.gguf", pooled, "--context", 4096, "--pooling", "last", "--new-key") as server:
+        assert [(one.id, one.max_model_len) for one in server.openai.models.list()] == [("one", 4096), ("pooled", 100)]
+        assert embed(server, "pooled") == vector != embed(server, "one")
+        assert server.refusal("/v1/embeddings", 404, model="polled", input="ab")["code"] == "model_not_found"
+    with serve(pooled, folder / "one.gguf", "--new-key") as server:
+        assert [(one.id, one.generates) for one in server.openai.models.list()] == [("one", True), ("pooled", False)]
+        assert "ANTHROPIC_MODEL=one " in "".join(server.log)
+
+
+def test_run_still_generates_with_a_decoder_that_states_a_pooling(scoria, pooled):
+    assert scoria("run", pooled, "?", "--raw", "--temperature", 0).stdout == b"ok\n"
 
 
 def test_an_idle_model_leaves_and_comes_back(serve, folder):

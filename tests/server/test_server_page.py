@@ -218,7 +218,7 @@ def test_settings_are_sent_and_kept(visit):
 
 def test_the_choice_of_model(visit):
     page = visit()
-    models = {"data": [{"id": "cold", "loaded": False}, {"id": "warm", "loaded": True}]}
+    models = {"data": [{"id": "cold", "loaded": False}, {"id": "warm", "loaded": True, "generates": True}]}
     page.route("**/v1/models", lambda route: route.fulfill(json=models))
     page.reload()
     choice = page.get_by_label("Model", exact=True)

@@ -27,13 +27,17 @@ def write_chain_model(
     added: Sequence[str] = (),
     added_type: gguf.TokenType = gguf.TokenType.USER_DEFINED,
     suppressed: Sequence[int] = (),
+    context: int = 100_000,
+    pooling: gguf.PoolingType | None = None,
     token_ids: Mapping[str, int] | None = None,
 ) -> Path:
     """The `added` tokens have the ids from VOCABULARY on."""
     size = VOCABULARY + len(added)
     width = max(WIDTH, -(-size // HEAD_DIM) * HEAD_DIM)
     writer = gguf.GGUFWriter(path, architecture)
-    writer.add_context_length(100_000)
+    writer.add_context_length(context)
+    if pooling:
+        writer.add_pooling_type(pooling)
     writer.add_embedding_length(width)
     writer.add_feed_forward_length(8)
     writer.add_block_count(1)

@@ -17,7 +17,8 @@ function showModels() {
   if (options.map((option) => option.value).join() !== [...select.options].map((option) => option.value).join()) {
     select.replaceChildren(...options); // only then, since it closes an open menu
   }
-  const chosen = models.find(({ id }) => id === wanted) ?? models.find(({ loaded }) => loaded) ?? models[0];
+  const ready = models.find(({ loaded, generates }) => loaded && generates);
+  const chosen = models.find(({ id }) => id === wanted) ?? ready ?? models[0];
   if (chosen) select.value = wanted = chosen.id;
 }
 

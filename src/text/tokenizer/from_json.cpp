@@ -134,6 +134,7 @@ WordPieceSpec read_word_piece(const JsonFields& model, const Vocabulary& vocabul
 
 // sentence-transformers may lower a text's case before its tokenizer sees it.
 bool is_lowercased_first(const ModelFiles& files) {
+  if (!files.read_text("modules.json")) return false;
   const std::optional<JsonFields> config = files.read_json("sentence_bert_config.json");
   return config && config->boolean("do_lower_case") == true;
 }

@@ -232,7 +232,7 @@ def test_word_piece_from_gguf(load, tmp_path, lowercase):
 
 def test_sentence_transformers_may_lower_the_case_first(load, tmp_path):
     reference = trained.word_piece(lowercase=False)
-    ours = load(save_folder(tmp_path, reference, sentence_bert_config={"do_lower_case": True}))
+    ours = load(save_folder(tmp_path, reference, modules=[], sentence_bert_config={"do_lower_case": True}))
     texts = ["The SKY", "İ Привет NAÏVE"]
     assert ours.encode(texts) == ids_of(reference, [text.lower() for text in texts])
 
