@@ -1,5 +1,7 @@
 #include "hub/store.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <stdexcept>
 
@@ -22,7 +24,7 @@ void add_models_of(const fs::path& root, const std::string& repository, std::vec
   for (const std::string& label : labels) {
     const std::optional<fs::path> path = cached_model({repository, label}, Parts::whole, cache);
     if (path && label.empty() == fs::is_directory(*path)) {
-      models.push_back({label.empty() ? repository : repository + ':' + label, *path});
+      models.push_back({label.empty() ? repository : fmt::format("{}:{}", repository, label), *path});
     }
   }
 }
