@@ -5,7 +5,7 @@
 #include <cstring>
 
 // Compiles a function, with all that it inlines, for each vector width; the loader picks one.
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)  // a resolver runs before that sanitizer starts
 #define SCORIA_VECTORIZED [[gnu::target_clones("avx2", "default")]]
 #else
 #define SCORIA_VECTORIZED
