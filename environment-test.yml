@@ -21,6 +21,9 @@ dependencies:
   - openapi-spec-validator=0.8
   - prometheus_client=0.26
   - pyyaml=6.0
+  - blake3=1.0
+  - cryptography=50.0
+  - valgrind=3.27
   - greenlet=3 # for playwright
   - ruff=0.16
   - mypy=1.20

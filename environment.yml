@@ -23,3 +23,5 @@ dependencies:
   - openssl=3.6
   - cpp-httplib=0.43
   - prometheus-cpp=1.3
+  - libhwy=1.4
+  - libseccomp=2.6

@@ -1,1 +1,1 @@
-scoria_layer(api USES engine text)
+scoria_layer(api USES engine text trust)

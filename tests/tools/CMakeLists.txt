@@ -1,3 +1,9 @@
-add_executable(scoria_logits logits.cpp)
-target_link_libraries(scoria_logits PRIVATE scoria_engine scoria_warnings)
-set_target_properties(scoria_logits PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+# scoria_test_tool(NAME layer) makes the program scoria_NAME from NAME.cpp, for Python tests to drive.
+function(scoria_test_tool name layer)
+  add_executable(scoria_${name} ${name}.cpp)
+  target_link_libraries(scoria_${name} PRIVATE scoria_${layer} scoria_warnings)
+  set_target_properties(scoria_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endfunction()
+
+scoria_test_tool(logits engine)
+scoria_test_tool(blake3 trust)

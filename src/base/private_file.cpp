@@ -1,0 +1,95 @@
+#include "base/private_file.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/mapped_file.hpp"
+
+namespace scoria {
+namespace {
+
+template <typename Call>
+auto uninterrupted(Call call) {
+  while (true) {
+    if (const auto result = call(); result >= 0 || errno != EINTR) return result;
+  }
+}
+
+}  // namespace
+
+PrivateFile::PrivateFile(std::filesystem::path path) : path_(std::move(path)) {
+  std::error_code error;
+  if (path_.has_parent_path()) std::filesystem::create_directories(path_.parent_path(), error);
+  descriptor_ = ::open(path_.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (descriptor_ < 0) fail_to("opened", error ? error.value() : errno);
+}
+
+PrivateFile::~PrivateFile() {
+  ::close(descriptor_);
+}
+
+std::uint64_t PrivateFile::size() const {
+  struct stat status{};
+  if (::fstat(descriptor_, &status) != 0) fail_to("read", errno);
+  return static_cast<std::uint64_t>(status.st_size);
+}
+
+bool PrivateFile::is_at_its_path() const {
+  struct stat own{};
+  struct stat named{};
+  return ::fstat(descriptor_, &own) == 0 && ::stat(path_.c_str(), &named) == 0 && own.st_dev == named.st_dev &&
+         own.st_ino == named.st_ino;
+}
+
+std::string PrivateFile::read(std::uint64_t position, std::size_t bytes) const {
+  std::string text(bytes, '\0');
+  std::size_t done = 0;
+  while (done < bytes) {
+    const ssize_t got = uninterrupted(
+        [&] { return ::pread(descriptor_, &text[done], bytes - done, static_cast<off_t>(position + done)); });
+    if (got < 0) fail_to("read", errno);
+    if (got == 0) break;
+    done += static_cast<std::size_t>(got);
+  }
+  text.resize(done);
+  return text;
+}
+
+void PrivateFile::append(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written = uninterrupted([&] { return ::write(descriptor_, bytes.data(), bytes.size()); });
+    if (written < 0) fail_to("written", errno);
+    bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
+void PrivateFile::truncate(std::uint64_t size) const {
+  if (uninterrupted([&] { return ::ftruncate(descriptor_, static_cast<off_t>(size)); }) != 0) fail_to("written", errno);
+}
+
+void PrivateFile::sync() const {
+  if (uninterrupted([&] { return ::fdatasync(descriptor_); }) != 0) fail_to("written", errno);
+}
+
+PrivateFile::Lock PrivateFile::lock() const {
+  if (uninterrupted([&] { return ::flock(descriptor_, LOCK_EX); }) != 0) fail_to("locked", errno);
+  return Lock(this);
+}
+
+void PrivateFile::Unlock::operator()(const PrivateFile* file) const {
+  ::flock(file->descriptor_, LOCK_UN);
+}
+
+void PrivateFile::fail_to(std::string_view action, int error) const {
+  const bool is_full = error == ENOSPC || error == EDQUOT || error == EFBIG;
+  fail(ErrorKind::io, "{} cannot be {}: {}. {}", quoted_path(path_), action, std::generic_category().message(error),
+       is_full ? "Make room on its disk." : "Set SCORIA_HOME to a local folder that you can write.");
+}
+
+}  // namespace scoria

@@ -1,0 +1,66 @@
+#include "trust/device_key.hpp"
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "base/log.hpp"
+#include "base/mapped_file.hpp"
+#include "base/private_file.hpp"
+#include "base/system.hpp"
+#include "base/text_file.hpp"
+
+namespace scoria::trust {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kVersion = 1;
+
+// The file appears whole or not at all, and the lock lets only the first of several processes make it.
+void make_key_file(const fs::path& file) {
+  const PrivateFile lock(file.string() + ".lock");
+  const PrivateFile::Lock held = lock.lock();
+  if (fs::exists(file)) return;
+  const fs::path partial = file.string() + ".partial";
+  fs::remove(partial);
+  const PrivateFile key(partial);
+  key.append(json_text({{"version", kVersion}, {"secret", to_hex(random_secret())}}) + '\n');
+  key.sync();
+  fs::rename(partial, file);
+}
+
+Digest read_secret(const fs::path& file) {
+  const Json stored = Json::parse(read_text_file(file), nullptr, false);
+  const auto field = [&](const char* name) { return stored.is_object() ? stored.value(name, Json()) : Json(); };
+  if (field("version").is_number_integer() && field("version") > kVersion) {
+    fail(ErrorKind::unsupported, "{} is from a later scoria. Upgrade this one.", quoted_path(file));
+  }
+  const Json text = field("secret");
+  const auto secret = text.is_string() ? array_from_hex<Digest>(text.get<std::string>()) : std::nullopt;
+  if (field("version") != kVersion || !secret) {
+    fail(ErrorKind::bad_file,
+         "The device key {} is damaged. Restore it from a backup, or move it and the audit log away to start anew.",
+         quoted_path(file));
+  }
+  return *secret;
+}
+
+}  // namespace
+
+fs::path DeviceKey::default_file() {
+  return state_folder() / "device-key.json";
+}
+
+DeviceKey DeviceKey::load_or_make(const fs::path& file) {
+  std::error_code unknown;
+  if (!fs::exists(file, unknown)) make_key_file(file);
+  if ((fs::status(file, unknown).permissions() & (fs::perms::group_read | fs::perms::others_read)) != fs::perms::none) {
+    log_warning("Other users can read the device key {}. Give it the mode 600.", quoted_path(file));
+  }
+  return DeviceKey(read_secret(file));
+}
+
+SigningKey DeviceKey::signing_key(Scheme scheme) const {
+  return {scheme, derive(fmt::format("scoria 1 {} key", name_of(scheme)))};
+}
+
+}  // namespace scoria::trust

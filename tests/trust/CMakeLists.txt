@@ -1,0 +1,1 @@
+scoria_test(trust USES trust)
