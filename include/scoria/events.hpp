@@ -31,6 +31,7 @@ struct FinishEvent {
   double prompt_seconds = 0;      // from the request to the first token
   double generation_seconds = 0;  // from the first token to the last
   std::uint64_t seed = 0;
+  std::string receipt;  // with EngineOptions::audit, the signed record and its salt, as JSON
 };
 
 // Later versions add kinds: pick out those you want with std::get_if.

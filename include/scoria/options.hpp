@@ -26,6 +26,11 @@ struct EngineOptions {
   std::optional<int> threads;  // by default one per processor
 
   std::optional<std::string> chat_template;  // Jinja source that takes the place of the model's
+
+  bool deterministic = false;   // the same logits whatever else runs or is cached, so that a reply can be replayed
+  bool constant_time = false;   // the time to choose a token depends neither on the logits nor on the draw
+  bool require_signed = false;  // refuses a model that no trusted publisher has signed
+  bool audit = false;           // every reply leaves a signed record in the audit log
 };
 
 // How tokens are drawn. What is left empty comes from the model.

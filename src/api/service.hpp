@@ -36,6 +36,7 @@ struct Task {
   std::optional<Grammar> grammar;
   bool scores_prompt = false;  // needs Steering::top_logprobs
   bool reuses_prefix = true;
+  std::string cache_salt;  // as in Request
 };
 
 // A model that answers many threads at once. It generates, embeds, or does both.

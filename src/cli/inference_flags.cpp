@@ -7,6 +7,8 @@ Parameters EngineFlags::parameters(const std::string& context_help) {
          Parameters{
              {"--precision", &precision, "fast may use int8 and f16; exact is f32 throughout", {"fast", "exact"}},
              {.name = "--context", .target = &context, .help = context_help, .minimum = 2},
+             {"--deterministic", &deterministic, "The same logits whatever else runs or is cached; needed for replay"},
+             {"--constant-time", &constant_time, "Choose each token in a time that does not depend on the logits"},
          };
 }
 
@@ -15,6 +17,8 @@ EngineOptions EngineFlags::options() const {
   if (device.backend == "cpu") chosen.backend = EngineOptions::Backend::cpu;
   if (device.backend == "vulkan") chosen.backend = EngineOptions::Backend::vulkan;
   if (precision == "exact") chosen.precision = EngineOptions::Precision::exact;
+  chosen.deterministic = deterministic;
+  chosen.constant_time = constant_time;
   return chosen;
 }
 

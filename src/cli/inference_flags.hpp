@@ -14,6 +14,8 @@ struct EngineFlags {
   DeviceFlags device;
   std::string precision = "fast";
   std::optional<int> context;
+  bool deterministic = false;
+  bool constant_time = false;
 
   Parameters parameters(const std::string& context_help = "Tokens of prompt and reply together");
 

@@ -18,6 +18,7 @@ struct CacheLayout {
   int context = 0;
   int long_rope_after = 0;           // as in Model
   int step_tokens = kCpuStepTokens;  // the most in one step; up to kMaxStepTokens
+  bool deterministic = false;        // as in EngineOptions
 
   // The most pages that a sequence of `positions` holds at once.
   PerPool<int> page_quota(int positions) const;

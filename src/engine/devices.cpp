@@ -46,18 +46,24 @@ struct Candidate {
             .cache = cache,
             .precision = precision(),
             .threads = options.threads.value_or(0),
+            .deterministic = options.deterministic,
+            .constant_time = options.constant_time,
             .faults = faults};
   }
 
   std::unique_ptr<Backend> open(const CacheShape& cache) const {
     if (choice.gpu) return make_backend(gpu_options(cache));
-    return cpu::make_backend({.cache = cache, .precision = precision(), .threads = options.threads.value_or(0)});
+    return cpu::make_backend({.cache = cache,
+                              .precision = precision(),
+                              .threads = options.threads.value_or(0),
+                              .constant_time = options.constant_time});
   }
 
   Device device() const {
     return {.open = [self = *this](const CacheShape& cache) { return self.open(cache); },
             .reason = choice.reason,
-            .is_gpu = choice.gpu.has_value()};
+            .is_gpu = choice.gpu.has_value(),
+            .deterministic = options.deterministic};
   }
 
   VerdictFile verdict_file() const {

@@ -20,6 +20,7 @@ struct Device {
   std::function<std::unique_ptr<Backend>(const CacheShape&)> open;
   std::string reason;  // why this one
   bool is_gpu = false;
+  bool deterministic = false;  // as in EngineOptions
   // From a self-check that may still be running: null if this device has passed.
   std::shared_future<std::shared_ptr<const Device>> replacement;
 

@@ -5,6 +5,7 @@
 #include <limits>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "graph/step.hpp"
@@ -29,6 +30,7 @@ struct Request {
   int max_reused = std::numeric_limits<int>::max();  // of the prompt's tokens, from the cache
   std::shared_ptr<HostSampler> host_sampler;         // draws in the device's place, so that nothing runs ahead
   bool scores_prompt = false;                        // the host sampler scores every token of the prompt but its first
+  std::string cache_salt;                            // it shares prefixes only with requests that have the same
 };
 
 // An output whose logits go to a host sampler.

@@ -36,6 +36,7 @@ class Runner {
 
   const Model& model() const { return model_; }
   std::string description() const;
+  Platform platform() const { return segments_.front().backend->platform(); }
   Backend::MemoryUse memory_use() const;
 
   // False from a failure of a device until recover() has returned.

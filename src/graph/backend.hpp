@@ -24,6 +24,15 @@ struct CacheShape {
   int states = 0;  // slots of recurrent state
 };
 
+// What decides the bits of a back end's results, besides the model and the precision.
+struct Platform {
+  std::string device;
+  std::string driver;      // name and version; empty for the CPU
+  std::string tier;        // the set of kernels
+  std::string tuning;      // "default", or a fingerprint of the tuned tiles
+  std::string cache_type;  // of keys and values: "f16" or "f32"
+};
+
 // Counts the steps submitted to a back end, from 1. Steps run and finish in this order.
 using Ticket = std::uint64_t;
 
@@ -79,6 +88,7 @@ class Backend {
 
   // For people: "NVIDIA H100 80GB HBM3, coopmat2 tier", "CPU, 8 threads".
   virtual std::string description() const = 0;
+  virtual Platform platform() const { return {.device = description()}; }
 
   // Optional, before compile(): takes all the memory that these plans will need, so that a lack of it shows now, and
   // compiles the kernels of `soon` together while the weights load. May throw a Shortage (shortage.hpp).

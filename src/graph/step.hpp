@@ -87,6 +87,7 @@ struct Output {
 struct Step {
   std::vector<Span> spans;
   std::vector<Output> outputs;
+  bool generated = false;  // in deterministic mode, where roles never mix: its tokens are of replies, not of prompts
 
   int token_count() const {
     int count = 0;

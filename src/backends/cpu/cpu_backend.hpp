@@ -9,7 +9,8 @@ namespace scoria::cpu {
 struct Options {
   CacheShape cache;
   Precision precision = Precision::fast;
-  int threads = 0;  // 0 takes every processor
+  int threads = 0;             // 0 takes every processor
+  bool constant_time = false;  // as in EngineOptions
 };
 
 std::unique_ptr<Backend> make_backend(const Options& options);
