@@ -46,13 +46,17 @@ std::string decode_text(std::string_view bytes, std::string_view origin) {
   return std::string(bytes);
 }
 
-std::string read_text_file(const std::filesystem::path& path) {
+std::string read_undecoded_text_file(const std::filesystem::path& path) {
   const MappedFile file(path);
   if (file.text().size() > kMaxTextFileBytes) {
     fail(ErrorKind::bad_file, "{} has {}, and a text file may have {}. Check that it is the right file.",
          quoted_path(path), human_size(file.text().size()), human_size(kMaxTextFileBytes));
   }
-  return decode_text(file.text(), quoted_path(path));
+  return std::string(file.text());
+}
+
+std::string read_text_file(const std::filesystem::path& path) {
+  return decode_text(read_undecoded_text_file(path), quoted_path(path));
 }
 
 }  // namespace scoria

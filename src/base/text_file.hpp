@@ -14,7 +14,10 @@ inline constexpr std::size_t kMaxTextFileBytes = 256'000'000;
 // `origin` names the text in errors: a quoted path, or "Standard input".
 std::string decode_text(std::string_view bytes, std::string_view origin);
 
-// The file through decode_text(). Refuses one of more than kMaxTextFileBytes.
+// The file as it is. Refuses one of more than kMaxTextFileBytes.
+std::string read_undecoded_text_file(const std::filesystem::path& path);
+
+// The same through decode_text().
 std::string read_text_file(const std::filesystem::path& path);
 
 }  // namespace scoria

@@ -9,13 +9,12 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "formats/diagnosis.hpp"
+#include "formats/folder_layout.hpp"
 #include "formats/gguf_config.hpp"
 #include "formats/model_files.hpp"
 
 namespace scoria {
 namespace {
-
-constexpr std::string_view kModulesFile = "modules.json";
 
 struct Spellings {
   Pooling pooling;
@@ -68,14 +67,11 @@ Pooling read_pooling_mode(const JsonFields& config) {
 }
 
 Pooling read_pooling_module(const ModelFiles& files, const JsonFields& module) {
-  const std::string_view folder = module.string("path").value_or("");
-  if (folder.empty() || folder == ".." || folder.find('/') != std::string_view::npos) {
-    module.reject("path", "the name of a folder beside it");
-  }
-  const std::string name = fmt::format("{}/config.json", folder);
-  const std::optional<JsonFields> config = files.read_json(name);
+  const std::optional<std::string> name = pooling_config_name(module.string("path").value_or(""));
+  if (!name) module.reject("path", "the name of a folder beside it");
+  const std::optional<JsonFields> config = files.read_json(*name);
   if (!config) {
-    fail(ErrorKind::not_found, "{} lacks {}, which {} calls for. Download it too.", files.origin(), in_quotes(name),
+    fail(ErrorKind::not_found, "{} lacks {}, which {} calls for. Download it too.", files.origin(), in_quotes(*name),
          kModulesFile);
   }
   return read_pooling_mode(*config);

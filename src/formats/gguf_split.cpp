@@ -66,12 +66,14 @@ GgufFile read_first_gguf_part(const std::filesystem::path& any_part) {
   return read_sibling(part, 0);
 }
 
-std::vector<StoredTensor> read_gguf_tensors(const GgufFile& first_part) {
+WeightFiles read_gguf_parts(const GgufFile& first_part) {
   const Place place = read_place(first_part.metadata);
-  std::vector<StoredTensor> tensors = first_part.tensors;
-  if (place.parts == 1) return tensors;
+  WeightFiles parts{{first_part.file}, first_part.tensors};
+  if (place.parts == 1) return parts;
+  std::vector<StoredTensor>& tensors = parts.tensors;
   for (std::int64_t index = 1; index < place.parts; ++index) {
     const GgufFile part = read_sibling(first_part, index);
+    parts.files.push_back(part.file);
     tensors.insert(tensors.end(), part.tensors.begin(), part.tensors.end());
   }
   check_distinct(tensors);
@@ -80,7 +82,7 @@ std::vector<StoredTensor> read_gguf_tensors(const GgufFile& first_part) {
          "The parts of {} hold {} tensors, not {}, so one is from another set. Download them again.",
          first_part.metadata.origin(), tensors.size(), place.tensors);
   }
-  return tensors;
+  return parts;
 }
 
 }  // namespace scoria

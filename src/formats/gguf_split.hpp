@@ -2,7 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <vector>
 
 #include "formats/gguf.hpp"
 
@@ -11,7 +10,7 @@ namespace scoria {
 // The first part holds the metadata.
 GgufFile read_first_gguf_part(const std::filesystem::path& any_part);
 
-// The tensors of all parts.
-std::vector<StoredTensor> read_gguf_tensors(const GgufFile& first_part);
+// All parts, in their order.
+WeightFiles read_gguf_parts(const GgufFile& first_part);
 
 }  // namespace scoria

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,8 +17,14 @@ namespace scoria {
 
 struct GgufFile;
 
+struct FileContent {
+  std::string name;  // within a folder, such as "1_Pooling/config.json"; empty for a GGUF file, which may have any
+  std::span<const std::byte> bytes;
+};
+
 // A model on disk: a GGUF file, whole or split, or a folder as transformers saves it. Opening one needs no weights and
-// takes any architecture, so it is all that a tokenizer or a chat template needs. Copies are cheap.
+// takes any architecture, so it is all that a tokenizer or a chat template needs. Copies are cheap, and threads may
+// share them. Among all copies a file is opened once, so all see the same model even if its files are replaced.
 class ModelFiles {
  public:
   // `path` is a GGUF file (any part of a split one), a folder, or the weights, config.json or tokenizer.json in it.
@@ -31,6 +39,7 @@ class ModelFiles {
   const GgufMetadata* gguf() const;
 
   // A file of the folder, such as "tokenizer.json". Nothing if it is absent, and always nothing for a GGUF file.
+  // Only what contents() covers can be read.
   std::optional<std::string> read_text(std::string_view name) const;
   std::optional<JsonFields> read_json(std::string_view name) const;
 
@@ -40,10 +49,21 @@ class ModelFiles {
   // Maps every part or shard.
   std::vector<StoredTensor> read_tensors() const;
 
+  // Every file that can change an answer: a GGUF's parts in their order, or a folder's files in that of their names.
+  // The bytes are those that the functions above read, and live as long as any copy of this object.
+  std::vector<FileContent> contents() const;
+
  private:
+  struct Opened;
+
+  std::vector<std::string> pooling_configs() const;
+  const std::string* text_bytes(std::string_view name) const;
+  const WeightFiles& weights() const;
+
   std::filesystem::path path_;
   std::filesystem::path named_weights_;  // the .safetensors file that the user gave, if any
   std::shared_ptr<const GgufFile> gguf_;
+  std::shared_ptr<Opened> opened_;
 };
 
 }  // namespace scoria

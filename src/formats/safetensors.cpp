@@ -65,9 +65,8 @@ void read_entry(const JsonFields& entry, std::uint64_t data_start, StoredTensor&
 
 }  // namespace
 
-std::vector<StoredTensor> read_safetensors(const std::filesystem::path& path) {
-  const auto file = std::make_shared<const MappedFile>(path);
-  ByteReader reader(file->bytes(), quoted_path(path));
+std::vector<StoredTensor> read_safetensors(const std::shared_ptr<const MappedFile>& file) {
+  ByteReader reader(file->bytes(), quoted_path(file->path()));
   Json header = parse_json(read_header(*file, reader), "The header of " + reader.origin());
 
   std::vector<StoredTensor> tensors;

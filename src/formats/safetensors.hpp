@@ -1,6 +1,6 @@
 #pragma once
 
-#include <filesystem>
+#include <memory>
 #include <vector>
 
 #include "formats/stored_tensor.hpp"
@@ -8,6 +8,6 @@
 namespace scoria {
 
 // Reads one file, and checks that every tensor lies inside it.
-std::vector<StoredTensor> read_safetensors(const std::filesystem::path& path);
+std::vector<StoredTensor> read_safetensors(const std::shared_ptr<const MappedFile>& file);
 
 }  // namespace scoria

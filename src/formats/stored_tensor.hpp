@@ -31,6 +31,12 @@ struct StoredTensor {
   [[noreturn]] void fail_damaged(std::string_view fault) const;
 };
 
+// The files that hold a model's tensors, some of which may hold none.
+struct WeightFiles {
+  std::vector<std::shared_ptr<const MappedFile>> files;
+  std::vector<StoredTensor> tensors;
+};
+
 // Throws if two tensors have the same name, or share bytes.
 void check_distinct(std::span<const StoredTensor> tensors);
 

@@ -9,14 +9,13 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/mapped_file.hpp"
+#include "formats/folder_layout.hpp"
 #include "formats/settings.hpp"
 #include "text/tokenizer/json_pipeline.hpp"
 #include "text/tokenizer/tokenizer_json.hpp"
 
 namespace scoria {
 namespace {
-
-constexpr const char* kTokenizerFile = "tokenizer.json";
 
 // An added token as a file lists it.
 struct AddedEntry {

@@ -1,0 +1,37 @@
+// The files of a checkpoint folder, besides its weights, that can change an answer. A model's root covers these, and
+// ModelFiles reads no others. To add one changes the root of every folder that has it (docs/identity.md).
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace scoria {
+
+inline constexpr std::string_view kConfigFile = "config.json";
+inline constexpr std::string_view kShardIndexFile = "model.safetensors.index.json";
+inline constexpr std::string_view kTokenizerFile = "tokenizer.json";
+inline constexpr std::string_view kModulesFile = "modules.json";
+
+inline constexpr auto kTextFiles = std::to_array<std::string_view>({
+    kConfigFile,
+    kShardIndexFile,
+    "generation_config.json",
+    kTokenizerFile,
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "chat_template.jinja",
+    "chat_template.json",
+    "additional_chat_templates/tool_use.jinja",
+    kModulesFile,
+    "sentence_bert_config.json",
+});
+
+// A pooling module in kModulesFile adds one, by its "path". Nothing unless that names a folder beside the file.
+inline std::optional<std::string> pooling_config_name(std::string_view path) {
+  if (path.empty() || path == ".." || path.find('/') != std::string_view::npos) return std::nullopt;
+  return std::string(path).append("/").append(kConfigFile);
+}
+
+}  // namespace scoria
