@@ -34,4 +34,11 @@ inline std::optional<std::string> pooling_config_name(std::string_view path) {
   return std::string(path).append("/").append(kConfigFile);
 }
 
+// A manifest lies in the folder, or beside a GGUF's first part. It states the root, so the root cannot cover it.
+inline constexpr std::string_view kManifestFile = "scoria-manifest.json";
+
+inline std::string gguf_manifest_name(const std::string& first_part) {
+  return first_part + ".manifest.json";
+}
+
 }  // namespace scoria

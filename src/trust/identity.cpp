@@ -1,7 +1,9 @@
 #include "trust/identity.hpp"
 
+#include <fmt/format.h>
+
 #include "formats/model_files.hpp"
-#include "trust/hex.hpp"
+#include "trust/encoder.hpp"
 #include "trust/merkle.hpp"
 
 namespace scoria::trust {
@@ -27,23 +29,18 @@ std::vector<HashedPart> hash_files(const ModelFiles& files, int threads) {
   return hash_parts(files.contents(), threads);
 }
 
+std::string file_label(const HashedPart& file, std::size_t index) {
+  return file.name.empty() ? fmt::format("GGUF part {}", index + 1) : file.name;
+}
+
 std::vector<HashedPart> hash_tensors(const ModelFiles& files, int threads) {
   return hash_parts(files.read_tensors(), threads);
 }
 
 Digest root_of(std::span<const HashedPart> files) {
-  Bytes list;
-  const auto append = [&](auto values) {
-    for (const std::byte byte : std::as_bytes(values)) list.push_back(byte);
-  };
-  for (const HashedPart& file : files) {
-    const std::uint64_t name_size = file.name.size();
-    append(std::span(&name_size, 1));
-    append(std::span(file.name));
-    append(std::span(&file.size, 1));
-    append(std::span(file.hash));
-  }
-  return Blake3::for_context("scoria 1 model root")(list);
+  Encoder list;
+  for (const HashedPart& file : files) list.add_part(file);
+  return Blake3::for_context("scoria 1 model root")(list.bytes);
 }
 
 Digest model_root(const ModelFiles& files, int threads) {

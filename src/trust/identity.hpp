@@ -26,6 +26,9 @@ struct HashedPart {
 // In the order of ModelFiles::contents(). 0 threads means all.
 std::vector<HashedPart> hash_files(const ModelFiles& files, int threads = 0);
 
+// For people, given its place among them: a GGUF's files have no names.
+std::string file_label(const HashedPart& file, std::size_t index);
+
 // In the order of ModelFiles::read_tensors().
 std::vector<HashedPart> hash_tensors(const ModelFiles& files, int threads = 0);
 
