@@ -14,6 +14,9 @@ std::unique_ptr<Command> make_perplexity_command();
 std::unique_ptr<Command> make_devices_command();
 std::unique_ptr<Command> make_selftest_command();
 std::unique_ptr<Command> make_inspect_command();
+std::unique_ptr<Command> make_verify_command();
+std::unique_ptr<Command> make_sign_command();
+std::unique_ptr<Command> make_keys_command();
 std::unique_ptr<Command> make_tokenize_command();
 std::unique_ptr<Command> make_prompt_command();
 

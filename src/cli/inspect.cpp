@@ -1,7 +1,6 @@
 // scoria inspect: a model's metadata and tensors as its files hold them, whether or not scoria can run it.
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <map>
 #include <set>
 #include <string>
@@ -14,13 +13,13 @@
 #include "cli/commands.hpp"
 #include "cli/model_argument.hpp"
 #include "cli/terminal.hpp"
+#include "cli/text_table.hpp"
 #include "formats/model_files.hpp"
 
 namespace scoria::cli {
 namespace {
 
 using Tensors = std::vector<StoredTensor>;
-using Table = std::vector<std::vector<std::string>>;
 
 struct Totals {
   std::uint64_t tensors = 0;
@@ -77,25 +76,6 @@ std::string json_report(const ModelFiles& files, const Tensors& tensors) {
       {"tensors", std::move(listed)},
   };
   return json_text(report) + '\n';
-}
-
-// A name from a file, quoted only if it needs escapes.
-std::string printable(std::string_view name) {
-  std::string escaped = in_quotes(name);
-  return escaped == fmt::format("\"{}\"", name) ? std::string(name) : escaped;
-}
-
-std::string section(std::string_view title, const Table& table) {
-  std::vector<std::size_t> widths(table.empty() ? 0 : table.front().size());
-  for (const auto& row : table) {
-    for (std::size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string text = fmt::format("{}\n", title);
-  for (const auto& row : table) {
-    for (std::size_t i = 0; i < row.size(); ++i) text += fmt::format("  {:{}}", row[i], widths[i]);
-    text += '\n';
-  }
-  return text;
 }
 
 Table metadata_table(const ModelFiles& files) {

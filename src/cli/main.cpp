@@ -24,6 +24,9 @@ std::vector<NamedCommand> all_commands() {
   commands.push_back({"devices", "List the devices that can run a model", make_devices_command()});
   commands.push_back({"selftest", "Check every kernel against an f64 reference", make_selftest_command()});
   commands.push_back({"inspect", "Show a model's metadata and tensors", make_inspect_command()});
+  commands.push_back({"verify", "Hash a model, and check its publisher's signatures", make_verify_command()});
+  commands.push_back({"sign", "Write a signed manifest for a model", make_sign_command()});
+  commands.push_back({"keys", "Show this device's key, and trust those of publishers", make_keys_command()});
   commands.push_back({"tokenize", "Turn standard input into token ids", make_tokenize_command()});
   commands.push_back(
       {"prompt", "Render the chat request on standard input as the model sees it", make_prompt_command()});
