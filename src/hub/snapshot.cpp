@@ -10,29 +10,34 @@
 #include "base/json.hpp"
 #include "base/mapped_file.hpp"
 #include "base/text_file.hpp"
+#include "formats/folder_layout.hpp"
 #include "hub/gguf_choice.hpp"
 
 namespace scoria::hub {
 namespace {
 
 constexpr const char* kWeights = "model.safetensors";
-constexpr const char* kShardIndex = "model.safetensors.index.json";
-constexpr std::array kRequired{"config.json", "tokenizer.json"};
-constexpr std::array kOptional{
-    "generation_config.json", "tokenizer_config.json", "special_tokens_map.json",
-    "chat_template.jinja",    "chat_template.json",    "additional_chat_templates/tool_use.jinja",
-    "modules.json",           "1_Pooling/config.json", "sentence_bert_config.json"};
+constexpr std::array kRequired{kConfigFile, kTokenizerFile};
+
+// A download that lacked one of these would have another root than the publisher's folder.
+std::vector<std::string> optional_files() {
+  std::vector<std::string> names{"1_Pooling/config.json", std::string(kManifestFile)};
+  for (const std::string_view name : kTextFiles) {
+    if (name != kShardIndexFile && std::ranges::count(kRequired, name) == 0) names.emplace_back(name);
+  }
+  return names;
+}
 
 bool lists(const Snapshot& snapshot, std::string_view path) {
   return std::ranges::find(snapshot.paths, path) != snapshot.paths.end();
 }
 
 bool has_safetensors(const Snapshot& snapshot) {
-  return lists(snapshot, kWeights) || lists(snapshot, kShardIndex);
+  return lists(snapshot, kWeights) || lists(snapshot, kShardIndexFile);
 }
 
-void require(const ModelName& name, const Snapshot& snapshot, const std::string& path) {
-  if (!snapshot.obtain(path)) {
+void require(const ModelName& name, const Snapshot& snapshot, std::string_view path) {
+  if (!snapshot.obtain(std::string(path))) {
     fail(ErrorKind::not_found, "{} lacks {}. Use a repository that has it, or a GGUF of the model.", name.repository,
          in_quotes(path));
   }
@@ -46,7 +51,7 @@ std::set<std::string> shards_of(const ModelName& name, const std::filesystem::pa
   };
   if (map == index.end() || !map->is_object() || map->empty() || !std::all_of(map->begin(), map->end(), is_shard)) {
     fail(ErrorKind::bad_file, "{} of {} does not list files of that repository. Use another copy of the model.",
-         kShardIndex, name.repository);
+         kShardIndexFile, name.repository);
   }
   std::set<std::string> shards;
   for (const auto& file : *map) shards.insert(file.get<std::string>());
@@ -60,14 +65,14 @@ void gather_checkpoint(const ModelName& name, Parts parts, const Snapshot& snaps
     fail(ErrorKind::not_found, "Found no {}, nor a GGUF file, in {}. Use a repository that has one of them.", kWeights,
          name.repository);
   }
-  for (const char* path : kOptional) {
+  for (const std::string& path : optional_files()) {
     if (lists(snapshot, path)) require(name, snapshot, path);
   }
-  for (const char* path : kRequired) require(name, snapshot, path);
+  for (const std::string_view path : kRequired) require(name, snapshot, path);
   if (parts == Parts::vocabulary) return;
   if (lists(snapshot, kWeights)) return require(name, snapshot, kWeights);
-  require(name, snapshot, kShardIndex);
-  for (const std::string& shard : shards_of(name, snapshot.folder / kShardIndex)) require(name, snapshot, shard);
+  require(name, snapshot, kShardIndexFile);
+  for (const std::string& shard : shards_of(name, snapshot.folder / kShardIndexFile)) require(name, snapshot, shard);
 }
 
 }  // namespace
@@ -78,6 +83,9 @@ std::filesystem::path gather_model(const ModelName& name, Parts parts, const Sna
     return snapshot.folder;
   }
   const std::vector<std::string> files = choose_gguf(name, snapshot.paths);
+  if (const std::string manifest = gguf_manifest_name(files.front()); lists(snapshot, manifest)) {
+    require(name, snapshot, manifest);
+  }
   for (const std::string& file : files) require(name, snapshot, file);
   return snapshot.folder / files.front();
 }
@@ -97,9 +105,9 @@ std::optional<std::filesystem::path> cached_model(const ModelName& name, Parts p
 std::vector<std::string> usual_names(const ModelName& name) {
   std::vector<std::string> names;
   if (name.quant.empty()) {
-    names = {kRequired.begin(), kRequired.end()};
-    names.insert(names.end(), kOptional.begin(), kOptional.end());
-    names.insert(names.end(), {kWeights, kShardIndex});
+    names = std::vector<std::string>(kRequired.begin(), kRequired.end());
+    std::ranges::move(optional_files(), std::back_inserter(names));
+    names.insert(names.end(), {kWeights, std::string(kShardIndexFile)});
   }
   if (!name.quant.empty() || ascii_lowercase(name.repository).find("gguf") != std::string::npos) {
     std::ranges::move(usual_gguf_names(name), std::back_inserter(names));

@@ -65,6 +65,11 @@ class TestChoiceOfFiles:
         hub.publish(EXTRAS | model)
         assert contents(client.fetch()) == model
 
+    def test_manifest(self, hub, client):
+        model = MODEL | {"scoria-manifest.json": b'{"c": 3}'}
+        hub.publish(EXTRAS | model)
+        assert contents(client.fetch()) == model
+
     def test_vocabulary_then_the_rest(self, hub, client):
         hub.publish(EXTRAS | MODEL)
         assert contents(client.fetch(REPO, "vocabulary")) == VOCABULARY
@@ -101,6 +106,12 @@ def test_gguf_repository(hub, client):
     assert first.read_bytes() == b"one"
     assert contents(first.parent.parent) == {"m-Q4_K_M.gguf": b"default"} | SPLIT
     assert '"Q4_K_M, Q8_0"' in client.refusal(f"{REPO}:Q2_K")
+
+
+def test_gguf_comes_with_its_manifest(hub, client):
+    signed = {"m-Q8_0.gguf": b"eight", "m-Q8_0.gguf.manifest.json": b"{}"}
+    hub.publish(signed | {"m-F16.gguf": b"sixteen", "m-F16.gguf.manifest.json": b"{ }"})
+    assert contents(client.fetch(f"{REPO}:Q8_0").parent) == signed
 
 
 def test_renamed_repository(hub, client):
