@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <shared_mutex>
 #include <system_error>
 #include <utility>
 
@@ -49,7 +50,8 @@ class Descriptor {
 
 // Of every MappedFile. Dropping the pages of any other memory would wipe it.
 struct Mappings {
-  std::mutex mutex;
+  // Threads release pages side by side: one alone could not keep up with many that hash them.
+  std::shared_mutex mutex;
   std::map<const std::byte*, std::size_t> sizes;  // by address
 };
 
@@ -89,7 +91,7 @@ MappedFile::~MappedFile() {
 }
 
 void release_mapped_pages(std::span<const std::byte> bytes) {
-  const std::scoped_lock lock(mappings().mutex);
+  const std::shared_lock lock(mappings().mutex);
   const auto first = reinterpret_cast<std::uintptr_t>(bytes.data());
   const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
   for (const auto& [address, size] : mappings().sizes) {
