@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -21,11 +23,18 @@ auto uninterrupted(Call call) {
   }
 }
 
+bool is_lack_of_room(int error) {
+  return error == ENOSPC || error == EDQUOT || error == EFBIG;
+}
+
 }  // namespace
 
 PrivateFile::PrivateFile(std::filesystem::path path) : path_(std::move(path)) {
   std::error_code error;
   if (path_.has_parent_path()) std::filesystem::create_directories(path_.parent_path(), error);
+  if (std::error_code unknown; std::filesystem::is_other(path_, unknown)) {
+    fail(ErrorKind::io, "{} is a device or a pipe, and not a file. Move it away.", quoted_path(path_));
+  }
   descriptor_ = ::open(path_.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
   if (descriptor_ < 0) fail_to("opened", error ? error.value() : errno);
 }
@@ -61,6 +70,19 @@ std::string PrivateFile::read(std::uint64_t position, std::size_t bytes) const {
   return text;
 }
 
+void PrivateFile::reserve(std::uint64_t bytes) const {
+  const std::uint64_t end = size();
+  if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && end + bytes > limit.rlim_cur) fail_to("written", EFBIG);
+  const auto allocate = [&] {
+    return ::fallocate(descriptor_, FALLOC_FL_KEEP_SIZE, static_cast<off_t>(end), static_cast<off_t>(bytes));
+  };
+  if (bytes == 0 || uninterrupted(allocate) == 0) return;
+  if (is_lack_of_room(errno)) fail_to("written", errno);
+  struct statvfs disk{};
+  const bool is_known = ::fstatvfs(descriptor_, &disk) == 0 && disk.f_blocks > 0;
+  if (is_known && disk.f_bavail * disk.f_frsize < bytes) fail_to("written", ENOSPC);
+}
+
 void PrivateFile::append(std::string_view bytes) const {
   while (!bytes.empty()) {
     const ssize_t written = uninterrupted([&] { return ::write(descriptor_, bytes.data(), bytes.size()); });
@@ -87,9 +109,8 @@ void PrivateFile::Unlock::operator()(const PrivateFile* file) const {
 }
 
 void PrivateFile::fail_to(std::string_view action, int error) const {
-  const bool is_full = error == ENOSPC || error == EDQUOT || error == EFBIG;
   fail(ErrorKind::io, "{} cannot be {}: {}. {}", quoted_path(path_), action, std::generic_category().message(error),
-       is_full ? "Make room on its disk." : "Set SCORIA_HOME to a local folder that you can write.");
+       is_lack_of_room(error) ? "Make room on its disk." : "Set SCORIA_HOME to a local folder that you can write.");
 }
 
 }  // namespace scoria

@@ -26,6 +26,9 @@ class PrivateFile {
   // Fewer bytes if the file ends first.
   std::string read(std::uint64_t position, std::size_t bytes) const;
 
+  // Throws unless so many more bytes fit. Where the file system can, it keeps the room for them.
+  void reserve(std::uint64_t bytes) const;
+
   // A failure may leave a part of the bytes written.
   void append(std::string_view bytes) const;
   void truncate(std::uint64_t size) const;

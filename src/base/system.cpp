@@ -58,6 +58,13 @@ void release_free_memory() {
 #endif
 }
 
+std::tm local_now() {
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  localtime_r(&now, &local);
+  return local;
+}
+
 std::uint64_t random_seed() {
   std::uint64_t seed = 0;
   if (getentropy(&seed, sizeof seed) != 0) {

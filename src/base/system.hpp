@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ctime>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -25,6 +26,8 @@ std::uint64_t host_memory();
 
 // Returns to the system what the allocator has kept of freed memory.
 void release_free_memory();
+
+std::tm local_now();
 
 // From the operating system's CSPRNG.
 std::uint64_t random_seed();

@@ -46,6 +46,16 @@ std::string decode_text(std::string_view bytes, std::string_view origin) {
   return std::string(bytes);
 }
 
+std::string as_typed(std::string_view text) {
+  std::string typed;
+  for (const char c : text) {
+    if (c == '\n' && typed.ends_with('\r')) typed.pop_back();
+    typed += c;
+  }
+  if (typed.ends_with('\n')) typed.pop_back();
+  return typed;
+}
+
 std::string read_undecoded_text_file(const std::filesystem::path& path) {
   const MappedFile file(path);
   if (file.text().size() > kMaxTextFileBytes) {
