@@ -21,15 +21,20 @@ def build_dir() -> Path:
     return folder
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_home(tmp_path_factory: pytest.TempPathFactory) -> None:
+    """Keeps every program that a test starts away from the user's keys, audit log and caches."""
+    os.environ["SCORIA_HOME"] = str(tmp_path_factory.mktemp("scoria-home"))
+
+
 @pytest.fixture(scope="session")
-def scoria(build_dir: Path, tmp_path_factory: pytest.TempPathFactory) -> Callable[..., subprocess.CompletedProcess]:
-    """Runs the program, away from the user's own SCORIA_HOME. `env` adds to the environment; None removes a name."""
-    home = tmp_path_factory.mktemp("scoria-home")
+def scoria(build_dir: Path) -> Callable[..., subprocess.CompletedProcess]:
+    """Runs the program. `env` adds to the environment; None removes a name."""
 
     def run(
         *args: object, stdin: bytes = b"", env: Mapping[str, object] | None = None, check: bool = True
     ) -> subprocess.CompletedProcess[bytes]:
-        variables = {**os.environ, "SCORIA_HOME": home, **(env or {})}
+        variables = {**os.environ, **(env or {})}
         result = subprocess.run(
             [build_dir / "scoria", *(arg if isinstance(arg, bytes) else str(arg) for arg in args)],
             input=stdin,

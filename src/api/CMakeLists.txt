@@ -1,1 +1,2 @@
 scoria_layer(api USES engine text trust)
+set_source_files_properties(auditor.cpp PROPERTIES COMPILE_DEFINITIONS SCORIA_VERSION="${PROJECT_VERSION}")

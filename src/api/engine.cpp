@@ -11,7 +11,10 @@ std::shared_ptr<detail::LoadedModel> load_model(const std::filesystem::path& mod
                                                 const std::shared_future<Device>& device,
                                                 const EngineOptions& options) {
   const ModelFiles files(model);
-  return std::make_shared<detail::LoadedModel>(files, Checkpoint(files), device, options);
+  Checkpoint checkpoint(files);
+  std::future<Provenance> provenance;
+  if (options.audit || options.require_signed) provenance = trace_provenance(files, options);
+  return std::make_shared<detail::LoadedModel>(files, std::move(checkpoint), device, std::move(provenance), options);
 }
 
 }  // namespace

@@ -6,15 +6,27 @@
 #include "api/reply_stream.hpp"
 #include "engine/context.hpp"
 #include "engine/load.hpp"
+#include "trust/record.hpp"
 
 namespace scoria::detail {
 
 LoadedModel::LoadedModel(const ModelFiles& files, Checkpoint checkpoint, const std::shared_future<Device>& device,
-                         const EngineOptions& options)
+                         std::future<Provenance> provenance, const EngineOptions& options)
     : text_(files, options.chat_template),
       generator_(load_generator(std::move(checkpoint), device.get(), options.context, Logits::sampled_only,
                                 {.suppressed_tokens = text_.settings().suppressed_ids})),
-      device_(describe_device(generator_.runner(), device.get())) {}
+      device_(describe_device(generator_.runner(), device.get())) {
+  if (!provenance.valid()) return;
+  const Provenance model = provenance.get();
+  if (options.audit) auditor_.emplace(model, generator_.runner(), options);
+}
+
+std::optional<Recording> LoadedModel::record(const Request& request) const {
+  if (!auditor_) return std::nullopt;
+  generator_.check(request);  // one that is refused has no record
+  auditor_->make_room(1);
+  return auditor_->begin(request, trust::make_record_id());
+}
 
 MarkedText LoadedModel::render_chat(const std::vector<Message>& messages, const ReplyOptions& options) const {
   const ChatTemplate& chat_template = text_.chat_template();

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "api/auditor.hpp"
 #include "api/model_text.hpp"
 #include "engine/devices.hpp"
 #include "engine/generator.hpp"
@@ -14,9 +15,10 @@ namespace scoria::detail {
 // What an Engine and its replies share.
 class LoadedModel {
  public:
-  // The device is awaited only once the tokenizer and the template are ready.
+  // The device is awaited only once the tokenizer and the template are ready, and the provenance, if it has a state,
+  // only once the model has loaded.
   LoadedModel(const ModelFiles& files, Checkpoint checkpoint, const std::shared_future<Device>& device,
-              const EngineOptions& options);
+              std::future<Provenance> provenance, const EngineOptions& options);
 
   const ModelText& text() const { return text_; }
   int context() const { return generator_.runner().model().context(); }
@@ -24,6 +26,9 @@ class LoadedModel {
   bool healthy() const { return generator_.healthy(); }
 
   MarkedText render_chat(const std::vector<Message>& messages, const ReplyOptions& options) const;
+
+  // Nothing without an audit log.
+  std::optional<Recording> record(const Request& request) const;
 
   // Between these two calls, `stream` receives its request's updates.
   RequestId open(ReplyStream& stream, Request request);
@@ -36,6 +41,7 @@ class LoadedModel {
   ModelText text_;
   Generator generator_;
   std::string device_;
+  std::optional<Auditor> auditor_;
   std::vector<ReplyStream*> streams_;
 };
 

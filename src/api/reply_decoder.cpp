@@ -24,6 +24,7 @@ ReplyDecoder::ReplyDecoder(const Tokenizer& tokenizer, const Request& request, R
       lines_(reading.lines),
       end_tokens_(std::move(reading.end_tokens)),
       is_prompt_only_(reading.is_prompt_only),
+      gives_tokens_(reading.gives_tokens),
       summary_{{.prompt_tokens = static_cast<int>(request.prompt.size()), .seed = request.sampling.settings.seed}} {}
 
 void ReplyDecoder::count(const Update& update) {
@@ -38,6 +39,7 @@ void ReplyDecoder::take(const Update& update, std::vector<ReplyEvent>& events) {
     if (host_sampler_ && host_sampler_->failure()) std::rethrow_exception(host_sampler_->failure());
     fail_on_non_finite_logits();
   }
+  if (gives_tokens_ && !is_prompt_only_) events.emplace_back(TokenEvent{update.token});
   if (host_sampler_) take_scores(update, events);
   if (is_prompt_only_) {
     summary_.generated_tokens = 0;

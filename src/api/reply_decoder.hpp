@@ -25,12 +25,23 @@ struct StopEvent {
   std::string text;
 };
 
-struct ReplySummary : FinishEvent {
-  int reasoning_tokens = 0;  // of the generated ones
+// Comes before all else that a token causes. Only with Reading::gives_tokens.
+struct TokenEvent {
+  TokenId token = 0;
 };
 
+struct ReplySummary : FinishEvent {
+  int reasoning_tokens = 0;  // of the generated ones
+  std::string record_id;     // if it has a receipt
+};
+
+constexpr std::string_view name_of(FinishReason reason) {
+  return reason == FinishReason::stop ? "stop" : reason == FinishReason::length ? "length" : "cancelled";
+}
+
 // The public Event, and the kinds that only a Service gives.
-using ReplyEvent = std::variant<TextEvent, ReasoningEvent, ToolCallPiece, ScoreEvent, StopEvent, ReplySummary>;
+using ReplyEvent =
+    std::variant<TextEvent, ReasoningEvent, ToolCallPiece, ScoreEvent, StopEvent, TokenEvent, ReplySummary>;
 
 // How a reply's tokens are to be read.
 struct Reading {
@@ -40,6 +51,7 @@ struct Reading {
   LineLimit lines;
   std::vector<TokenId> end_tokens;  // besides the model's own
   bool is_prompt_only = false;      // the request's one token is dropped
+  bool gives_tokens = false;
 };
 
 // Turns one request's tokens into events.
@@ -71,6 +83,7 @@ class ReplyDecoder {
   LineLimit lines_;
   std::vector<TokenId> end_tokens_;
   bool is_prompt_only_;
+  bool gives_tokens_;
   std::vector<ReplyPiece> pieces_;  // on their way from the parser
   ReplySummary summary_;
   Clock::time_point start_ = Clock::now();

@@ -6,10 +6,19 @@
 #include "api/loaded_model.hpp"
 
 namespace scoria::detail {
+namespace {
+
+Reading with_tokens(Reading reading, bool gives_tokens) {
+  reading.gives_tokens = gives_tokens;
+  return reading;
+}
+
+}  // namespace
 
 ReplyStream::ReplyStream(std::shared_ptr<LoadedModel> model, Request request, Reading reading)
     : model_(std::move(model)),
-      decoder_(model_->text().tokenizer(), request, std::move(reading)),
+      recording_(model_->record(request)),
+      decoder_(model_->text().tokenizer(), request, with_tokens(std::move(reading), recording_.has_value())),
       request_(model_->open(*this, std::move(request))) {}
 
 ReplyStream::~ReplyStream() {
@@ -24,6 +33,8 @@ const Event* ReplyStream::next() {
       while (generating_ && events_.empty()) make_progress();
     } catch (...) {
       close();
+      events_.clear();
+      if (recording_) recording_->note_failure();
       throw;
     }
   }
@@ -52,6 +63,7 @@ void ReplyStream::make_progress() {
     taken_ = 0;
     model_->advance();
   }
+  if (recording_) recording_->observe(events_);
   if (decoder_.finished()) close();
 }
 

@@ -6,6 +6,7 @@
 #include <scoria/events.hpp>
 #include <vector>
 
+#include "api/auditor.hpp"
 #include "api/reply_decoder.hpp"
 
 namespace scoria::detail {
@@ -37,6 +38,7 @@ class ReplyStream {
   void close();
 
   std::shared_ptr<LoadedModel> model_;
+  std::optional<Recording> recording_;
   ReplyDecoder decoder_;
   RequestId request_;
   bool generating_ = true;

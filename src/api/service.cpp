@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "engine/context.hpp"
+#include "trust/record.hpp"
 
 namespace scoria {
 namespace {
@@ -22,18 +23,26 @@ Service::Service(const std::filesystem::path& model, const ServiceOptions& optio
 Service::Service(const ModelFiles& files, const ServiceOptions& options)
     : Service(files, Checkpoint(files, options.pooling), options) {}
 
-// The device starts while the tokenizer is built.
+// The device starts and the files are hashed while the tokenizer is built.
 Service::Service(const ModelFiles& files, const Checkpoint& checkpoint, const ServiceOptions& options)
-    : Service(files, checkpoint, std::async([&] { return select_device_for(checkpoint, options.engine); }), options) {}
+    : Service(files, checkpoint, std::async([&] { return select_device_for(checkpoint, options.engine); }),
+              trace_provenance(files, options.engine), options) {}
 
 Service::Service(const ModelFiles& files, Checkpoint checkpoint, const std::shared_future<Device>& device,
-                 const ServiceOptions& options)
+                 std::future<Provenance> provenance, const ServiceOptions& options)
     : options_(options),
       checkpoint_(std::move(checkpoint)),
       text_(files, options.engine.chat_template),
       loaded_(load(device.get())) {
+  const Provenance model = provenance.get();
+  root_ = trust::to_hex(model.root);
+  if (options.engine.audit) auditor_.emplace(model, runner(), options.engine);
   if (loaded_.generator) dispatcher_.emplace(*loaded_.generator);
   if (loaded_.embedder) embedding_queue_.emplace(*loaded_.embedder, capacity());
+}
+
+Json Service::engine() const {
+  return describe_engine(runner(), options_.engine);
 }
 
 Service::Loaded Service::load(const Device& device) const {
@@ -99,7 +108,7 @@ void Service::check_prompt(std::span<const TokenId> prompt) const {
   check_prompt_length(prompt.size(), context(), checkpoint_.config());
 }
 
-std::shared_ptr<Mailbox> Service::submit(std::vector<Task> tasks) {
+std::unique_ptr<Submission> Service::submit(std::vector<Task> tasks, const std::optional<RequestSource>& source) {
   check_generates();
   if (std::ssize(tasks) > capacity()) {
     fail(ErrorKind::invalid_argument, "The request asks for {} replies, but at most {} can run and wait. Split it.",
@@ -110,10 +119,22 @@ std::shared_ptr<Mailbox> Service::submit(std::vector<Task> tasks) {
   orders.reserve(tasks.size());
   for (Task& task : tasks) {
     Request request = make_request(task);
+    if (auditor_) task.reading.gives_tokens = true;
     ReplyDecoder decoder(text_.tokenizer(), request, std::move(task.reading));
     orders.push_back({std::move(request), std::move(decoder), mailbox, orders.size()});
   }
-  return dispatcher_->submit(std::move(orders), static_cast<std::size_t>(capacity())) ? mailbox : nullptr;
+
+  std::vector<Recording> recordings;
+  if (auditor_) {
+    auditor_->make_room(orders.size());
+    const std::string id = trust::make_record_id();
+    for (const auto& order : orders) recordings.push_back(auditor_->begin(order.request, id, order.number, source));
+  }
+  if (dispatcher_->submit(std::move(orders), static_cast<std::size_t>(capacity()))) {
+    return std::make_unique<Submission>(std::move(mailbox), std::move(recordings));
+  }
+  for (Recording& recording : recordings) recording.discard();
+  return nullptr;
 }
 
 void Service::check_input(std::span<const TokenId> input) const {
@@ -121,13 +142,30 @@ void Service::check_input(std::span<const TokenId> input) const {
   loaded_.embedder->check(input);
 }
 
-std::optional<std::vector<Embedding>> Service::embed(EmbeddingQueue::Inputs inputs, int dimensions,
-                                                     const std::function<bool()>& is_abandoned) {
-  if (inputs.empty()) return std::vector<Embedding>{};
+std::optional<Embedded> Service::embed(EmbeddingQueue::Inputs inputs, int dimensions,
+                                       const std::function<bool()>& is_abandoned,
+                                       const std::optional<RequestSource>& source) {
+  if (inputs.empty()) return Embedded{};
   for (const std::vector<TokenId>& input : inputs) check_input(input);
-  std::optional<std::vector<Embedding>> embeddings = embedding_queue_->run(std::move(inputs), is_abandoned);
-  if (!embeddings) return std::nullopt;
-  for (Embedding& embedding : *embeddings) {
+  if (auditor_) auditor_->make_room(1);
+  std::optional<Recording> recording = auditor_ ? std::optional(auditor_->begin(inputs, source)) : std::nullopt;
+  try {
+    std::optional<std::vector<Embedding>> embeddings = embedding_queue_->run(std::move(inputs), is_abandoned);
+    if (!embeddings) {
+      if (recording && !is_abandoned()) recording->discard();
+      return std::nullopt;
+    }
+    finish_embeddings(*embeddings, dimensions);
+    if (recording) recording->finish(*embeddings);
+    return Embedded{*std::move(embeddings), recording ? recording->id() : ""};
+  } catch (...) {
+    if (recording) recording->note_failure();
+    throw;
+  }
+}
+
+void Service::finish_embeddings(std::vector<Embedding>& embeddings, int dimensions) const {
+  for (Embedding& embedding : embeddings) {
     if (!std::ranges::all_of(embedding, [](float value) { return std::isfinite(value); })) {
       fail(ErrorKind::device,
            "The model computed an embedding that is not finite. Try --precision exact; if that fails too, its weights "
@@ -136,7 +174,6 @@ std::optional<std::vector<Embedding>> Service::embed(EmbeddingQueue::Inputs inpu
     embedding.resize(static_cast<std::size_t>(dimensions));
     if (checkpoint_.embedding()->normalizes) normalize_length(embedding);
   }
-  return embeddings;
 }
 
 Dispatcher::Status Service::status() const {
@@ -155,6 +192,7 @@ Request Service::make_request(Task& task) {
   if (task.reading.is_prompt_only) request.max_tokens = 1;
   loaded_.generator->check(request);
   if (!options_.prefix_cache || !task.reuses_prefix) request.max_reused = 0;
+  request.cache_salt = std::move(task.cache_salt);
   if (task.steering.is_neutral() && !task.grammar) return request;
 
   for (const TokenId token : text_.settings().suppressed_ids) {

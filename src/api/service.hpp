@@ -11,6 +11,7 @@
 #include "api/dispatcher.hpp"
 #include "api/embedding_queue.hpp"
 #include "api/model_text.hpp"
+#include "api/submission.hpp"
 #include "engine/load.hpp"
 #include "text/grammar/matcher.hpp"
 
@@ -39,12 +40,19 @@ struct Task {
   std::string cache_salt;  // as in Request
 };
 
+struct Embedded {
+  std::vector<Embedding> embeddings;
+  std::string record_id;  // empty without an audit log
+};
+
 // A model that answers many threads at once. It generates, embeds, or does both.
 class Service {
  public:
   Service(const std::filesystem::path& model, const ServiceOptions& options);
 
   const ModelText& text() const { return text_; }
+  const std::string& root() const { return root_; }  // in hex
+  Json engine() const;                               // as records have it
   int context() const { return loaded_.context; }
   int vocabulary() const { return checkpoint_.config().vocab_size; }
   int width() const { return checkpoint_.config().width; }
@@ -65,16 +73,17 @@ class Service {
   void check_prompt(std::span<const TokenId> prompt) const;
 
   // Starts all of the tasks or none. Throws for one that cannot run, and returns null if the queue is too full. Each
-  // reply ends with a ReplySummary, unless the mailbox has been abandoned or throws.
-  std::shared_ptr<Mailbox> submit(std::vector<Task> tasks);
+  // reply ends with a ReplySummary, unless the submission throws.
+  std::unique_ptr<Submission> submit(std::vector<Task> tasks, const std::optional<RequestSource>& source = {});
 
   // Throws unless the model can embed it whole.
   void check_input(std::span<const TokenId> input) const;
 
   // Waits for a vector for each input: its first `dimensions` numbers, from 1 to width(), normalized if the model's
   // are. Gives nothing if the queue is full, or once `is_abandoned` says so.
-  std::optional<std::vector<Embedding>> embed(EmbeddingQueue::Inputs inputs, int dimensions,
-                                              const std::function<bool()>& is_abandoned);
+  std::optional<Embedded> embed(EmbeddingQueue::Inputs inputs, int dimensions,
+                                const std::function<bool()>& is_abandoned,
+                                const std::optional<RequestSource>& source = {});
 
   Dispatcher::Status status() const;
 
@@ -92,7 +101,9 @@ class Service {
   Service(const ModelFiles& files, const ServiceOptions& options);
   Service(const ModelFiles& files, const Checkpoint& checkpoint, const ServiceOptions& options);
   Service(const ModelFiles& files, Checkpoint checkpoint, const std::shared_future<Device>& device,
-          const ServiceOptions& options);
+          std::future<Provenance> provenance, const ServiceOptions& options);
+  const Runner& runner() const { return loaded_.generator ? loaded_.generator->runner() : loaded_.embedder->runner(); }
+  void finish_embeddings(std::vector<Embedding>& embeddings, int dimensions) const;
   Loaded load(const Device& device) const;
   Loaded load_with(const Device& device, const LoadOptions& wanted) const;
   Request make_request(Task& task);
@@ -102,6 +113,8 @@ class Service {
   Checkpoint checkpoint_;
   ModelText text_;
   Loaded loaded_;
+  std::string root_;
+  std::optional<Auditor> auditor_;
   std::once_flag indexing_;
   std::shared_ptr<const TokenIndex> token_index_;  // made for the first grammar
   std::optional<Dispatcher> dispatcher_;

@@ -9,6 +9,7 @@ namespace scoria::cli {
 
 std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_serve_command();
+std::unique_ptr<Command> make_audit_command();
 std::unique_ptr<Command> make_bench_command();
 std::unique_ptr<Command> make_perplexity_command();
 std::unique_ptr<Command> make_devices_command();

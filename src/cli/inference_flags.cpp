@@ -22,6 +22,16 @@ EngineOptions EngineFlags::options() const {
   return chosen;
 }
 
+Parameters TrustFlags::parameters() {
+  return {{"--require-signed", &require_signed, "Refuse a model that no trusted publisher has signed"},
+          {"--no-audit", &no_audit, "Write no records to the audit log, and so give no receipts"}};
+}
+
+void TrustFlags::apply_to(EngineOptions& options) const {
+  options.require_signed = require_signed;
+  options.audit = !no_audit;
+}
+
 Parameters sampling_parameters(SamplingOptions& sampling) {
   return {
       {"--temperature", &sampling.temperature, "Higher is more varied; 0 always takes the likeliest token"},

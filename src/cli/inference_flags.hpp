@@ -22,6 +22,16 @@ struct EngineFlags {
   EngineOptions options() const;
 };
 
+// Of the commands whose answers are recorded.
+struct TrustFlags {
+  bool require_signed = false;
+  bool no_audit = false;
+
+  Parameters parameters();
+
+  void apply_to(EngineOptions& options) const;
+};
+
 Parameters sampling_parameters(SamplingOptions& sampling);
 
 }  // namespace scoria::cli

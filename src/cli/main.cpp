@@ -19,6 +19,7 @@ std::vector<NamedCommand> all_commands() {
   std::vector<NamedCommand> commands;
   commands.push_back({"run", "Chat with a model, or answer one prompt", make_run_command()});
   commands.push_back({"serve", "Serve a model through the OpenAI API", make_serve_command()});
+  commands.push_back({"audit", "Read, check and replay the records of answers", make_audit_command()});
   commands.push_back({"bench", "Measure the speed of prefill and decoding", make_bench_command()});
   commands.push_back({"perplexity", "Measure how well a model predicts a text", make_perplexity_command()});
   commands.push_back({"devices", "List the devices that can run a model", make_devices_command()});
@@ -49,6 +50,7 @@ int main(int argc, char** argv) {
   using namespace scoria;
   using namespace scoria::cli;
   std::signal(SIGPIPE, SIG_DFL);  // a closed pipe ends the program quietly, whatever the parent has set
+  std::signal(SIGXFSZ, SIG_IGN);  // a limit on files' sizes is an error like a full disk
   try {
     set_log_sink(print_log_line);
     const std::vector<NamedCommand> commands = all_commands();

@@ -2,12 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <functional>
 #include <utility>
 
+#include "api/reply_decoder.hpp"
 #include "base/log.hpp"
 #include "cli/json_output.hpp"
+#include "trust/record.hpp"
 
 namespace scoria::cli {
 namespace {
@@ -35,12 +36,19 @@ std::string ending(const FinishEvent& finish, int context) {
   return fmt::format("; cut off at the end of the context, {} tokens", context);
 }
 
+// Null without an audit log.
+Json record_of(const FinishEvent& finish) {
+  return finish.receipt.empty() ? Json() : Json::parse(trust::Receipt::parse(finish.receipt, "The receipt").line);
+}
+
 // The first token comes out of the prompt's last step, so it counts towards the prompt's time.
 std::string summary(const FinishEvent& finish, int context) {
-  return fmt::format("[prompt: {} tokens{}{}; reply: {} tokens{}{}]", finish.prompt_tokens,
+  const Json record = record_of(finish);
+  return fmt::format("[prompt: {} tokens{}{}; reply: {} tokens{}{}{}]", finish.prompt_tokens,
                      finish.cached_tokens > 0 ? fmt::format(" ({} cached)", finish.cached_tokens) : "",
                      speed(finish.prompt_tokens - finish.cached_tokens, finish.prompt_seconds), finish.generated_tokens,
-                     speed(finish.generated_tokens - 1, finish.generation_seconds), ending(finish, context));
+                     speed(finish.generated_tokens - 1, finish.generation_seconds), ending(finish, context),
+                     record.is_null() ? "" : "; record " + record["id"].get<std::string>());
 }
 
 }  // namespace
@@ -76,13 +84,12 @@ std::string stream_reply(Reply& reply, const Engine& engine) {
 }
 
 void print_reply_as_json(Reply& reply, const Engine& engine) {
-  constexpr std::array kReasons{"stop", "length", "cancelled"};
   std::string text;
   std::string reasoning;
   const FinishEvent finish = read_to_end(
       reply, [&](const std::string& piece) { reasoning += piece; }, [&](const std::string& piece) { text += piece; });
   Json report{{"text", text},
-              {"finish_reason", kReasons.at(static_cast<std::size_t>(finish.reason))},
+              {"finish_reason", name_of(finish.reason)},
               {"prompt_tokens", finish.prompt_tokens},
               {"generated_tokens", finish.generated_tokens},
               {"prompt_seconds", finish.prompt_seconds},
@@ -90,6 +97,9 @@ void print_reply_as_json(Reply& reply, const Engine& engine) {
               {"seed", finish.seed},
               {"device", engine.device()}};
   if (!reasoning.empty()) report["reasoning"] = reasoning;
+  if (const Json record = record_of(finish); !record.is_null()) {
+    report.update({{"model_root", record["model"]["root"]}, {"record_id", record["id"]}});
+  }
   print_json(report);
 }
 

@@ -19,17 +19,6 @@ namespace {
 
 constexpr std::string_view kClearCommand = "/clear";
 
-// The text as it would be typed, whichever editor saved it.
-std::string read_piped_prompt() {
-  std::string prompt;
-  for (const char c : decode_text(read_standard_input(), "Standard input")) {
-    if (c == '\n' && prompt.ends_with('\r')) prompt.pop_back();
-    prompt += c;
-  }
-  if (prompt.ends_with('\n')) prompt.pop_back();
-  return prompt;
-}
-
 class RunCommand final : public Command {
  public:
   Parameters parameters() override {
@@ -44,7 +33,7 @@ class RunCommand final : public Command {
                {"--inline-reasoning", &inline_reasoning_, "Leave a model's reasoning in its answer"},
                {"--json", &json_, "Print the reply with its counts and times as JSON"},
            } +
-           chat_.parameters() + engine_.parameters() + sampling_parameters(reply_.sampling);
+           chat_.parameters() + engine_.parameters() + trust_.parameters() + sampling_parameters(reply_.sampling);
   }
 
   void run() override {
@@ -57,6 +46,7 @@ class RunCommand final : public Command {
     reply_.separate_reasoning = !inline_reasoning_;
     EngineOptions options = engine_.options();
     options.chat_template = chat_.read_template();
+    trust_.apply_to(options);
     Engine engine(model_.locate(), options);
     if (system_ && !engine.has_chat_template()) {
       fail(ErrorKind::unsupported, "This model has no chat template, so it takes no system message. Drop --system.");
@@ -64,7 +54,7 @@ class RunCommand final : public Command {
     if (interactive) {
       converse(engine);
     } else {
-      answer_once(engine, prompt_ ? *prompt_ : read_piped_prompt());
+      answer_once(engine, prompt_ ? *prompt_ : as_typed(decode_text(read_standard_input(), "Standard input")));
     }
   }
 
@@ -145,6 +135,7 @@ class RunCommand final : public Command {
   bool inline_reasoning_ = false;
   bool json_ = false;
   EngineFlags engine_;
+  TrustFlags trust_;
   ChatFlags chat_;
   ReplyOptions reply_;
   std::vector<Message> turns_;  // without separated reasoning, which templates leave out of earlier turns

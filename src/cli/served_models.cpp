@@ -67,6 +67,7 @@ Listing make_listing(std::string name, const fs::path& path, const std::optional
   ServiceOptions options = flags.service;
   options.engine = flags.engine.options();
   options.engine.chat_template = flags.chat.read_template();
+  flags.trust.apply_to(options.engine);
   if (flags.pooling) options.pooling = pooling_named(*flags.pooling);
   options.prefix_cache = !flags.no_prefix_cache;
   const auto load = [name, path, options, chat = flags.chat](bool may_shrink) {
@@ -205,7 +206,7 @@ Parameters ModelFlags::parameters() {
              {"--allow-control-tokens", &allow_control_tokens, "Let messages spell tokens such as <|im_end|>"},
              {"--unload-after", &unload_after, "Idle seconds; 0 is never (default: never for a MODEL, 600 for others)"},
          } +
-         chat.parameters() + engine.parameters();
+         chat.parameters() + engine.parameters() + trust.parameters();
 }
 
 Parameters ServedModels::parameters() {

@@ -20,6 +20,7 @@ struct ModelFlags {
   std::optional<int> unload_after;  // in seconds
   ChatFlags chat;
   EngineFlags engine;
+  TrustFlags trust;
 
   Parameters parameters();
 };

@@ -43,27 +43,28 @@ class Delivery {
         client_left_(request.client_left),
         portions_(generation.tasks.size()),
         unfinished_(generation.tasks.size()),
-        mailbox_(service.submit(std::move(generation.tasks))) {
-    if (mailbox_) return;
-    throw HttpError(
-        429, "queue_full",
-        fmt::format("The server holds at most {} replies, and is full. Try again shortly, or raise --queue.",
-                    service.capacity()));
+        submission_(service.submit(std::move(generation.tasks), exchange_->source())) {
+    if (!submission_) {
+      throw HttpError(
+          429, "queue_full",
+          fmt::format("The server holds at most {} replies, and is full. Try again shortly, or raise --queue.",
+                      service.capacity()));
+    }
+    exchange_->note_record(submission_->record_id());
   }
 
   Delivery(const Delivery&) = delete;
   Delivery& operator=(const Delivery&) = delete;
 
   ~Delivery() {
-    if (unfinished_ > 0 && !mailbox_->abandoned()) exchange_->note_departure();
-    mailbox_->abandon();
+    if (unfinished_ > 0 && submission_) exchange_->note_departure();
   }
 
   // Empty if the client has left.
   std::string whole() {
     while (unfinished_ > 0) {
       if (client_left_()) return {};
-      for (NumberedEvent& event : mailbox_->take(kWatchInterval)) add(std::move(event));
+      for (NumberedEvent& event : submission_->take(kWatchInterval)) add(std::move(event));
     }
     return json_text(wire_->whole(portions_));
   }
@@ -80,7 +81,7 @@ class Delivery {
       }
       send(wire_->end_stream(portions_));
     } catch (...) {
-      mailbox_->abandon();
+      submission_.reset();
       const HttpError error = to_http_error(std::current_exception());
       exchange_->note_failure(error);
       send(wire_->fail_stream(error));
@@ -98,7 +99,7 @@ class Delivery {
 
   std::string next_events() {
     std::string text;
-    for (NumberedEvent& event : mailbox_->take(kWatchInterval)) {
+    for (NumberedEvent& event : submission_->take(kWatchInterval)) {
       const std::size_t reply = event.reply;
       const bool joins_the_next =
           std::holds_alternative<ScoreEvent>(event.event) || std::holds_alternative<StopEvent>(event.event);
@@ -116,7 +117,7 @@ class Delivery {
   std::function<bool()> client_left_;
   std::vector<Portion> portions_;  // what has not been sent, by reply
   std::size_t unfinished_;
-  std::shared_ptr<Mailbox> mailbox_;
+  std::unique_ptr<Submission> submission_;  // null after a failure
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "base/display.hpp"
 #include "base/log.hpp"
+#include "trust/sandbox.hpp"
 
 namespace scoria::server {
 
@@ -23,6 +24,19 @@ Exchange::~Exchange() {
   offer_.reset();
   --open_;
   open_.notify_all();
+}
+
+std::string Exchange::read_body(const HttpRequest& request) {
+  std::string body = request.read_body();
+  body_hash_ = trust::Blake3()(body);
+  return body;
+}
+
+HttpHeaders Exchange::receipt_headers() const {
+  HttpHeaders headers{{"Scoria-Sandbox", std::string(trust::sandbox_state().summary())}};
+  if (offer_) headers.emplace_back("Scoria-Model-Root", offer_->service.root());
+  if (!record_id_.empty()) headers.emplace_back("Scoria-Record-Id", record_id_);
+  return headers;
 }
 
 void Exchange::note_failure(const HttpError& error) {

@@ -25,6 +25,14 @@ class Exchange {
   // The model stays loaded until the exchange ends.
   const Offer& hold(std::shared_ptr<const Offer> offer) { return *(offer_ = std::move(offer)); }
 
+  // Reads the request's body, of which a record holds the hash.
+  std::string read_body(const HttpRequest& request);
+  RequestSource source() const { return {std::string(route_), body_hash_}; }
+
+  // What has answered: the sandbox, and the model and the record if there are any.
+  HttpHeaders receipt_headers() const;
+
+  void note_record(std::string id) { record_id_ = std::move(id); }
   void note_status(int status) { status_ = status; }
   void note_departure() { status_ = 499; }  // of the client, as nginx numbers it
   void note_failure(const HttpError& error);
@@ -38,6 +46,8 @@ class Exchange {
   Metrics& metrics_;
   std::atomic<int>& open_;
   std::shared_ptr<const Offer> offer_;
+  trust::Digest body_hash_{};
+  std::string record_id_;
   int status_ = 200;
   FinishEvent totals_;
   std::string remarks_;

@@ -21,6 +21,7 @@ Json native_model(const Offer& offer) {
   const Service& service = offer.service;
   const std::optional<ChatTemplate>& chat = service.text().working_template();
   return {{"name", offer.name},
+          {"root", service.root()},
           {"device", service.device()},
           {"context", service.context()},
           {"vocabulary", service.vocabulary()},

@@ -5,6 +5,7 @@
 #include "server/chat_parts.hpp"
 #include "server/reply_fields.hpp"
 #include "server/routes.hpp"
+#include "trust/sandbox.hpp"
 
 namespace scoria::server {
 namespace {
@@ -16,19 +17,22 @@ Json word_call(const ToolCallPiece& call) {
   return worded;
 }
 
-Json word_finish(const ReplySummary& summary) {
-  return {{"reason", summary.reason == FinishReason::length ? "length" : "stop"},
+Json word_finish(const ReplySummary& summary, const std::string& root) {
+  return {{"reason", name_of(summary.reason)},
           {"prompt_tokens", summary.prompt_tokens},
           {"cached_tokens", summary.cached_tokens},
           {"generated_tokens", summary.generated_tokens},
           {"prompt_seconds", summary.prompt_seconds},
           {"generation_seconds", summary.generation_seconds},
-          {"seed", summary.seed}};
+          {"seed", summary.seed},
+          {"model_root", root},
+          {"sandbox", trust::sandbox_state().summary()},
+          {"record_id", summary.record_id.empty() ? Json() : Json(summary.record_id)}};
 }
 
 class NativeWire final : public Wire {
  public:
-  explicit NativeWire(Tokenizer tokenizer) : tokenizer_(std::move(tokenizer)) {}
+  explicit NativeWire(const Service& service) : tokenizer_(service.text().tokenizer()), root_(service.root()) {}
 
   Json whole(std::span<const Portion> replies) override {
     const Portion& reply = replies.front();
@@ -38,7 +42,7 @@ class NativeWire final : public Wire {
             {"reasoning", reply.reasoning},
             {"tool_calls", std::move(calls)},
             {"logprobs", chat_logprobs(reply.scores, tokenizer_)},
-            {"finish", word_finish(*reply.finish)}};
+            {"finish", word_finish(*reply.finish, root_)}};
   }
 
   std::string stream(std::size_t /*reply*/, const Portion& portion) override {
@@ -50,7 +54,7 @@ class NativeWire final : public Wire {
     if (!portion.reasoning.empty()) add("reasoning", {{"text", portion.reasoning}});
     if (!portion.text.empty()) add("text", {{"text", portion.text}});
     for (const ToolCallPiece& call : portion.calls) add("tool_call", word_call(call));
-    if (portion.finish) add("finish", word_finish(*portion.finish));
+    if (portion.finish) add("finish", word_finish(*portion.finish, root_));
     return events;
   }
 
@@ -59,6 +63,7 @@ class NativeWire final : public Wire {
 
  private:
   Tokenizer tokenizer_;
+  std::string root_;
 };
 
 }  // namespace
@@ -66,7 +71,7 @@ class NativeWire final : public Wire {
 Generation native_chat(RequestBody& body, const Offer& offer) {
   refuse_unless(body["n"], "1");
   return {.tasks = read_chat_tasks(body, offer),
-          .wire = std::make_unique<NativeWire>(offer.service.text().tokenizer()),
+          .wire = std::make_unique<NativeWire>(offer.service),
           .streams = body["stream"].flag().value_or(true)};
 }
 

@@ -45,7 +45,7 @@ std::string to_base64(const Embedding& embedding) {
 
 }  // namespace
 
-Json openai_embeddings(RequestBody& body, const Offer& offer, const HttpRequest& request) {
+Json openai_embeddings(RequestBody& body, const Offer& offer, const HttpRequest& request, Exchange& exchange) {
   Service& service = offer.service;
   service.check_embeds();
   body["user"];  // which changes nothing
@@ -59,17 +59,18 @@ Json openai_embeddings(RequestBody& body, const Offer& offer, const HttpRequest&
   for (const Field& field : list_texts(body["input"], kMaxInputs)) {
     tokens += inputs.emplace_back(read_input(field, service)).size();
   }
-  const auto embeddings = service.embed(std::move(inputs), dimensions, request.client_left);
-  if (!embeddings && request.client_left()) throw HttpError(499, "", "The client has left.");
-  if (!embeddings) {
+  const auto embedded = service.embed(std::move(inputs), dimensions, request.client_left, exchange.source());
+  if (!embedded && request.client_left()) throw HttpError(499, "", "The client has left.");
+  if (!embedded) {
     throw HttpError(429, "queue_full",
                     fmt::format("The server holds at most {} requests for embeddings, and is full. Try again shortly, "
                                 "or raise --queue.",
                                 service.capacity()));
   }
 
+  exchange.note_record(embedded->record_id);
   Json data = Json::array();
-  for (const Embedding& embedding : *embeddings) {
+  for (const Embedding& embedding : embedded->embeddings) {
     Json& item = data.emplace_back(Json{{"object", "embedding"}, {"index", data.size()}});
     item["embedding"] = in_base64 ? Json(to_base64(embedding)) : Json(embedding);
   }

@@ -16,6 +16,7 @@ namespace {
 constexpr int kMaxChoices = 128;
 constexpr std::size_t kMaxStops = 64;
 constexpr std::size_t kMaxStopBytes = 256;
+constexpr std::size_t kMaxSaltBytes = 256;
 constexpr float kMaxBias = 100;
 constexpr float kMaxPenalty = 2;
 constexpr int kAnyCount = std::numeric_limits<int>::max();
@@ -119,6 +120,14 @@ std::vector<std::pair<TokenId, float>> read_logit_bias(const Field& field, int v
   return biases;
 }
 
+// An empty one would be everybody's.
+std::string read_cache_salt(const Field& field) {
+  if (field.present() && (field.string().empty() || field.string().size() > kMaxSaltBytes)) {
+    field.reject(fmt::format("a secret of 1 to {} bytes", kMaxSaltBytes));
+  }
+  return text_or_empty(field);
+}
+
 }  // namespace
 
 // Clients ask for "no limit" with any huge number.
@@ -157,7 +166,8 @@ Task read_reply_fields(RequestBody& body, const Offer& offer) {
           .steering = {.logit_bias = read_logit_bias(body["logit_bias"], offer.service.vocabulary()),
                        .presence_penalty = body["presence_penalty"].number(-kMaxPenalty, kMaxPenalty).value_or(0),
                        .frequency_penalty = body["frequency_penalty"].number(-kMaxPenalty, kMaxPenalty).value_or(0)},
-          .reuses_prefix = body["cache_prompt"].flag().value_or(true)};
+          .reuses_prefix = body["cache_prompt"].flag().value_or(true),
+          .cache_salt = read_cache_salt(body["cache_salt"])};
 }
 
 int read_choice_count(RequestBody& body) {

@@ -1,7 +1,7 @@
 // The routes that concern the model. They only read a request and word an answer: server.cpp does the talking.
 #pragma once
 
-#include "server/http.hpp"
+#include "server/exchange.hpp"
 #include "server/request_body.hpp"
 #include "server/wire.hpp"
 
@@ -17,7 +17,7 @@ Generation llama_cpp_completion(RequestBody& body, const Offer& offer);
 Generation llama_cpp_infill(RequestBody& body, const Offer& offer);
 
 // It waits for the model, and stops that work if the client leaves.
-Json openai_embeddings(RequestBody& body, const Offer& offer, const HttpRequest& request);
+Json openai_embeddings(RequestBody& body, const Offer& offer, const HttpRequest& request, Exchange& exchange);
 
 Json native_model(const Offer& offer);
 Json native_tokenize(RequestBody& body, const Offer& offer);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <utility>
 #include <variant>
 
@@ -12,6 +13,9 @@
 #include "server/delivery.hpp"
 #include "server/routes.hpp"
 #include "server/web_page.hpp"
+#include "trust/audit_log.hpp"
+#include "trust/audit_reader.hpp"
+#include "trust/sandbox.hpp"
 
 namespace scoria::server {
 namespace {
@@ -22,11 +26,12 @@ constexpr std::string_view kOpenApi =
 
 constexpr std::string_view kOpenPath = "/health";
 constexpr std::string_view kModelPrefix = "/v1/models/";
+constexpr std::string_view kReceiptPrefix = "/scoria/receipts/";
 constexpr int kSpareConnections = 512;  // for replies that run, and for clients between two requests
 
 using Describe = Json (*)(const Offer&);
 using Answer = Json (*)(RequestBody&, const Offer&);
-using Compute = Json (*)(RequestBody&, const Offer&, const HttpRequest&);
+using Compute = Json (*)(RequestBody&, const Offer&, const HttpRequest&, Exchange&);
 using Generate = Generation (*)(RequestBody&, const Offer&);
 using OwnRoute = HttpResponse (Server::*)(const HttpRequest&);
 
@@ -75,6 +80,7 @@ std::span<const Server::Route> Server::routes() {
       {"/scoria/clients", &Server::clients},
       {"/scoria/health", &Server::native_health},
       {"/scoria/model", native_model},
+      {kReceiptPrefix, &Server::receipt},
       {"/scoria/tokenize", native_tokenize},
       {"/tokenizer_info", tokenizer_info, true},
       {"/tokenize", tokenize, true},
@@ -88,6 +94,12 @@ std::span<const Server::Route> Server::routes() {
 
 Server::Server(HttpServer& http, Catalog& catalog, SiteCheck sites, std::optional<ApiKey> key)
     : http_(http), catalog_(catalog), sites_(std::move(sites)), key_(std::move(key)) {}
+
+std::vector<Task> Server::tasks_of(std::string_view path, RequestBody& body, const Offer& offer) {
+  const auto route = std::ranges::find(routes(), path, &Route::path);
+  const Generate* generate = route == routes().end() ? nullptr : std::get_if<Generate>(&route->handler);
+  return generate == nullptr ? std::vector<Task>{} : (*generate)(body, offer).tasks;
+}
 
 void Server::run(int most_waiting) {
   std::vector<std::string> post_paths;
@@ -121,6 +133,9 @@ HttpResponse Server::handle(const HttpRequest& request) {
     exchange->note_failure(error);
     response = refusal(error, request);
   }
+  const bool is_let_in = response.status != 401 && response.status != 403 && request.path != kOpenPath;
+  if (route != nullptr && is_let_in && request.method != "OPTIONS")
+    std::ranges::move(exchange->receipt_headers(), std::back_inserter(response.headers));
   response.headers.insert(response.headers.end(), cors.begin(), cors.end());
   return response;
 }
@@ -164,12 +179,12 @@ HttpResponse Server::dispatch(const HttpRequest& request, const Route* route,
         return with_unread_fields(std::move(response), body.unread(), *exchange);
       },
       [&](Compute compute) {
-        RequestBody body(request.read_body());
-        HttpResponse response{.body = json_text(compute(body, offer_for(named_in(body)), request))};
+        RequestBody body(exchange->read_body(request));
+        HttpResponse response{.body = json_text(compute(body, offer_for(named_in(body)), request, *exchange))};
         return with_unread_fields(std::move(response), body.unread(), *exchange);
       },
       [&](Generate generate) {
-        std::optional<RequestBody> body(request.read_body());
+        std::optional<RequestBody> body(exchange->read_body(request));
         const Offer& offer = offer_for(named_in(*body));
         offer.service.check_generates();
         Generation generation = generate(*body, offer);
@@ -199,7 +214,20 @@ HttpResponse Server::native_health(const HttpRequest& /*request*/) {
   return {.body = json_text({{"healthy", healthy},
                              {"running", occupancy.running},
                              {"waiting", occupancy.waiting},
-                             {"cache_use", occupancy.cache_held}})};
+                             {"cache_use", occupancy.cache_held},
+                             {"sandbox", trust::sandbox_state().json()}})};
+}
+
+HttpResponse Server::receipt(const HttpRequest& request) {
+  const std::string id = request.path.substr(kReceiptPrefix.size());
+  const std::filesystem::path log = trust::default_audit_log();
+  if (std::filesystem::exists(log)) {
+    if (const auto found = trust::find_receipt(log, id, trust::DeviceKey::load_or_make()))
+      return {.body = found->text()};
+  }
+  throw HttpError(404, "record_not_found",
+                  fmt::format("The audit log has no record {}. Ask for a reply's Scoria-Record-Id once that has ended.",
+                              in_quotes(id)));
 }
 
 HttpResponse Server::list_models(const HttpRequest& /*request*/) {

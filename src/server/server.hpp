@@ -7,6 +7,7 @@
 #include "server/access.hpp"
 #include "server/catalog.hpp"
 #include "server/exchange.hpp"
+#include "server/request_body.hpp"
 #include "server/wire.hpp"
 
 namespace scoria::server {
@@ -23,6 +24,9 @@ class Server {
   // From another thread: refuses new requests, waits for those under way, and ends run().
   void drain();
 
+  // The replies that a request asks for, without starting them. None for a route that generates nothing.
+  static std::vector<Task> tasks_of(std::string_view path, RequestBody& body, const Offer& offer);
+
  private:
   struct Route;
 
@@ -36,6 +40,7 @@ class Server {
   HttpResponse list_models(const HttpRequest& request);
   HttpResponse one_model(const HttpRequest& request);
   HttpResponse openapi(const HttpRequest& request);
+  HttpResponse receipt(const HttpRequest& request);
   Json model_list();
   Json describe(const Catalog::Row& model) const;
 

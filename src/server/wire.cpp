@@ -18,7 +18,7 @@ void Portion::add(ReplyEvent event) {
   std::visit(
       Overloaded{[&](TextEvent& piece) { text += piece.text; }, [&](ReasoningEvent& piece) { reasoning += piece.text; },
                  add_call, [&](ScoreEvent& score) { scores.push_back(std::move(score)); },
-                 [&](StopEvent& stop) { stop_string = std::move(stop.text); },
+                 [&](StopEvent& stop) { stop_string = std::move(stop.text); }, [](TokenEvent& /*token*/) {},
                  [&](ReplySummary& summary) { finish = summary; }},
       event);
 }

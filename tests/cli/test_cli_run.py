@@ -20,7 +20,9 @@ def test_the_reply_is_all_of_stdout(scoria, chain):
     assert result.stdout == b"bc\n"
     device, speed = result.stderr.decode().splitlines()
     assert device == "Running on CPU, 1 thread (as requested)."
-    assert re.fullmatch(r"\[prompt: 3 tokens, [\d.]+ tokens/s; reply: 3 tokens, [\d.]+ tokens/s\]", speed)
+    assert re.fullmatch(
+        r"\[prompt: 3 tokens, [\d.]+ tokens/s; reply: 3 tokens, [\d.]+ tokens/s; record \w{32}\]", speed
+    )
 
 
 @pytest.mark.parametrize(

@@ -127,6 +127,22 @@ def test_without_the_link_it_asks_for_the_key(visit, server):
 
 
 @pytest.mark.parametrize("device", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_an_answer_keeps_its_receipt_which_verifies(visit, device, server, scoria, scripted, tmp_path):
+    page = visit(device)
+    ask(page)
+    page.reload()
+    reply(page).get_by_text("Receipt", exact=True).click()
+    root = json.loads(scoria("verify", scripted, "--json").stdout)["root"]
+    expect(reply(page).get_by_text(root)).to_be_visible()
+    assert page.locator("#scroller").evaluate("node => node.scrollWidth") <= device["viewport"]["width"]
+
+    with page.expect_download() as saved:
+        button(reply(page), "Save the signed record").click()
+    (tmp_path / "answer").write_text(answer(page).inner_text())
+    scoria("audit", "--check", saved.value.path(), "--answer", tmp_path / "answer", env={"SCORIA_HOME": server.home})
+
+
+@pytest.mark.parametrize("device", [DESKTOP, PHONE], ids=["desktop", "phone"])
 def test_a_chat_is_held_kept_and_deleted(visit, device):
     def in_sidebar(name: str) -> Locator:
         if device is PHONE:

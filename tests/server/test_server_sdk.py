@@ -136,10 +136,11 @@ def test_openapi_is_valid_and_describes_the_answers(client):
         "/completion": {"prompt": "q"},
         "/infill": {"input_prefix": "q", "input_suffix": ""},
     }
-    assert len(spec["paths"]) == 21
+    record_id = call(client, "/scoria/chat", bodies["/scoria/chat"])["finish"]["record_id"]
+    assert len(spec["paths"]) == 22
     for path, methods in spec["paths"].items():
         [operation] = methods.values()
-        answer = call(client, path.replace("{model}", "scripted"), bodies.get(path))
+        answer = call(client, path.format(model="scripted", id=record_id), bodies.get(path))
         checks = [(answer, operation["responses"]["200"])]
         checks += [(bodies[path], operation["requestBody"])] if path in bodies else []
         for value, description in checks:

@@ -19,6 +19,7 @@ PATIENCE_S = 300  # only so that a hang fails the test
 
 class Server:
     def __init__(self, program: Path, home: Path, *arguments: object, env: Mapping[str, str] | None = None):
+        self.home = home
         inherited = {name: value for name, value in os.environ.items() if name != "SCORIA_API_KEY"}
         self.process = subprocess.Popen(
             [program, "serve", "--port", "0", "--backend", "cpu", *map(str, arguments)],

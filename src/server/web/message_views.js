@@ -2,6 +2,7 @@
 import { copyButton } from "./copy.js";
 import { element, sendsMessage, smallButton } from "./dom.js";
 import { MarkdownView } from "./markdown.js";
+import { receiptView } from "./receipt.js";
 
 const buttonRow = (buttons) => element("div", { className: "actions" }, buttons);
 
@@ -100,6 +101,7 @@ export class ReplyView {
     this.node.append(
       element("p", { className: "error" }, [error]),
       element("footer", {}, [buttonRow(actions), element("p", { className: "facts" }, list)]),
+      receiptView(this.message.finish) ?? "",
     );
   }
 }

@@ -5,6 +5,7 @@
 #include <ctime>
 
 #include "base/display.hpp"
+#include "text/jinja/clock.hpp"
 #include "text/jinja/fault.hpp"
 #include "text/jinja/printing.hpp"
 #include "text/jinja/sequences.hpp"
@@ -64,9 +65,7 @@ Value strftime_now(const Arguments& arguments) {
   const auto [format] = arguments.bind("format");
   std::array<char, 1024> text{};
   spend_bytes(format.text().size() + text.size());
-  const std::time_t now = std::time(nullptr);
-  std::tm local{};
-  localtime_r(&now, &local);
+  const std::tm local = template_time();
   const std::size_t size = std::strftime(text.data(), text.size(), format.string().c_str(), &local);
   if (size == 0 && format.truthy()) fault("a date must take 1 to {} bytes", text.size() - 1);
   return {std::string_view(text.data(), size), format.text().origin()};

@@ -15,6 +15,8 @@ class LineLimit {
   // Shortens the next piece of the text to what is within the limits, `seconds` after the first token.
   void cut(std::string& text, double seconds);
 
+  void lift_time_limit() { most_seconds_ = 0; }
+
   bool reached() const { return reached_; }
 
  private:

@@ -1,0 +1,23 @@
+// Runs a recorded reply again.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "trust/record.hpp"
+
+namespace scoria::cli {
+
+// What the log does not hold.
+struct ReplayInput {
+  std::filesystem::path model;
+  std::string prompt;  // a request's body, a user's message, a text to continue, or a JSON array of token ids
+  std::optional<std::string> system;
+  std::optional<std::string> chat_template;
+};
+
+// Returns the reply's text. Throws unless the model and the prompt are the record's, and give its output.
+std::string replay(const trust::Record& record, const trust::Digest& salt, const ReplayInput& input);
+
+}  // namespace scoria::cli
