@@ -9,8 +9,9 @@
 
 namespace scoria {
 
-// MurmurHash3's finalizer.
-constexpr std::uint32_t mix_bits(std::uint32_t x) {
+// MurmurHash3's finalizer, of a std::uint32_t or of a vector of them.
+template <typename Word>
+constexpr Word mix_bits(Word x) {
   x = (x ^ x >> 16) * 0x85EBCA6BU;
   x = (x ^ x >> 13) * 0xC2B2AE35U;
   return x ^ x >> 16;
@@ -30,10 +31,14 @@ constexpr NoiseKey noise_key(std::uint64_t seed, std::int32_t position) {
   return {.inner = inner, .outer = mix_bits(high ^ mix_bits(inner + low))};
 }
 
+template <typename Word>
+Word noise_bits(NoiseKey key, Word token) {
+  return mix_bits(mix_bits(token ^ key.inner) + key.outer);
+}
+
 // A standard Gumbel variate. The token with the largest score + noise is a draw from softmax(score).
 inline double gumbel_noise(NoiseKey key, TokenId token) {
-  const std::uint32_t bits = mix_bits(mix_bits(static_cast<std::uint32_t>(token) ^ key.inner) + key.outer);
-  const double uniform = (bits + 0.5) * 0x1p-32;
+  const double uniform = (noise_bits(key, static_cast<std::uint32_t>(token)) + 0.5) * 0x1p-32;
   return -std::log(-std::log1p(-uniform));
 }
 

@@ -15,7 +15,10 @@ namespace scoria::cpu {
 // What all programs of a back end share.
 struct Device {
   explicit Device(const Options& options)
-      : cache_shape(options.cache), pool(options.threads), drawn(static_cast<std::size_t>(options.cache.sequences)) {}
+      : cache_shape(options.cache),
+        pool(options.threads),
+        drawn(static_cast<std::size_t>(options.cache.sequences)),
+        constant_time(options.constant_time) {}
 
   std::int64_t cache_rows(Pool of) const { return std::int64_t{cache_shape.pages[of]} * kPageTokens; }
   std::vector<TokenId>& tokens_of(Ticket ticket) { return sampled[ticket % kMaxQueuedSteps]; }
@@ -35,6 +38,7 @@ struct Device {
   Ticket latest = 0;
   std::array<std::vector<TokenId>, kMaxQueuedSteps> sampled;  // by step
   std::vector<std::array<TokenId, kMaxQueuedSteps>> drawn;    // by sequence and position, for kPendingToken
+  bool constant_time;
 };
 
 }  // namespace scoria::cpu

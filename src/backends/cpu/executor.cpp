@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backends/cpu/attention.hpp"
+#include "backends/cpu/constant_time_sampler.hpp"
 #include "backends/cpu/matmul.hpp"
 #include "backends/cpu/parallel.hpp"
 #include "backends/cpu/recurrences.hpp"
@@ -270,17 +271,15 @@ void Executor::execute(const op::Sample& op) {
     recent.reserve(kMaxPenaltyLength);
     recent.clear();
     std::int32_t position = place.position - static_cast<std::int32_t>(output.recent.size());
-    for (const TokenId token : output.recent) {
-      const TokenId known = resolve(token, place.span->sequence, ++position);
-      if (known < logits.cols) recent.push_back(known);
-    }
-    tokens[index] = draw_token(logits.row(index), output.sampler, recent, place.position + 1);
+    for (const TokenId token : output.recent) recent.push_back(resolve(token, place.span->sequence, ++position));
+    const auto draw = device_->constant_time ? draw_token_in_constant_time : draw_token;
+    tokens[index] = draw(logits.row(index), output.sampler, recent, place.position + 1);
   });
-  // Only now, since a new token takes the slot of one that `recent` may have named.
+  // Only now, since a new token takes the slot of one that `recent` may have named. The mask turns
+  // kNonFiniteLogits into 0 without a branch.
   for (std::size_t index = 0; index < tokens.size(); ++index) {
     const TokenPlace& place = places_[outputs_[index].row];
-    device_->drawn_for(place.span->sequence, place.position + 1) =
-        tokens[index] == kNonFiniteLogits ? 0 : tokens[index];
+    device_->drawn_for(place.span->sequence, place.position + 1) = tokens[index] & ~(tokens[index] >> 31);
   }
 }
 

@@ -73,6 +73,7 @@ TokenId draw_token(std::span<const float> logits, const SamplerSettings& setting
   thread_local std::vector<float> scores;
   scores.assign(logits.begin(), logits.end());
   for (const TokenId token : recent) {
+    if (token >= std::ssize(logits)) continue;
     const float logit = logits[token];  // not the score: a token that recurs is penalized once
     scores[token] = logit > 0 ? logit / settings.repeat_penalty : logit * settings.repeat_penalty;
   }
