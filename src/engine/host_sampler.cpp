@@ -3,22 +3,30 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backends/cpu/constant_time_sampler.hpp"
 #include "backends/cpu/sampler.hpp"
+#include "base/error.hpp"
 
 namespace scoria {
 namespace {
 
+bool allows(std::span<const std::uint32_t> mask, std::size_t id) {
+  return id / 32 < mask.size() && (mask[id / 32] >> (id % 32) & 1U) != 0;
+}
+
 void apply_mask(std::span<const std::uint32_t> mask, std::span<float> logits) {
-  for (std::size_t id = 0; id < logits.size(); ++id) {
-    const bool allowed = id / 32 < mask.size() && (mask[id / 32] >> (id % 32) & 1U) != 0;
-    logits[id] = allowed ? logits[id] : kForbiddenLogit;
-  }
+  for (std::size_t id = 0; id < logits.size(); ++id) logits[id] = allows(mask, id) ? logits[id] : kForbiddenLogit;
 }
 
 }  // namespace
 
-HostSampler::HostSampler(Sampling sampling, Steering steering, MaskSource masks)
-    : sampling_(sampling), steering_(std::move(steering)), masks_(std::move(masks)) {}
+HostSampler::HostSampler(Sampling sampling, Steering steering, MaskSource masks, bool constant_time)
+    : sampling_(sampling), steering_(std::move(steering)), masks_(std::move(masks)), constant_time_(constant_time) {
+  if (constant_time && steering_.reshape) {
+    fail(ErrorKind::invalid_argument,
+         "A list of samplers sorts the logits, which --constant-time rules out. Leave `samplers` out of the request.");
+  }
+}
 
 void HostSampler::prepare() {
   try {
@@ -33,18 +41,20 @@ TokenId HostSampler::draw(std::span<const float> logits, std::span<const TokenId
   thread_local std::vector<float> steered;
   steered.assign(logits.begin(), logits.end());
   for (const auto& [token, bias] : steering_.logit_bias) steered[token] += bias;
-  for (const auto& [token, count] : counts_) {
-    steered[token] -= steering_.presence_penalty + steering_.frequency_penalty * static_cast<float>(count);
+  if (steering_.presence_penalty != 0 || steering_.frequency_penalty != 0) {
+    counts_.resize(logits.size());
+    cpu::penalize_counted(steered, counts_, steering_.presence_penalty, steering_.frequency_penalty);
   }
   if (masks_) apply_mask(mask_, steered);
   if (steering_.reshape) steering_.reshape(steered);
   if (const std::optional<TokenId> token = steering_.dictate ? steering_.dictate(previous_) : std::nullopt) {
-    if (*token < std::ssize(steered) && steered[*token] > kForbiddenLogit) steered[*token] = -kForbiddenLogit;
+    if (*token < std::ssize(steered) && (!masks_ || allows(mask_, *token))) steered[*token] = -kForbiddenLogit;
   }
 
   const std::size_t penalized = std::min<std::size_t>(before.size(), sampling_.penalty_length);
-  previous_ = cpu::draw_token(steered, sampling_.settings, before.last(penalized), static_cast<int>(before.size()));
-  if (*previous_ != kNonFiniteLogits) ++counts_[*previous_];
+  const auto draw_token = constant_time_ ? cpu::draw_token_in_constant_time : cpu::draw_token;
+  previous_ = draw_token(steered, sampling_.settings, before.last(penalized), static_cast<int>(before.size()));
+  cpu::count_token(counts_, *previous_);
   return *previous_;
 }
 

@@ -5,7 +5,6 @@
 #include <exception>
 #include <functional>
 #include <span>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -50,8 +49,9 @@ using MaskSource = std::function<std::span<const std::uint32_t>(std::optional<To
 // One request's. It draws with the same noise as a device, so asking for logprobs does not change a seeded reply.
 class HostSampler {
  public:
-  // `masks` may be empty.
-  HostSampler(Sampling sampling, Steering steering, MaskSource masks);
+  // `masks` may be empty. With `constant_time`, draw() is as secret as the CPU back end's, but for the work of `masks`
+  // and `dictate`; a `reshape` is refused.
+  HostSampler(Sampling sampling, Steering steering, MaskSource masks, bool constant_time = false);
 
   // Builds the mask for the next draw, which needs no logits: the device can work meanwhile.
   void prepare();
@@ -70,9 +70,10 @@ class HostSampler {
   Sampling sampling_;
   Steering steering_;
   MaskSource masks_;
+  bool constant_time_;
   std::span<const std::uint32_t> mask_;
   std::optional<TokenId> previous_;
-  std::unordered_map<TokenId, int> counts_;  // in the reply
+  std::vector<std::int32_t> counts_;  // of each token in the reply; empty unless a penalty needs them
   std::exception_ptr failure_;
 };
 
