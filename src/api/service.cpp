@@ -199,7 +199,8 @@ Request Service::make_request(Task& task) {
     if (token >= 0 && token < vocabulary()) task.steering.logit_bias.emplace_back(token, kSuppressingBias);
   }
   MaskSource masks = task.grammar ? masks_for(*task.grammar, task.reading.position) : nullptr;
-  request.host_sampler = std::make_shared<HostSampler>(request.sampling, std::move(task.steering), std::move(masks));
+  request.host_sampler = std::make_shared<HostSampler>(request.sampling, std::move(task.steering), std::move(masks),
+                                                       options_.engine.constant_time);
   request.scores_prompt = task.scores_prompt;
   return request;
 }
