@@ -57,6 +57,8 @@ add_kernel(delta_chunks)
 add_kernel(selective_scan)
 add_kernel(sample_scan)
 add_kernel(sample_draw)
+add_kernel(sample_keys)
+add_kernel(sample_bisect)
 
 configure_file(spirv.cpp.in ${generated}/spirv.cpp @ONLY)
 target_sources(scoria_vulkan PRIVATE ${generated}/spirv.cpp)

@@ -42,7 +42,8 @@ Context::Context(const Options& options)
       queue(device, static_cast<double>(tuning.flops_per_submission(device.tier()))),
       steps(device),
       remembered(device, Memory::device, sizeof(TokenId) * kMaxQueuedSteps * static_cast<std::size_t>(cache.sequences),
-                 "sampled tokens") {
+                 "sampled tokens"),
+      constant_time(options.constant_time) {
   // A pending token that no step has sampled must still be a valid id.
   clear(device, std::array{&remembered});
 }

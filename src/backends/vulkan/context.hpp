@@ -56,6 +56,7 @@ struct Context {
   PacedQueue queue;
   StepQueue steps;
   Buffer remembered;  // [sequences, kMaxQueuedSteps] sampled tokens
+  bool constant_time;
 };
 
 }  // namespace scoria::vulkan

@@ -141,21 +141,22 @@ void lower_op(Lowering& lowering, const op::Sample& op) {
   const auto slices = static_cast<std::uint64_t>(ceil_div(vocabulary, kGroupWeights));
   const auto rows = static_cast<std::uint64_t>(lowering.plan().shape.outputs);
   const Scratch scores = lowering.scratch(rows * row_bytes(vocabulary, Format::f32));
-  const Scratch peaks = lowering.scratch(rows * slices * sizeof(float));
+  std::optional<Scratch> peaks;
+  if (!target.constant_time) peaks = lowering.scratch(rows * slices * sizeof(float));
   const auto pass = [&](std::string_view shader, std::uint32_t threads) {
     Launch launch = lowering.launch_over(lowering.plan().value(op.logits).rows, shader, threads);
     launch.set({{"VOCABULARY", vocabulary}});
-    launch.bind("Scores", scores);
-    launch.bind("Peaks", peaks);
+    launch.bind(target.constant_time ? "Keys" : "Scores", scores);
+    if (peaks) launch.bind("Peaks", *peaks);
     return launch;
   };
 
-  Launch scan = pass("sample_scan", kScanThreads);
+  Launch scan = pass(target.constant_time ? "sample_keys" : "sample_scan", kScanThreads);
   scan.bind("Logits", lowering.place_of(op.logits));
   scan.set_grid(ceil_div(slices, kScanThreads), rows);
   lowering.add(std::move(scan));
 
-  Launch draw = pass("sample_draw", target.tuning.lone_workgroup_threads());
+  Launch draw = pass(target.constant_time ? "sample_bisect" : "sample_draw", target.tuning.lone_workgroup_threads());
   draw.bind("Remembered", target.buffers.remembered);
   draw.bind("Results", target.buffers.results);
   draw.set_grid(rows);

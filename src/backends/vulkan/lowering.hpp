@@ -32,6 +32,7 @@ struct Target {
   CacheShape cache;
   Precision precision;
   StepBuffers buffers;
+  bool constant_time = false;
 };
 
 struct Lowered {

@@ -218,6 +218,7 @@ Lowered lower_step(Context& context, const Plan& plan, Range step, Range host_st
       .cache = context.cache,
       .precision = context.precision,
       .buffers = {.step = step, .remembered = context.remembered.range(), .results = context.steps.results()},
+      .constant_time = context.constant_time,
   };
   Launch begin("begin_step", kBeginThreads);
   begin.bind("Step", step);

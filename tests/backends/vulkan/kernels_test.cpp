@@ -29,6 +29,8 @@ Names kernels_of(Tier tier) {
   return names;
 }
 
+const Names kConstantTimeKernels{"sample_keys", "sample_bisect"};
+
 struct Configuration {
   const char* name;
   Tier tier;
@@ -114,6 +116,31 @@ TEST_F(LongestChunk, PassesThroughTheDeltaRuleToItsEnd) {
   }
 }
 
+using ConstantTime = Validated;
+
+TEST_F(ConstantTime, SamplerAgreesWithTheReference) {
+  const Names ran =
+      expect_cases_pass({.tier = Tier::fp32, .precision = Precision::exact, .constant_time = true}, "sampler/");
+  EXPECT_THAT(ran, testing::IsSupersetOf(kConstantTimeKernels));
+  EXPECT_FALSE(ran.contains("sample_scan") || ran.contains("sample_draw"));
+}
+
+// Its loops are the longest of any sampler, and lavapipe ends a kernel's after 65,535 turns.
+TEST_F(ConstantTime, SamplerReachesTheEndOfTheLargestVocabulary) {
+  constexpr int kTokens = 262'208;
+  selftest::Scenario s("largest vocabulary", 0);
+  s.set_graph([](Graph& g) { sample(select_outputs(input(g, kTokens))); });
+  selftest::Batch& batch = s.add_step({.tokens = 2, .outputs = 2, .depth = selftest::kShallow}, {{0, 2}});
+  batch.input[kTokens - 1] = batch.input.back() = 30;
+  const SamplerSettings settings{.temperature = 1, .top_k = 100'000, .top_p = 0.9F, .seed = 1};
+  batch.draws = {{.row = 0, .sampler = settings}, {.row = 1, .sampler = settings, .recent = {kTokens - 1}}};
+  batch.draws.back().sampler.repeat_penalty = 100;
+  const selftest::Observation seen =
+      selftest::observe(*open({.cache = selftest::kCache, .constant_time = true}), s, true);
+  const selftest::Result result = selftest::judge(s, seen, selftest::Arithmetic::f32);
+  EXPECT_LE(result.error, result.bound) << result.detail;
+}
+
 using QuickCheck = Validated;
 
 TEST_F(QuickCheck, PassesAndTakesTheKernelsOfTheHighestTier) {
@@ -132,7 +159,7 @@ TEST_F(QuickCheck, PassesAndTakesTheKernelsOfTheHighestTier) {
 TEST(KernelList, EveryEmbeddedKernelIsInSomeTier) {
   Names embedded;
   for (const Spirv& spirv : embedded_spirv()) embedded.emplace(spirv.name);
-  Names tested;
+  Names tested = kConstantTimeKernels;
   for (const Tier tier : {Tier::fp32, Tier::dot, Tier::coopmat, Tier::coopmat2}) tested.merge(kernels_of(tier));
   EXPECT_EQ(embedded, tested);
 }

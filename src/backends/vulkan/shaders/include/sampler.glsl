@@ -1,5 +1,5 @@
-// What the two sampler kernels share. The vocabulary is cut into slices of 32 tokens, and each slice's largest score is
-// kept, so that the passes over the scores can skip nearly all of them.
+// What the sampler kernels share. The vocabulary is cut into slices of 32 tokens. The ordinary sampler keeps each
+// slice's largest score, so that the passes over the scores can skip nearly all of them.
 
 layout(constant_id = 80) const uint VOCABULARY = 32;
 
