@@ -67,7 +67,8 @@ struct Candidate {
   }
 
   VerdictFile verdict_file() const {
-    const std::string_view kernels = precision() == Precision::exact ? "exact" : name_of(tier_in_use(choice, options));
+    std::string kernels(precision() == Precision::exact ? "exact" : name_of(tier_in_use(choice, options)));
+    if (options.constant_time) kernels += "-constant-time";
     return {*choice.gpu, kernels, kernels_fingerprint()};
   }
 
