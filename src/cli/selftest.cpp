@@ -20,10 +20,11 @@ struct Round {
   std::string name;
   EngineOptions options;
   selftest::Arithmetic arithmetic = selftest::Arithmetic::f32;
+  std::string_view only;  // the start of the names of its cases
 };
 
 // The fp32 tier gets two rounds, since its cache differs between the precisions.
-std::vector<Round> rounds_for(EngineOptions options) {
+std::vector<Round> ordinary_rounds(EngineOptions options) {
   const bool cpu_only = options.backend == EngineOptions::Backend::cpu;
   const DeviceChoice choice = choose_device(cpu_only ? vulkan::DeviceList{} : find_gpus(), options);
   if (!choice.gpu) return {{.name = "cpu", .options = options}};
@@ -38,6 +39,17 @@ std::vector<Round> rounds_for(EngineOptions options) {
     }
     rounds.push_back({*options.tier, options, selftest::arithmetic_of(tier, Precision::fast)});
   }
+  return rounds;
+}
+
+// The constant-time sampler has the same kernels in every tier, so one more round covers it.
+std::vector<Round> rounds_for(const EngineOptions& options) {
+  std::vector<Round> rounds = ordinary_rounds(options);
+  Round constant = rounds.front();
+  constant.name = "constant";
+  constant.options.constant_time = true;
+  constant.only = "sampler/";
+  rounds.push_back(std::move(constant));
   return rounds;
 }
 
@@ -76,6 +88,9 @@ class SelftestCommand final : public Command {
 
  private:
   void run_round(const Round& round) {
+    std::vector<std::string> names = selftest::case_names(filter_.value_or(""));
+    std::erase_if(names, [&](const std::string& name) { return !name.starts_with(round.only); });
+    if (names.empty()) return;
     const auto open = [&](const CacheShape& cache, Precision /*in the options*/) {
       std::unique_ptr<Backend> backend = select_unchecked_device(round.options).open(cache);
       log_info("Testing {}", backend->description());
@@ -86,7 +101,7 @@ class SelftestCommand final : public Command {
       failures_ += result.passed() ? 0 : 1;
       if (!json_) print_line(round, result);
     };
-    selftest::run({.make_backend = open, .arithmetic = round.arithmetic}, filter_.value_or(""), report);
+    selftest::run_named({.make_backend = open, .arithmetic = round.arithmetic}, names, report);
   }
 
   std::optional<std::string> filter_;

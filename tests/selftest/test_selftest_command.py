@@ -31,6 +31,17 @@ def test_runs_every_tier_of_a_gpu_unless_one_is_named(scoria):
     assert rounds("--tier", "fp32") == ["exact", "fp32"]
 
 
+@pytest.mark.parametrize("backend", ["cpu", "vulkan"])
+def test_the_sampler_cases_run_again_in_constant_time(scoria, backend):
+    devices = [device for device in json.loads(scoria("devices", "--json").stdout)["vulkan"] if device["tiers"]]
+    if backend == "vulkan" and not devices:
+        pytest.skip("no Vulkan device")
+    flags = ["--backend", "cpu"] if backend == "cpu" else ["--device", devices[0]["index"], "--tier", "fp32"]
+    last = json.loads(scoria("selftest", "sampler/ties", "--json", *flags).stdout)["results"][-1]
+    assert (last["tier"], last["name"], last["passed"]) == ("constant", "sampler/ties", True)
+    assert ("sample_bisect" in last["kernels"]) == (backend == "vulkan")
+
+
 def test_a_filter_that_matches_nothing_is_wrong_usage(scoria):
     result = scoria("selftest", "nothing like it", "--backend", "cpu", check=False)
     assert (result.returncode, result.stdout) == (2, b"")
