@@ -6,4 +6,6 @@ function(scoria_test_tool name layer)
 endfunction()
 
 scoria_test_tool(logits engine)
+scoria_test_tool(secret_draws engine)
+scoria_test_tool(sampler_times cpu)
 scoria_test_tool(blake3 trust)
