@@ -1,4 +1,6 @@
 find_package(hwy REQUIRED CONFIG)
 find_package(OpenSSL 3.5 REQUIRED COMPONENTS Crypto) # the first with ML-DSA
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libseccomp REQUIRED IMPORTED_TARGET libseccomp>=2.5.2)
 
-scoria_layer(trust USES formats LINKS hwy::hwy OpenSSL::Crypto)
+scoria_layer(trust USES formats LINKS hwy::hwy OpenSSL::Crypto PkgConfig::libseccomp)
