@@ -10,6 +10,7 @@
 #include "base/log.hpp"
 #include "base/system.hpp"
 #include "cli/commands.hpp"
+#include "cli/sandbox_flags.hpp"
 #include "cli/served_models.hpp"
 #include "cli/terminal.hpp"
 #include "server/client_settings.hpp"
@@ -69,17 +70,20 @@ class ServeCommand final : public Command {
                {"--allow-origin", &origins_, "Let pages from this origin call the server (CORS); may be repeated"},
                {"--tls-cert", &certificate_, "Serve HTTPS with this PEM certificate"},
                {"--tls-key", &private_key_, "Its private key"},
-           };
+           } +
+           sandbox_.parameters();
   }
 
   void run() override {
     if (!api_key_) api_key_ = environment_variable("SCORIA_API_KEY");
     check_flags();
+    sandbox_.check();
     SiteCheck sites(host_, hosts_, origins_);
     std::optional<ApiKey> key = existing_key();
 
     HttpServer http(host_, port_, certificate_ ? std::optional(TlsFiles{*certificate_, *private_key_}) : std::nullopt);
-    CatalogOptions options = models_.gather();
+    auto [options, needs] = models_.gather();
+    sandbox_.enter(needs);
     const std::optional<std::string> first =
         models_.arguments.empty() ? std::nullopt : std::optional(options.listings.front().name);
     Catalog catalog(std::move(options));
@@ -140,6 +144,7 @@ class ServeCommand final : public Command {
   }
 
   ServedModels models_;
+  SandboxFlags sandbox_;
   std::string host_ = "127.0.0.1";
   int port_ = 8080;
   std::optional<std::string> api_key_;

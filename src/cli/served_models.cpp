@@ -16,9 +16,11 @@
 #include "cli/command_line.hpp"
 #include "cli/model_argument.hpp"
 #include "engine/context.hpp"
+#include "engine/devices.hpp"
 #include "hub/hub.hpp"
 #include "hub/store.hpp"
 #include "models/checkpoint.hpp"
+#include "trust/sandbox.hpp"
 
 namespace scoria::cli {
 namespace {
@@ -60,26 +62,71 @@ ModelFlags suited_to(const std::optional<Preview>& preview, ModelFlags flags) {
   return flags;
 }
 
+bool may_use_gpu(const ModelFlags& flags) {
+  return flags.engine.options().backend != EngineOptions::Backend::cpu;
+}
+
+void note_needs(ModelNeeds& needs, const fs::path& path, const ModelFlags& flags) {
+  needs.models.push_back(path);
+  needs.gpu = needs.gpu || may_use_gpu(flags);
+}
+
+bool is_sandboxed() {
+  return trust::sandbox_state().summary() != "off";
+}
+
+// Nothing below knows of the sandbox, so its part in a failure is told here.
+std::unique_ptr<Service> load_service(const fs::path& path, const ServiceOptions& options) {
+  const std::optional<std::uint64_t> cap = trust::sandbox_state().memory_cap;
+  try {
+    return std::make_unique<Service>(path, options);
+  } catch (const std::bad_alloc&) {
+    if (!cap) throw;
+    fail(ErrorKind::out_of_memory,
+         "The model does not fit under the cap of {}. Raise --memory-cap, or lower --context.", human_size(*cap));
+  } catch (const Error& error) {
+    const ErrorKind kind = error.kind();
+    if (kind == ErrorKind::out_of_memory && cap) fail(kind, "{} --memory-cap may be the cause.", error.what());
+    if (kind == ErrorKind::io && trust::sandbox_state().reads) {
+      fail(kind, "{} The sandbox hides a file that was replaced after the server started. If so, start it again.",
+           error.what());
+    }
+    if (kind != ErrorKind::device || !is_sandboxed()) throw;
+    fail(kind, "{} The sandbox may hinder the driver. {}", error.what(), kSandboxRemedy);
+  }
+}
+
+void warn_if_gpu_is_passed_over(const Service& service, const ServiceOptions& options) {
+  if (!is_sandboxed() || service.host_bytes() == 0 || options.engine.backend == EngineOptions::Backend::cpu) return;
+  const auto is_gpu = [](const DeviceInfo& device) {
+    return device.kind <= DeviceInfo::Kind::integrated && !device.tiers.empty();
+  };
+  if (std::ranges::none_of(find_gpus().devices, is_gpu)) return;
+  log_warning("The GPU is not used. If `scoria run` uses it, the sandbox hinders its driver. {}", kSandboxRemedy);
+}
+
 Listing make_listing(std::string name, const fs::path& path, const std::optional<Preview>& preview,
-                     const ModelFlags& flags, int usual_unload_seconds) {
+                     const ModelFlags& flags, const std::optional<std::string>& chat_template,
+                     int usual_unload_seconds) {
   if (flags.service.queue > kLongestQueue)
     fail(ErrorKind::invalid_argument, "--queue takes a number up to {}.", kLongestQueue);
   ServiceOptions options = flags.service;
   options.engine = flags.engine.options();
-  options.engine.chat_template = flags.chat.read_template();
+  options.engine.chat_template = chat_template;
   flags.trust.apply_to(options.engine);
   if (flags.pooling) options.pooling = pooling_named(*flags.pooling);
   options.prefix_cache = !flags.no_prefix_cache;
   const auto load = [name, path, options, chat = flags.chat](bool may_shrink) {
     ServiceOptions chosen = options;
     chosen.may_shrink = may_shrink;
-    auto service = std::make_unique<Service>(path, chosen);
+    auto service = load_service(path, chosen);
     log_info("Loaded {} on {}.", in_quotes(name), service->device());
+    warn_if_gpu_is_passed_over(*service, chosen);
     if (!service->generates()) return service;
     log_info("Its context is {} tokens. Up to {} replies run together, in a cache of {} tokens.", service->context(),
              service->parallel(), service->cache_tokens());
-    const std::optional<ChatTemplate>& chat_template = service->text().working_template();
-    chat.warn_unless_heeded(chat_template && chat_template->has_think_switch());
+    const std::optional<ChatTemplate>& working = service->text().working_template();
+    chat.warn_unless_heeded(working && working->has_think_switch());
     return service;
   };
   const std::chrono::seconds idle(flags.unload_after.value_or(usual_unload_seconds));
@@ -98,7 +145,8 @@ std::string_view repository_of(const hub::StoredModel& model) {
 
 // The store holds whatever its other clients have downloaded, speech and vision models too.
 auto store_lister(const ModelFlags& flags) {
-  return [flags, previews = std::map<fs::path, std::optional<Preview>>()]() mutable {
+  return [flags, chat_template = flags.chat.read_template(),
+          previews = std::map<fs::path, std::optional<Preview>>()]() mutable {
     std::vector<hub::StoredModel> stored = hub::stored_models();
     for (const hub::StoredModel& model : stored) {
       if (!previews.contains(model.path)) previews[model.path] = preview_of(model.path);
@@ -108,8 +156,8 @@ auto store_lister(const ModelFlags& flags) {
     std::vector<Listing> listings;
     for (const hub::StoredModel& model : stored) {
       const std::optional<Preview>& preview = previews[model.path];
-      Listing& listing = listings.emplace_back(
-          make_listing(model.name, model.path, preview, suited_to(preview, flags), kDefaultUnloadSeconds));
+      Listing& listing = listings.emplace_back(make_listing(model.name, model.path, preview, suited_to(preview, flags),
+                                                            chat_template, kDefaultUnloadSeconds));
       if (std::ranges::count(stored, repository_of(model), repository_of) == 1)
         listing.aliases.emplace_back(repository_of(model));
     }
@@ -124,13 +172,15 @@ class SettingsFile {
         folder_(fs::absolute(path).parent_path()),
         json_(parse_json(read_text_file(path), origin_)) {}
 
-  void add_to(server::CatalogOptions& catalog, const ModelFlags& common) {
+  void add_to(Gathered& gathered, const ModelFlags& common) {
+    server::CatalogOptions& catalog = gathered.catalog;
     check_keys(json_, "the whole", {"version", "default", "models"});
     expect(json_["version"] == kSettingsVersion, "version", std::to_string(kSettingsVersion));
     if (const auto name = text(json_, "default")) catalog.default_name = name;
     Json& models = json_["models"];
     expect(models.is_null() || models.is_object(), "models", "an object, with an entry for each name");
-    for (auto& [name, model] : models.items()) catalog.listings.push_back(read_model(name, model, common));
+    for (auto& [name, model] : models.items())
+      catalog.listings.push_back(read_model(name, model, common, gathered.needs));
   }
 
  private:
@@ -159,7 +209,7 @@ class SettingsFile {
     return list.get<std::vector<std::string>>();
   }
 
-  Listing read_model(const std::string& name, Json& model, const ModelFlags& common) const {
+  Listing read_model(const std::string& name, Json& model, const ModelFlags& common, ModelNeeds& needs) const {
     check_keys(model, in_quotes(name), {"model", "aliases", "flags"});
     const fs::path path = locate(text(model, "model").value_or(name));
     const std::optional<Preview> preview = preview_of(path);
@@ -170,7 +220,8 @@ class SettingsFile {
                 fmt::format("In {}, the flags of {}", origin_, in_quotes(name)));
     template_file = template_file ? (folder_ / *template_file).string() : common_template;
 
-    Listing listing = make_listing(name, path, preview, flags, kDefaultUnloadSeconds);
+    note_needs(needs, path, flags);
+    Listing listing = make_listing(name, path, preview, flags, flags.chat.read_template(), kDefaultUnloadSeconds);
     listing.aliases = words(model, "aliases");
     return listing;
   }
@@ -223,28 +274,36 @@ Parameters ServedModels::parameters() {
          flags.parameters();
 }
 
-server::CatalogOptions ServedModels::gather() const {
+Gathered ServedModels::gather() const {
   if (name && (arguments.empty() || name->empty()))
     fail(ErrorKind::invalid_argument, "--name needs a MODEL, and a name for it.");
   // The rest is for the system and other programs.
-  server::CatalogOptions catalog{
-      .most_loaded = most_loaded, .most_waiting = flags.service.queue, .host_memory = host_memory() / 4 * 3};
+  Gathered gathered{.catalog = {.most_loaded = most_loaded,
+                                .most_waiting = flags.service.queue,
+                                .host_memory = host_memory() / 4 * 3}};
+  server::CatalogOptions& catalog = gathered.catalog;
   for (const std::string& argument : arguments) {
     const ModelArgument model{argument};
     const std::string shown = name && catalog.listings.empty() ? *name : model.short_name();
     const fs::path path = model.locate();
     const std::optional<Preview> preview = preview_of(path);
     const ModelFlags own = catalog.listings.empty() ? flags : suited_to(preview, flags);
-    Listing& listing = catalog.listings.emplace_back(make_listing(shown, path, preview, own, 0));
+    note_needs(gathered.needs, path, own);
+    Listing& listing =
+        catalog.listings.emplace_back(make_listing(shown, path, preview, own, own.chat.read_template(), 0));
     if (const std::string file = fs::path(argument).filename().string();
         fs::is_regular_file(argument) && file != shown) {
       listing.aliases.push_back(file);
     }
     if (!catalog.default_name) catalog.default_name = shown;
   }
-  if (settings_file) SettingsFile(*settings_file).add_to(catalog, flags);
-  if (arguments.empty()) catalog.discover = store_lister(flags);
-  return catalog;
+  if (settings_file) SettingsFile(*settings_file).add_to(gathered, flags);
+  if (arguments.empty()) {
+    catalog.discover = store_lister(flags);
+    gathered.needs.store = true;
+    gathered.needs.gpu = gathered.needs.gpu || may_use_gpu(flags);
+  }
+  return gathered;
 }
 
 }  // namespace scoria::cli

@@ -1,8 +1,10 @@
 // Which models `scoria serve` offers, and how each runs: from its arguments, a settings file and the local store.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cli/chat_flags.hpp"
@@ -25,6 +27,21 @@ struct ModelFlags {
   Parameters parameters();
 };
 
+// What the models will ask of the sandbox, whenever they load.
+struct ModelNeeds {
+  std::vector<std::filesystem::path> models;
+  bool store = false;  // all that have been downloaded, or will be
+  bool gpu = false;
+};
+
+inline constexpr std::string_view kSandboxRemedy =
+    "Allow what it needs with --allow-read or --allow-write, or use --no-sandbox.";
+
+struct Gathered {
+  server::CatalogOptions catalog;
+  ModelNeeds needs;
+};
+
 struct ServedModels {
   std::vector<std::string> arguments;
   std::optional<std::string> name;  // of the first
@@ -34,8 +51,9 @@ struct ServedModels {
 
   Parameters parameters();
 
-  // Downloads the models that the arguments and the settings name.
-  server::CatalogOptions gather() const;
+  // Downloads the models that the arguments and the settings name, and reads the templates. It starts no thread, and
+  // loads no driver.
+  Gathered gather() const;
 };
 
 }  // namespace scoria::cli

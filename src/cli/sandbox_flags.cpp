@@ -1,0 +1,145 @@
+#include "cli/sandbox_flags.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <csignal>
+#include <map>
+
+#include "base/ascii.hpp"
+#include "base/display.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/mapped_file.hpp"
+#include "engine/devices.hpp"
+#include "hub/settings.hpp"
+#include "hub/store.hpp"
+#include "trust/sandbox_paths.hpp"
+
+namespace scoria::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double kSmallestCap = 100e6;  // below it the server cannot even say what it lacks
+constexpr double kLargestCap = 1e15;
+
+// "8G", "1.5 GB", "512MiB".
+std::optional<double> bytes_in(std::string_view text) {
+  static const std::map<std::string, double> kUnits{{"m", 1e6},  {"mb", 1e6},  {"mib", 0x1p20},
+                                                    {"g", 1e9},  {"gb", 1e9},  {"gib", 0x1p30},
+                                                    {"t", 1e12}, {"tb", 1e12}, {"tib", 0x1p40}};
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+  if (text.starts_with(' ')) text.remove_prefix(1);
+  const auto unit = kUnits.find(ascii_lowercase(text));
+  if (error != std::errc() || unit == kUnits.end()) return std::nullopt;
+  return number * unit->second;
+}
+
+std::optional<std::uint64_t> cap_in_bytes(const std::optional<std::string>& memory_cap) {
+  if (!memory_cap) return std::nullopt;
+  const double bytes = bytes_in(*memory_cap).value_or(0);
+  if (!(bytes >= kSmallestCap && bytes <= kLargestCap)) {
+    fail(ErrorKind::invalid_argument, "--memory-cap is {}. Give a size of {} or more with its unit, such as 8GB.",
+         in_quotes(*memory_cap), human_size(static_cast<std::uint64_t>(kSmallestCap)));
+  }
+  return static_cast<std::uint64_t>(bytes);
+}
+
+// Models that it gains later lie below its folder. Those that it has may be links to another disk.
+void allow_store(trust::SandboxPolicy& policy) {
+  const fs::path store = hub::settings_from_environment().cache;
+  std::error_code ignored;
+  fs::create_directories(store, ignored);
+  policy.readable.push_back(store);
+  for (const fs::directory_entry& entry : fs::directory_iterator(store, ignored)) {
+    if (entry.path().filename().string().starts_with("models--")) policy.readable.push_back(entry.path());
+  }
+  for (const hub::StoredModel& model : hub::stored_models()) trust::allow_model(policy, model.path);
+}
+
+std::vector<std::string> device_names() {
+  std::vector<std::string> names;
+  for (const DeviceInfo& device : find_gpus().devices) names.push_back(device.name);
+  return names;
+}
+
+void explain_crash(int signal) {
+  constexpr std::string_view kCause = "error: A Vulkan driver has crashed in the sandbox. ";
+  for (const std::string_view text : {kCause, kSandboxRemedy, std::string_view("\n")}) {
+    if (write(STDERR_FILENO, text.data(), text.size()) < 0) break;
+  }
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+// Not every driver survives a denial as it starts. Handlers that others have set, or set meanwhile, are left alone.
+std::vector<std::string> device_names_in_sandbox() {
+  const auto replace_handlers = [](void (*from)(int), void (*to)(int)) {
+    for (const int signal : {SIGSEGV, SIGBUS, SIGABRT}) {
+      struct sigaction present{};
+      if (sigaction(signal, nullptr, &present) == 0 && present.sa_handler == from) std::signal(signal, to);
+    }
+  };
+  replace_handlers(SIG_DFL, explain_crash);
+  std::vector<std::string> names = device_names();
+  replace_handlers(explain_crash, SIG_DFL);
+  return names;
+}
+
+void warn_of_hidden_devices(std::vector<std::string> outside) {
+  if (outside.empty()) return;
+  for (const std::string& name : device_names_in_sandbox()) {
+    if (const auto same = std::ranges::find(outside, name); same != outside.end()) outside.erase(same);
+  }
+  for (const std::string& name : outside) {
+    log_warning("The sandbox hides the device {}, so no model runs on it. {}", in_quotes(name), kSandboxRemedy);
+  }
+}
+
+}  // namespace
+
+Parameters SandboxFlags::parameters() {
+  return {
+      {"--no-sandbox", &no_sandbox, "Leave the server free to run programs, connect, and use any file"},
+      {"--allow-read", &readable, "Let the sandbox read this file or folder too; may be repeated"},
+      {"--allow-write", &writable, "Let it write this file, folder or device too; may be repeated"},
+      {"--memory-cap", &memory_cap, "The most that it may allocate, such as 8GB, besides mapped models and GPU memory"},
+  };
+}
+
+void SandboxFlags::check() const {
+  if (no_sandbox && (memory_cap || !readable.empty() || !writable.empty())) {
+    fail(ErrorKind::invalid_argument,
+         "--memory-cap, --allow-read and --allow-write are for the sandbox. Drop them, or --no-sandbox.");
+  }
+  for (const auto* paths : {&readable, &writable}) {
+    for (const std::string& path : *paths) {
+      if (std::error_code ignored; fs::exists(path, ignored)) continue;
+      fail(ErrorKind::invalid_argument, "The sandbox can allow only what exists, and {} does not. Check the path.",
+           quoted_path(path));
+    }
+  }
+  cap_in_bytes(memory_cap);
+}
+
+void SandboxFlags::enter(const ModelNeeds& needs) const {
+  if (no_sandbox) return log_info("The sandbox is off.");
+  trust::SandboxPolicy policy = trust::basic_policy();
+  policy.readable.insert(policy.readable.end(), readable.begin(), readable.end());
+  policy.writable.insert(policy.writable.end(), writable.begin(), writable.end());
+  policy.memory_cap = cap_in_bytes(memory_cap);
+  for (const fs::path& model : needs.models) trust::allow_model(policy, model);
+  if (needs.store) allow_store(policy);
+  const auto devices = needs.gpu ? trust::allow_drivers(policy, device_names) : std::vector<std::string>();
+
+  const trust::SandboxState state = trust::enter_sandbox(policy);
+  log_info("The sandbox is {}{}.", state.summary(),
+           state.memory_cap ? ", with a memory cap of " + human_size(*state.memory_cap) : "");
+  warn_of_hidden_devices(devices);
+}
+
+}  // namespace scoria::cli
