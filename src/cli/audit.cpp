@@ -37,7 +37,7 @@ std::optional<DeviceKey> own_key() {
 // With the line ends and the last line break that an editor or `scoria run` may have added, and without.
 bool is_recorded_answer(const std::string& saved, const Json& hashes, const Digest& salt) {
   const std::string typed = as_typed(saved);
-  const std::array forms{saved, saved.substr(0, saved.size() - 1), typed, typed + '\n'};
+  const std::array forms{saved, saved.substr(0, saved.size() - (saved.ends_with('\n') ? 1 : 0)), typed, typed + '\n'};
   return std::ranges::any_of(
       forms, [&](const auto& text) { return hashes.value("text", "") == salted_hash(salt, "text", text); });
 }

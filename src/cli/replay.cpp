@@ -31,7 +31,8 @@ ServiceOptions options_of(const Json& engine, const ReplayInput& input) {
     options.backend = EngineOptions::Backend::vulkan;
     options.tier = engine.at("tier").get<std::string>();
     for (const DeviceInfo& gpu : find_gpus().devices) {
-      if (engine.at("device") == gpu.name && (!options.device || engine.at("driver") == gpu.driver)) {
+      if (engine.at("device").get<std::string>().starts_with(gpu.name) &&
+          (!options.device || engine.at("driver") == gpu.driver)) {
         options.device = gpu.index;
       }
     }

@@ -99,8 +99,9 @@ def test_a_receipt_is_checked_elsewhere_only_under_a_trusted_key(scoria, answer,
 
     key.write_bytes(scoria("keys", "export", **elsewhere).stdout)
     assert "is not the key in" in refusal(*check, "--key", key)
-    text.write_bytes(b"bd")
-    assert "not the record's answer" in refusal(*check)
+    for wrong in (b"bd", b"bcd", b"bc ", b"b", b""):
+        text.write_bytes(wrong)
+        assert "not the record's answer" in refusal(*check)
     other = write_chain_model(tmp_path / "other.gguf", norm=2)
     assert "not the record's model" in refusal("audit", "--check", receipt, other)
     receipt.write_bytes(printed.replace(b"stop", b"spot"))
