@@ -46,10 +46,11 @@ std::filesystem::path state_folder() {
   return xdg_folder("XDG_STATE_HOME", ".local/state") / "scoria";
 }
 
-std::uint64_t host_memory() {
+std::uint64_t memory_for_models() {
   const auto physical = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   std::uint64_t limit = 0;
-  return std::ifstream("/sys/fs/cgroup/memory.max") >> limit ? std::min(physical, limit) : physical;  // or "max"
+  const bool is_limited = static_cast<bool>(std::ifstream("/sys/fs/cgroup/memory.max") >> limit);  // or it is "max"
+  return (is_limited ? std::min(physical, limit) : physical) / 4 * 3;
 }
 
 void release_free_memory() {

@@ -21,8 +21,9 @@ std::filesystem::path cache_folder();
 // What scoria stores and cannot make again: SCORIA_HOME, or `scoria` in XDG_STATE_HOME. It may not exist yet.
 std::filesystem::path state_folder();
 
-// In bytes: the machine's, or its container's limit.
-std::uint64_t host_memory();
+// In bytes: three quarters of the machine's, or of its container's limit. The rest is for the system and other
+// programs.
+std::uint64_t memory_for_models();
 
 // Returns to the system what the allocator has kept of freed memory.
 void release_free_memory();

@@ -10,6 +10,9 @@ namespace scoria::cli {
 std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_serve_command();
 std::unique_ptr<Command> make_audit_command();
+std::unique_ptr<Command> make_pull_command();
+std::unique_ptr<Command> make_list_command();
+std::unique_ptr<Command> make_rm_command();
 std::unique_ptr<Command> make_bench_command();
 std::unique_ptr<Command> make_perplexity_command();
 std::unique_ptr<Command> make_devices_command();

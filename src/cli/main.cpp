@@ -19,6 +19,9 @@ std::vector<NamedCommand> all_commands() {
   std::vector<NamedCommand> commands;
   commands.push_back({"run", "Chat with a model, or answer one prompt", make_run_command()});
   commands.push_back({"serve", "Serve a model through the OpenAI API", make_serve_command()});
+  commands.push_back({"pull", "Download a model", make_pull_command()});
+  commands.push_back({"list", "List the downloaded models, and whether they fit", make_list_command()});
+  commands.push_back({"rm", "Delete a downloaded model", make_rm_command()});
   commands.push_back({"audit", "Read, check and replay the records of answers", make_audit_command()});
   commands.push_back({"bench", "Measure the speed of prefill and decoding", make_bench_command()});
   commands.push_back({"perplexity", "Measure how well a model predicts a text", make_perplexity_command()});

@@ -3,15 +3,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <csignal>
-#include <map>
 
-#include "base/ascii.hpp"
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/mapped_file.hpp"
+#include "cli/size_argument.hpp"
 #include "engine/devices.hpp"
 #include "hub/settings.hpp"
 #include "hub/store.hpp"
@@ -22,31 +20,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr double kSmallestCap = 100e6;  // below it the server cannot even say what it lacks
-constexpr double kLargestCap = 1e15;
-
-// "8G", "1.5 GB", "512MiB".
-std::optional<double> bytes_in(std::string_view text) {
-  static const std::map<std::string, double> kUnits{{"m", 1e6},  {"mb", 1e6},  {"mib", 0x1p20},
-                                                    {"g", 1e9},  {"gb", 1e9},  {"gib", 0x1p30},
-                                                    {"t", 1e12}, {"tb", 1e12}, {"tib", 0x1p40}};
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  text.remove_prefix(static_cast<std::size_t>(end - text.data()));
-  if (text.starts_with(' ')) text.remove_prefix(1);
-  const auto unit = kUnits.find(ascii_lowercase(text));
-  if (error != std::errc() || unit == kUnits.end()) return std::nullopt;
-  return number * unit->second;
-}
-
 std::optional<std::uint64_t> cap_in_bytes(const std::optional<std::string>& memory_cap) {
-  if (!memory_cap) return std::nullopt;
-  const double bytes = bytes_in(*memory_cap).value_or(0);
-  if (!(bytes >= kSmallestCap && bytes <= kLargestCap)) {
-    fail(ErrorKind::invalid_argument, "--memory-cap is {}. Give a size of {} or more with its unit, such as 8GB.",
-         in_quotes(*memory_cap), human_size(static_cast<std::uint64_t>(kSmallestCap)));
-  }
-  return static_cast<std::uint64_t>(bytes);
+  return memory_cap ? std::optional(parse_size("--memory-cap", *memory_cap)) : std::nullopt;
 }
 
 // Models that it gains later lie below its folder. Those that it has may be links to another disk.

@@ -277,10 +277,8 @@ Parameters ServedModels::parameters() {
 Gathered ServedModels::gather() const {
   if (name && (arguments.empty() || name->empty()))
     fail(ErrorKind::invalid_argument, "--name needs a MODEL, and a name for it.");
-  // The rest is for the system and other programs.
-  Gathered gathered{.catalog = {.most_loaded = most_loaded,
-                                .most_waiting = flags.service.queue,
-                                .host_memory = host_memory() / 4 * 3}};
+  Gathered gathered{
+      .catalog = {.most_loaded = most_loaded, .most_waiting = flags.service.queue, .host_memory = memory_for_models()}};
   server::CatalogOptions& catalog = gathered.catalog;
   for (const std::string& argument : arguments) {
     const ModelArgument model{argument};

@@ -2,6 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <fstream>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "base/mapped_file.hpp"
 #include "base/system.hpp"
 #include "hub/file.hpp"
 #include "hub/names.hpp"
@@ -13,10 +20,35 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kFolderPrefix = "models--";
+constexpr const char* kChoiceFile = "scoria.json";
+constexpr int kChoiceVersion = 1;
 
 // Others may be reading, so a file is made under such a name and then renamed.
 fs::path temporary_beside(const fs::path& path) {
   return path.parent_path() / fmt::format(".scoria-{:016x}", random_seed());
+}
+
+void write_whole(const fs::path& path, std::string_view text) {
+  WritableFile file(temporary_beside(path));
+  file.write(0, text);
+  file.publish_as(path);
+}
+
+// All but folders, without following links. None if there is no such folder.
+std::vector<fs::path> entries_below(const fs::path& folder) {
+  std::vector<fs::path> entries;
+  if (!fs::is_directory(folder)) return entries;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+    if (!fs::is_directory(entry.symlink_status())) entries.push_back(entry.path());
+  }
+  return entries;
+}
+
+// Returns the bytes that are freed. What a link leads to stays.
+std::uint64_t remove_entry(const fs::path& path) {
+  const std::uint64_t size = fs::is_regular_file(fs::symlink_status(path)) ? fs::file_size(path) : 0;
+  fs::remove(path);
+  return size;
 }
 
 }  // namespace
@@ -53,10 +85,19 @@ std::optional<std::string> Cache::main_commit() const {
 
 void Cache::set_main_commit(const std::string& commit) const {
   if (main_commit() == commit) return;  // a complete cache may be read-only
-  const fs::path ref = folder_ / "refs" / "main";
-  WritableFile file(temporary_beside(ref));
-  file.write(0, commit);
-  file.publish_as(ref);
+  write_whole(folder_ / "refs" / "main", commit);
+}
+
+// A file that cannot be read costs no more than the choice.
+std::string Cache::chosen_label() const {
+  Json choice = Json::parse(std::ifstream(folder_ / kChoiceFile), nullptr, false);
+  const bool is_known = choice.is_object() && choice["version"] == kChoiceVersion && choice["label"].is_string();
+  return is_known ? choice["label"].get<std::string>() : "";
+}
+
+void Cache::set_chosen_label(const std::string& label) const {
+  if (label == chosen_label()) return;
+  write_whole(folder_ / kChoiceFile, json_text({{"version", kChoiceVersion}, {"label", label}}));
 }
 
 std::vector<std::string> Cache::files(const std::string& commit) const {
@@ -79,6 +120,44 @@ void Cache::add(const std::string& commit, const std::string& path, const std::s
   std::error_code no_links;  // as on exFAT
   fs::create_symlink(blob(hash).lexically_relative(entry.parent_path()), temporary, no_links);
   fs::rename(no_links ? blob(hash) : temporary, entry);
+}
+
+std::uint64_t Cache::remove(std::span<const std::string> paths) const {
+  refuse_during_download();
+  const fs::path snapshots = folder_ / "snapshots";
+  std::set<fs::path> blobs;
+  std::uint64_t freed = 0;
+  for (const fs::directory_entry& commit : fs::directory_iterator(snapshots)) {
+    for (const std::string& path : paths) {
+      const fs::path entry = commit.path() / path;
+      if (fs::is_symlink(entry)) blobs.insert(fs::read_symlink(entry).filename());
+      freed += remove_entry(entry);
+    }
+  }
+  const std::vector<fs::path> kept = entries_below(snapshots);
+  for (const fs::path& entry : kept) {
+    if (fs::is_symlink(entry)) blobs.erase(fs::read_symlink(entry).filename());
+  }
+  for (const fs::path& hash : blobs) freed += remove_entry(blob(hash.string()));
+  return freed + (kept.empty() && entries_below(folder_ / "blobs").empty() ? remove_all() : 0);
+}
+
+// The models go first, so that an interruption leaves none that passes as whole.
+std::uint64_t Cache::remove_all() const {
+  refuse_during_download();
+  std::uint64_t freed = 0;
+  for (const fs::path& folder : {folder_ / "refs", folder_ / "snapshots", folder_ / "blobs", folder_}) {
+    for (const fs::path& entry : entries_below(folder)) freed += remove_entry(entry);
+  }
+  fs::remove_all(folder_);
+  return freed;
+}
+
+void Cache::refuse_during_download() const {
+  for (const fs::path& lock : entries_below(lock_file("").parent_path())) {
+    if (!WritableFile(lock).is_locked()) continue;
+    fail(ErrorKind::io, "Another program is downloading into {}. Stop that first.", quoted_path(folder_));
+  }
 }
 
 }  // namespace scoria::hub

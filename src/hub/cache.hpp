@@ -3,11 +3,14 @@
 //   models--OWNER--NAME/blobs/HASH               a file's contents; one that exists is whole
 //                       snapshots/COMMIT/PATH    a relative link to its blob
 //                       refs/main                the commit, with no line end
+//                       scoria.json              our own: the label that `scoria pull` has chosen
 //   .locks/models--OWNER--NAME/HASH.lock         held by whoever downloads that blob
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -33,7 +36,20 @@ class Cache {
   bool has(const std::string& commit, const std::string& path) const;
   void add(const std::string& commit, const std::string& path, const std::string& hash) const;
 
+  // What a name without a label means, or nothing for the usual choice.
+  std::string chosen_label() const;
+  void set_chosen_label(const std::string& label) const;
+
+  // These return the bytes that they have freed, and throw while a download is under way. The first takes the paths out
+  // of every snapshot, along with the blobs that no other path has.
+  std::uint64_t remove(std::span<const std::string> paths) const;
+  std::uint64_t remove_all() const;
+
+  bool exists() const { return std::filesystem::exists(folder_); }
+
  private:
+  void refuse_during_download() const;
+
   std::filesystem::path folder_;
 };
 

@@ -4,13 +4,15 @@
 #include <openssl/evp.h>
 
 #include <fstream>
-#include <thread>
+#include <future>
 
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "hub/file.hpp"
 #include "hub/names.hpp"
+#include "hub/partial.hpp"
+#include "hub/retry.hpp"
 
 namespace scoria::hub {
 namespace {
@@ -18,9 +20,12 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-constexpr int kFruitlessTries = 4;  // in a row; a try that gets further than any before it is free
-constexpr auto kFirstPause = 250ms;
-constexpr auto kLongestPause = 60s;
+constexpr auto kReportInterval = 100ms;
+constexpr auto kSaveInterval = 1s;
+
+// These end a transfer from within.
+struct Stopped : std::exception {};
+struct RangeIgnored : std::exception {};
 
 bool has_hash(const fs::path& path, const RemoteFile& file) {
   const bool from_git = is_sha1(file.hash);
@@ -44,88 +49,139 @@ bool has_hash(const fs::path& path, const RemoteFile& file) {
 
 class Download {
  public:
-  Download(Remote& remote, const RemoteFile& file, const fs::path& blob, const ProgressCallback& on_progress)
-      : remote_(remote), file_(file), blob_(blob), on_progress_(on_progress), partial_(fs::path(blob) += ".scoria") {}
+  Download(const Remote& remote, const RemoteFile& file, const fs::path& blob, const ProgressCallback& on_progress)
+      : remote_(remote), file_(file), on_progress_(on_progress), partial_(blob, file.size) {}
 
   void run() {
-    if (partial_.size() > file_.size) partial_.clear();
-    const bool resumed = partial_.size() > 0;
+    const bool resumed = partial_.done() > 0;
     check_room();
-    if (fill_and_check()) return partial_.publish_as(blob_);
+    if (fill_and_check()) return partial_.publish();
     // The fault may lie in the part that was there before.
-    if (resumed && fill_and_check()) return partial_.publish_as(blob_);
+    if (resumed && fill_and_check()) return partial_.publish();
     fail_as_damaged();
   }
 
  private:
   void check_room() const {
-    const std::uint64_t needed = file_.size - partial_.size();
+    const std::uint64_t needed = file_.size - partial_.done();
     const fs::space_info space = fs::space(partial_.path());
     if (space.capacity > 0 && needed > space.available) {  // some network file systems report no size
       fail(ErrorKind::io,
            "{} needs {}, but {} has {} free. Make room, or set HF_HUB_CACHE to a folder on another disk.",
-           in_quotes(file_.path), human_size(needed), in_quotes(blob_.parent_path().string()),
+           in_quotes(file_.path), human_size(needed), in_quotes(partial_.path().parent_path().string()),
            human_size(space.available));
     }
   }
 
   bool fill_and_check() {
-    fill();
+    try {
+      fill();
+    } catch (const RangeIgnored&) {
+      partial_.make_one_piece();
+      fill();
+    }
     if (has_hash(partial_.path(), file_)) return true;
     partial_.clear();
     return false;
   }
 
+  // The first failure stops all connections.
   void fill() {
-    for (int fruitless = 0; partial_.size() < file_.size;) {
-      const std::uint64_t before = partial_.size();
+    std::stop_source stop;
+    std::atomic<std::size_t> next_piece = 0;
+    std::exception_ptr failure;
+    const auto guarded = [&](const auto& work) {
       try {
-        request_the_rest(before);
-      } catch (const TransientError& error) {
-        fruitless = partial_.size() > before ? 0 : fruitless + 1;
-        if (fruitless == kFruitlessTries || error.wait() > kLongestPause) throw;
-        if (error.wait() > 0s) log_info("The server is limiting requests: waiting {} s.", error.wait().count());
-        const auto pause = fruitless == 0 ? 0ms : kFirstPause * (1 << (fruitless - 1));
-        std::this_thread::sleep_for(std::max<std::chrono::milliseconds>(pause, error.wait()));
+        work();
+      } catch (...) {
+        if (stop.request_stop()) failure = std::current_exception();
+      }
+    };
+    const auto take_pieces = [&] {
+      HttpClient http;
+      for (std::size_t piece = next_piece++; piece < partial_.pieces(); piece = next_piece++) {
+        fill_piece(http, piece, stop.get_token());
+      }
+    };
+
+    partial_.save();
+    std::vector<std::future<void>> connections;
+    guarded([&] {
+      report();
+      while (connections.size() < std::min<std::size_t>(kConnections, partial_.pieces())) {
+        connections.push_back(std::async(std::launch::async, [&] { guarded(take_pieces); }));
+      }
+      watch(connections);
+    });
+    connections.clear();  // which waits for each
+    if (has_excess_) fail_as_damaged();
+    partial_.save();
+    if (failure) std::rethrow_exception(failure);
+    report();
+  }
+
+  void watch(const std::vector<std::future<void>>& connections) const {
+    auto saved = std::chrono::steady_clock::now();
+    for (const std::future<void>& connection : connections) {
+      while (connection.wait_for(kReportInterval) == std::future_status::timeout) {
+        if (partial_.done() < file_.size) report();
+        if (const auto now = std::chrono::steady_clock::now(); now - saved >= kSaveInterval) {
+          partial_.save();
+          saved = now;
+        }
       }
     }
   }
 
-  void request_the_rest(std::uint64_t offset) {
-    report(offset);
-    remote_.read(file_, offset, [&](std::uint64_t position, std::string_view bytes) {
-      if (position + bytes.size() > file_.size) fail_as_damaged();
-      partial_.write(position, bytes);
-      report(position + bytes.size());
-    });
-    if (partial_.size() < file_.size) {
-      throw TransientError(fmt::format("The server sent only {} of the {} bytes of {}. Try again later.",
-                                       partial_.size(), file_.size, in_quotes(file_.path)));
+  void fill_piece(HttpClient& http, std::size_t piece, const std::stop_token& stop) {
+    for (Retries retries; partial_.filled_to(piece) < partial_.end_of(piece);) {
+      if (stop.stop_requested()) throw Stopped();
+      const std::uint64_t before = partial_.filled_to(piece);
+      try {
+        request_the_rest(http, piece, stop);
+      } catch (const TransientError& error) {
+        retries.pause_after(error, partial_.filled_to(piece) > before, stop);
+      }
     }
   }
 
-  void report(std::uint64_t done) const {
-    if (on_progress_) on_progress_({.file = file_.path, .done = done, .total = file_.size});
+  void request_the_rest(HttpClient& http, std::size_t piece, const std::stop_token& stop) {
+    const std::uint64_t start = partial_.filled_to(piece);
+    const std::uint64_t end = partial_.end_of(piece);
+    remote_.read(http, file_, start, end, [&](std::uint64_t position, std::string_view bytes) {
+      if (position + bytes.size() > file_.size) has_excess_ = true;
+      if (has_excess_ || stop.stop_requested()) throw Stopped();
+      if (partial_.pieces() > 1 && (position < start || position + bytes.size() > end)) throw RangeIgnored();
+      partial_.write(piece, position, bytes);
+    });
+    if (partial_.filled_to(piece) < end) {
+      throw TransientError(fmt::format("The server sent only {} of the {} bytes of {}. Try again later.",
+                                       partial_.done(), file_.size, in_quotes(file_.path)));
+    }
+  }
+
+  void report() const {
+    if (on_progress_) on_progress_({.file = file_.path, .done = partial_.done(), .total = file_.size});
   }
 
   [[noreturn]] void fail_as_damaged() const {
-    fs::remove(partial_.path());
+    partial_.remove();
     fail(ErrorKind::bad_file,
          "{} arrived damaged: its size or hash is not the published one. Try again; if it recurs, a mirror or proxy is "
          "changing it.",
          in_quotes(file_.path));
   }
 
-  Remote& remote_;
+  const Remote& remote_;
   const RemoteFile& file_;
-  const fs::path& blob_;
   const ProgressCallback& on_progress_;
-  WritableFile partial_;
+  Partial partial_;
+  std::atomic<bool> has_excess_ = false;  // the server has sent more than the file's size
 };
 
 }  // namespace
 
-void download(Remote& remote, const RemoteFile& file, const Cache& cache, const ProgressCallback& on_progress) {
+void download(const Remote& remote, const RemoteFile& file, const Cache& cache, const ProgressCallback& on_progress) {
   const fs::path blob = cache.blob(file.hash);
   if (fs::exists(blob)) return;
   WritableFile lock(cache.lock_file(file.hash));

@@ -6,8 +6,8 @@
 
 namespace scoria::hub {
 
-// Makes sure that the cache has the file's blob. Resumes an earlier download, tries again when the connection breaks,
-// and gives the blob its name only once its size and hash are right.
-void download(Remote& remote, const RemoteFile& file, const Cache& cache, const ProgressCallback& on_progress);
+// Makes sure that the cache has the file's blob, over several connections if it is large. Resumes an earlier download,
+// tries again when the connection breaks, and gives the blob its name only once its size and hash are right.
+void download(const Remote& remote, const RemoteFile& file, const Cache& cache, const ProgressCallback& on_progress);
 
 }  // namespace scoria::hub

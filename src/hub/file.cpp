@@ -57,6 +57,12 @@ void WritableFile::lock(std::string_view purpose) {
   if (::flock(descriptor_, LOCK_EX) != 0) fail_with_errno();
 }
 
+bool WritableFile::is_locked() const {
+  if (::flock(descriptor_, LOCK_SH | LOCK_NB) != 0) return errno == EWOULDBLOCK;
+  ::flock(descriptor_, LOCK_UN);
+  return false;
+}
+
 void WritableFile::fail_with_errno() const {
   throw fs::filesystem_error("write", path_, std::error_code(errno, std::generic_category()));
 }

@@ -25,6 +25,7 @@ class WritableFile {
 
   // Takes the file's flock, which lasts until this is destroyed. Says so if it has to wait for another program.
   void lock(std::string_view purpose);
+  bool is_locked() const;  // by another
 
  private:
   [[noreturn]] void fail_with_errno() const;

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
@@ -99,7 +100,38 @@ std::string_view quant_of(const ModelName& name) {
   return name.quant.empty() ? kDefaultQuant : name.quant;
 }
 
+bool names_floats(std::string_view label) {
+  return std::set<std::string>{"f16", "fp16", "bf16", "f32", "fp32"}.contains(ascii_lowercase(label));
+}
+
+// Q4_K_M, IQ3_XS or MXFP4_MOE; not TQ1_0, Q1_0, or Q4_0_4_4, which is laid out for one processor.
+bool names_runnable_quants(std::string_view label) {
+  const std::string name = ascii_lowercase(label);
+  const auto begins = [&](std::string_view start) { return name.starts_with(start); };
+  constexpr auto kStarts = std::to_array<std::string_view>(
+      {"q2_k", "q3_k", "q4_", "q5_", "q6_k", "q8_", "iq1_", "iq2_", "iq3_", "iq4_", "mxfp4"});
+  return std::ranges::any_of(kStarts, begins) && !begins("q4_0_");
+}
+
 }  // namespace
+
+std::vector<Quantization> rank_quantizations(std::span<const std::string> paths,
+                                             const std::function<std::uint64_t(const std::string& path)>& size_of) {
+  const std::vector<Candidate> candidates = candidates_in(paths);
+  std::vector<Quantization> ranked;
+  for (const std::string& label : labels_of(candidates)) {
+    const std::vector<Candidate> matches = best_matches(candidates, label);
+    if (matches.size() != 1 || !(names_floats(label) || names_runnable_quants(label))) continue;
+    Quantization& quantization = ranked.emplace_back(label);
+    for (const std::string& file : files_of(matches.front())) quantization.size += size_of(file);
+  }
+  std::ranges::stable_sort(ranked, [](const Quantization& one, const Quantization& other) {
+    const bool has_floats = names_floats(one.label);
+    if (has_floats != names_floats(other.label)) return !has_floats;
+    return has_floats ? one.size < other.size : one.size > other.size;
+  });
+  return ranked;
+}
 
 bool is_gguf_model(std::string_view path) {
   const std::string name = ascii_lowercase(path.substr(path.rfind('/') + 1));

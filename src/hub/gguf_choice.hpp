@@ -1,6 +1,8 @@
 // Which of a repository's GGUF files a `:quant` label means.
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,6 +19,17 @@ std::vector<std::string> choose_gguf(const ModelName& name, std::span<const std:
 
 // For each model among `paths`, a label that selects it.
 std::vector<std::string> gguf_labels(std::span<const std::string> paths);
+
+// One of a model's quantizations.
+struct Quantization {
+  std::string label;
+  std::uint64_t size = 0;  // of all its parts
+};
+
+// Those among `paths` whose labels name types that scoria runs, the best first: the largest of up to 8 bits, since
+// floats gain next to nothing on that, and only then floats. None unless the labels alone tell the files apart.
+std::vector<Quantization> rank_quantizations(std::span<const std::string> paths,
+                                             const std::function<std::uint64_t(const std::string& path)>& size_of);
 
 // What publishers call such a file.
 std::vector<std::string> usual_gguf_names(const ModelName& name);

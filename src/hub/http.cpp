@@ -72,7 +72,10 @@ HeaderList request_headers(const Request& request) {
   curl_slist* list = curl_slist_append(nullptr, "Accept-Encoding: identity");
   list = curl_slist_append(list, "User-Agent: scoria");
   if (!request.token.empty()) list = curl_slist_append(list, ("Authorization: Bearer " + request.token).c_str());
-  if (request.offset > 0) list = curl_slist_append(list, fmt::format("Range: bytes={}-", request.offset).c_str());
+  if (request.offset > 0 || request.last) {
+    const std::string last = request.last ? std::to_string(*request.last) : "";
+    list = curl_slist_append(list, fmt::format("Range: bytes={}-{}", request.offset, last).c_str());
+  }
   return {list, curl_slist_free_all};
 }
 

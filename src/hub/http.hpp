@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <scoria/error.hpp>
 #include <string>
 #include <string_view>
@@ -27,9 +28,10 @@ class TransientError : public Error {
 
 struct Request {
   std::string url;
-  std::string token;             // goes to the URL's own scheme, host and port, and to no other by a redirect
-  std::chrono::seconds timeout;  // of silence
-  std::uint64_t offset = 0;      // the first byte wanted
+  std::string token;                  // goes to the URL's own scheme, host and port, and to no other by a redirect
+  std::chrono::seconds timeout;       // of silence
+  std::uint64_t offset = 0;           // the first byte wanted
+  std::optional<std::uint64_t> last;  // and the last, unless it is the file's
 };
 
 struct Response {

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "hub/download.hpp"
+#include "hub/retry.hpp"
 #include "hub/snapshot.hpp"
 
 namespace scoria::hub {
@@ -14,13 +15,17 @@ namespace fs = std::filesystem;
 
 class Fetch {
  public:
-  Fetch(ModelName name, Parts parts, const ProgressCallback& on_progress)
-      : name_(std::move(name)), parts_(parts), on_progress_(on_progress) {}
+  // `choose` may be empty.
+  Fetch(ModelName name, Parts parts, const Chooser& choose, const ProgressCallback& on_progress)
+      : name_(std::move(name)), parts_(parts), choose_(choose), on_progress_(on_progress) {}
 
-  fs::path run() const {
+  fs::path run() {
+    const bool has_label = !name_.quant.empty();
+    if (!has_label) name_.quant = cache_.chosen_label();
+    may_choose_ = !has_label && choose_;
     fs::path model = settings_.offline ? offline() : online();
     // Without a label the choice depends on what the repository, or the cache, happens to hold.
-    if (name_.quant.empty() && !fs::is_directory(model)) log_info("Using {}.", in_quotes(model.filename().string()));
+    if (!has_label && !fs::is_directory(model)) log_info("Using {}.", in_quotes(model.filename().string()));
     return model;
   }
 
@@ -33,23 +38,38 @@ class Fetch {
   }
 
   // A model that worked yesterday works today, whatever has become of the network, the token or the repository.
-  fs::path online() const {
+  fs::path online() {
     std::optional<Remote> remote;
     std::vector<std::string> paths;
-    try {
-      remote.emplace(settings_, name_.repository, usual_names(name_));
-      paths = files_on(*remote);
-    } catch (const Error& error) {
-      const auto model = cached_model(name_, parts_, cache_);
-      if (!model) throw;
-      log_warning("Using the cached copy of {}, which may be out of date. {}", name_.repository, error.what());
-      return *model;
+    for (Retries retries; !remote;) {
+      try {
+        paths = files_on(remote.emplace(settings_, name_.repository, usual_names(name_)));
+      } catch (const Error& error) {
+        remote.reset();
+        if (const auto model = cached_model(name_, parts_, cache_)) {
+          log_warning("Using the cached copy of {}, which may be out of date. {}", name_.repository, error.what());
+          return *model;
+        }
+        const auto* passing = dynamic_cast<const TransientError*>(&error);
+        if (passing == nullptr || passing->wait().count() == 0) throw;
+        retries.pause_after(*passing);
+      }
     }
+    if (may_choose_) name_.quant = choose_among(paths, *remote);
     const auto obtain = [&](const std::string& path) { return obtain_from(*remote, path); };
     fs::path model = gather_model(name_, parts_, {cache_.snapshot(remote->commit()), std::move(paths), obtain});
     // Last, so that an interrupted update leaves the older version in use.
     cache_.set_main_commit(remote->commit());
+    if (may_choose_) cache_.set_chosen_label(name_.quant);
     return model;
+  }
+
+  // Empty if there is nothing to choose from.
+  std::string choose_among(std::span<const std::string> paths, Remote& remote) const {
+    if (has_safetensors(paths)) return "";
+    const std::vector<Quantization> ranked = rank_quantizations(
+        paths, [&](const std::string& path) { return remote.find(path).value_or(RemoteFile{}).size; });
+    return ranked.empty() ? "" : choose_(ranked);
   }
 
   std::vector<std::string> files_on(Remote& remote) const {
@@ -70,10 +90,22 @@ class Fetch {
 
   ModelName name_;
   Parts parts_;
+  const Chooser& choose_;
+  bool may_choose_ = false;
   const ProgressCallback& on_progress_;
   Settings settings_ = settings_from_environment();
   Cache cache_{settings_.cache, name_.repository};
 };
+
+fs::path get(std::string_view name, Parts parts, const Chooser& choose, const ProgressCallback& on_progress) {
+  try {
+    return Fetch(require_model_name(name), parts, choose, on_progress).run();
+  } catch (const fs::filesystem_error& error) {
+    fail(ErrorKind::io,
+         "Cannot use {}: {}. Set HF_HUB_CACHE to a folder that you can write to, with room for the model.",
+         in_quotes(error.path1().string()), error.code().message());
+  }
+}
 
 }  // namespace
 
@@ -87,15 +119,11 @@ bool is_hub_name(std::string_view argument) {
 }
 
 fs::path fetch(std::string_view name, Parts parts, const ProgressCallback& on_progress) {
-  const std::optional<ModelName> parsed = parse_model_name(name);
-  if (!parsed) fail(ErrorKind::invalid_argument, "{} is not of the form owner/repo[:quant].", in_quotes(name));
-  try {
-    return Fetch(*parsed, parts, on_progress).run();
-  } catch (const fs::filesystem_error& error) {
-    fail(ErrorKind::io,
-         "Cannot use {}: {}. Set HF_HUB_CACHE to a folder that you can write to, with room for the model.",
-         in_quotes(error.path1().string()), error.code().message());
-  }
+  return get(name, parts, {}, on_progress);
+}
+
+fs::path pull(std::string_view name, const Chooser& choose, const ProgressCallback& on_progress) {
+  return get(name, Parts::whole, choose, on_progress);
 }
 
 }  // namespace scoria::hub

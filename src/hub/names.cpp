@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/display.hpp"
+#include "base/error.hpp"
+
 namespace scoria::hub {
 namespace {
 
@@ -36,6 +39,11 @@ std::optional<ModelName> parse_model_name(std::string_view text) {
   const std::string_view quant = text.substr(colon + 1);
   if (!is_contained_path(quant)) return std::nullopt;
   return ModelName{.repository = std::string(repository), .quant = std::string(quant)};
+}
+
+ModelName require_model_name(std::string_view text) {
+  if (std::optional<ModelName> name = parse_model_name(text)) return *std::move(name);
+  fail(ErrorKind::invalid_argument, "{} is not of the form owner/repo[:quant].", in_quotes(text));
 }
 
 bool is_sha1(std::string_view text) {

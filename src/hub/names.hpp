@@ -14,6 +14,7 @@ struct ModelName {
 
 // Reads `owner/name[:quant]`.
 std::optional<ModelName> parse_model_name(std::string_view text);
+ModelName require_model_name(std::string_view text);  // or throws
 
 // A commit, or the hash of a file that git itself holds.
 bool is_sha1(std::string_view text);

@@ -120,13 +120,15 @@ std::optional<RemoteFile> Remote::find(const std::string& path) {
   return known_[path] = {.path = path, .hash = hash, .size = *size};
 }
 
-void Remote::read(const RemoteFile& file, std::uint64_t offset, const FileSink& sink) {
+void Remote::read(HttpClient& http, const RemoteFile& file, std::uint64_t offset, std::uint64_t end,
+                  const FileSink& sink) const {
   // Always through the hub: the addresses that it redirects to expire.
   Request ranged = request(file_url(commit_, file.path));
   ranged.timeout = settings_.download_timeout;
   ranged.offset = offset;
+  if (end < file.size) ranged.last = end - 1;
   std::optional<std::uint64_t> position;
-  const Response response = http_.get(ranged, [&](const Response& reply, std::string_view bytes) {
+  const Response response = http.get(ranged, [&](const Response& reply, std::string_view bytes) {
     if (!position) {
       position = reply.status == 206 ? number_after("bytes ", reply.header("content-range")) : 0;
       if (!position || *position > offset) fail_with(reply);

@@ -37,8 +37,9 @@ class Remote {
   // Nothing if there is no such file.
   std::optional<RemoteFile> find(const std::string& path);
 
-  // Asks for the bytes from `offset` on. A server may send the whole file instead.
-  void read(const RemoteFile& file, std::uint64_t offset, const FileSink& sink);
+  // Asks for the bytes [offset, end). A server may send the whole file instead. Each thread brings its own client.
+  void read(HttpClient& http, const RemoteFile& file, std::uint64_t offset, std::uint64_t end,
+            const FileSink& sink) const;
 
  private:
   struct Page {

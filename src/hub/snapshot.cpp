@@ -32,10 +32,6 @@ bool lists(const Snapshot& snapshot, std::string_view path) {
   return std::ranges::find(snapshot.paths, path) != snapshot.paths.end();
 }
 
-bool has_safetensors(const Snapshot& snapshot) {
-  return lists(snapshot, kWeights) || lists(snapshot, kShardIndexFile);
-}
-
 void require(const ModelName& name, const Snapshot& snapshot, std::string_view path) {
   if (!snapshot.obtain(std::string(path))) {
     fail(ErrorKind::not_found, "{} lacks {}. Use a repository that has it, or a GGUF of the model.", name.repository,
@@ -61,7 +57,7 @@ std::set<std::string> shards_of(const ModelName& name, const std::filesystem::pa
 // Only the cache is asked when the hub is out of reach, and it cannot tell an optional file that the repository lacks
 // from one not yet downloaded. So those come first: once the required ones are there, all are.
 void gather_checkpoint(const ModelName& name, Parts parts, const Snapshot& snapshot) {
-  if (parts == Parts::whole && !has_safetensors(snapshot)) {
+  if (parts == Parts::whole && !has_safetensors(snapshot.paths)) {
     fail(ErrorKind::not_found, "Found no {}, nor a GGUF file, in {}. Use a repository that has one of them.", kWeights,
          name.repository);
   }
@@ -77,8 +73,12 @@ void gather_checkpoint(const ModelName& name, Parts parts, const Snapshot& snaps
 
 }  // namespace
 
+bool has_safetensors(std::span<const std::string> paths) {
+  return std::ranges::count(paths, kWeights) > 0 || std::ranges::count(paths, kShardIndexFile) > 0;
+}
+
 std::filesystem::path gather_model(const ModelName& name, Parts parts, const Snapshot& snapshot) {
-  if (name.quant.empty() && (has_safetensors(snapshot) || std::ranges::none_of(snapshot.paths, is_gguf_model))) {
+  if (name.quant.empty() && (has_safetensors(snapshot.paths) || std::ranges::none_of(snapshot.paths, is_gguf_model))) {
     gather_checkpoint(name, parts, snapshot);
     return snapshot.folder;
   }

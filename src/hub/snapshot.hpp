@@ -19,6 +19,9 @@ struct Snapshot {
   std::function<bool(const std::string& path)> obtain;  // puts one in `folder`; false if there is none to be had
 };
 
+// Whether a name without a label stands for a checkpoint.
+bool has_safetensors(std::span<const std::string> paths);
+
 // Obtains the files that the model needs, and no others. Returns the GGUF file or the folder.
 std::filesystem::path gather_model(const ModelName& name, Parts parts, const Snapshot& snapshot);
 

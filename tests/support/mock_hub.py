@@ -144,5 +144,6 @@ class MockHub:
     def _contents(self, request: Request, data: bytes, headers: dict[str, object]) -> Reply:
         if "Range" not in request.headers:
             return Reply(200, headers, data)
-        start = int(request.headers["Range"].removeprefix("bytes=").removesuffix("-"))
-        return Reply(206, headers | {"Content-Range": f"bytes {start}-{len(data) - 1}/{len(data)}"}, data[start:])
+        first, last = request.headers["Range"].removeprefix("bytes=").split("-")
+        start, end = int(first), int(last) + 1 if last else len(data)
+        return Reply(206, headers | {"Content-Range": f"bytes {start}-{end - 1}/{len(data)}"}, data[start:end])
