@@ -1,3 +1,8 @@
+// GCC would reorder the sums in mix(), and so lengthen its chain of dependent instructions.
+#ifndef __clang__
+#pragma GCC optimize("no-tree-reassoc")
+#endif
+
 #include "trust/blake3_lanes.hpp"
 
 #include <algorithm>
