@@ -15,6 +15,8 @@
 #include <sstream>
 
 #include "base/ascii.hpp"
+#include "base/log.hpp"
+#include "base/mapped_file.hpp"
 #include "base/system.hpp"
 #include "formats/folder_layout.hpp"
 
@@ -270,6 +272,12 @@ void allow_model(SandboxPolicy& policy, const fs::path& model) {
 Texts allow_drivers(SandboxPolicy& policy, const std::function<Texts()>& list_devices) {
   redirect_files_of_drivers();
   const Survey survey = survey_drivers(list_devices);
+  if (survey.libraries.empty()) {
+    log_warning(
+        "The Vulkan drivers failed a trial start, so the sandbox may hide a GPU. Check that {} can be written, or use "
+        "--no-sandbox.",
+        quoted_path(cache_folder()));
+  }
   Paths data_folders;
   allow_libraries(policy, survey.libraries, data_folders);
   allow_driver_settings(policy, data_folders);

@@ -19,7 +19,7 @@ void allow_model(SandboxPolicy& policy, const std::filesystem::path& model);
 
 // What Vulkan's loader and drivers need. It points their caches and temporary files into scoria's cache folder.
 // `list_devices` loads the drivers, in a child process: that shows which libraries they take, and lets NVIDIA's make
-// its device files, for which it runs a program. Returns that list; nothing if the child fails. No other thread may
+// its device files, for which it runs a program. Returns that list, or warns if the child fails. No other thread may
 // run.
 std::vector<std::string> allow_drivers(SandboxPolicy& policy,
                                        const std::function<std::vector<std::string>()>& list_devices);
