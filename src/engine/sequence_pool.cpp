@@ -7,6 +7,7 @@ namespace scoria {
 namespace {
 
 int common_prefix(const Sequence& sequence, const Job& job) {
+  if (sequence.job.request.cache_salt != job.request.cache_salt) return 0;
   const std::span<const TokenId> known = sequence.slice(0, sequence.known);
   return static_cast<int>(std::ranges::mismatch(known, job.reusable()).in1 - known.begin());
 }

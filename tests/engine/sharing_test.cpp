@@ -116,6 +116,39 @@ TEST(SharedCache, ARequestMayRefuseThePrefixCache) {
   EXPECT_EQ(rig.run({.prompt = counting(200), .max_tokens = 1, .max_reused = 0}).cached, 0);
 }
 
+// With one slot the prefix would be reused in place, and with more its pages could be shared.
+TEST(SharedCache, APrefixIsReusedOnlyUnderItsOwnSalt) {
+  for (const CacheLayout& layout : {kPlain, kWindowed, kHybrid}) {
+    for (const int slots : {1, 4}) {
+      Rig rig(layout, layout.shape(slots), kMaxQueuedSteps);
+      const auto cached_under = [&](const char* salt, const Tokens& prompt) {
+        const Request request{.prompt = prompt, .max_tokens = 3, .cache_salt = salt};
+        const Outcome outcome = rig.run(request);
+        EXPECT_EQ(outcome.tokens, plain_reply(request, layout));
+        return outcome.cached;
+      };
+      EXPECT_EQ(cached_under("a", counting(300)), 0);
+      EXPECT_EQ(cached_under("", counting(300)), 0);
+      EXPECT_EQ(cached_under("b", counting(200) + counting(100)), 0);
+      EXPECT_GE(cached_under("b", counting(200) + counting(100)), 256);
+      EXPECT_EQ(cached_under("a", counting(300)) >= 256, slots > 1);
+    }
+  }
+}
+
+// Such a wait would tell it what the other's prompt begins with.
+TEST(SharedCache, ARequestDoesNotWaitForThePrefixOfAnotherSalt) {
+  for (const auto& [salt, running] : {std::pair("a", 1), std::pair("b", 2)}) {
+    Rig rig(kPlain, sharing(kPlain, 2, 2), 1);
+    rig.scheduler.add({.prompt = counting(900), .max_tokens = 1, .cache_salt = "a"});
+    const RequestId second = rig.scheduler.add({.prompt = counting(900), .max_tokens = 1, .cache_salt = salt});
+    rig.advance();
+    EXPECT_EQ(rig.scheduler.occupancy().running, running);
+    rig.drain();
+    EXPECT_EQ(rig.outcomes[second].cached > 0, running == 1);
+  }
+}
+
 TEST(SharedCache, AScoredPromptGivesEachPositionOnceThoughItIsCachedOrPaused) {
   Rig rig(kPlain, sharing(kPlain, 2, 1), kMaxQueuedSteps);
   cached(rig, counting(400, 1));
