@@ -1,6 +1,10 @@
 // Runs each step inside submit(), in f32 at either precision.
 #include "backends/cpu/cpu_backend.hpp"
 
+#ifdef __GLIBC__
+#include <gnu/libc-version.h>
+#endif
+
 #include <algorithm>
 #include <chrono>
 #include <map>
@@ -13,6 +17,21 @@
 
 namespace scoria::cpu {
 namespace {
+
+// Its own sums are the same with any vector width. The C library's exp, log and tanh need not be: they change between
+// versions, and glibc has other code for processors with fused multiply-add.
+std::string math_library() {
+#ifdef __GLIBC__
+  std::string name = fmt::format("glibc {}", gnu_get_libc_version());
+#else
+  std::string name = "the system's libm";
+#endif
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("fma") && __builtin_cpu_supports("avx2")) return name + " with FMA";
+  if (__builtin_cpu_supports("fma4")) return name + " with FMA4";
+#endif
+  return name;
+}
 
 class CpuProgram final : public Program {
  public:
@@ -78,6 +97,11 @@ class CpuBackend final : public Backend {
 
   std::string description() const override {
     return fmt::format("CPU, {} thread{}", device_.pool.size(), device_.pool.size() == 1 ? "" : "s");
+  }
+
+  Platform platform() const override {
+    return {
+        .device = SCORIA_PROCESSOR " CPU", .tier = "f32, " + math_library(), .tuning = "default", .cache_type = "f32"};
   }
 
   std::unique_ptr<Program> compile(const Plan& plan) override {

@@ -142,6 +142,17 @@ TEST_F(SmallModel, RefusesWhatItNoLongerHolds) {
 }
 
 // The self-test shares the noise with the back ends, so this is what shows that it has the right distribution.
+TEST(CpuBackend, ItsPlatformNamesTheMathLibraryAndNotTheThreads) {
+  const Platform one = make_backend({.threads = 1})->platform();
+  const Platform two = make_backend({.threads = 2})->platform();
+  EXPECT_EQ(one.device + one.tier, two.device + two.tier);
+  EXPECT_EQ(one.driver, "");
+  EXPECT_EQ(one.cache_type, "f32");
+#ifdef __GLIBC__
+  EXPECT_TRUE(one.tier.starts_with("f32, glibc 2.")) << one.tier;
+#endif
+}
+
 TEST(CpuSampler, DrawsFromTheSoftmax) {
   constexpr int kDraws = 20000;
   const std::vector<double> chances{0.5, 0.3, 0.15, 0.05};
