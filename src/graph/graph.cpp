@@ -158,7 +158,8 @@ Tensor columns(Tensor x, int first, int count) {
 Tensor select_outputs(Tensor x) {
   check_per_token("select_outputs", x);
   check_width("select_outputs", x.cols());
-  if (x.graph->plan().shape.tokens == 1) return x;
+  const StepShape& shape = x.graph->plan().shape;
+  if (shape.tokens == 1 && !shape.decoding) return x;  // a lone reply among `decoding` steps must fuse as several do
   const Tensor out = x.graph->add_value({.rows = Rows::outputs, .cols = x.cols()});
   out.graph->add_op(op::SelectOutputs{.in = x.id, .out = out.id});
   return out;

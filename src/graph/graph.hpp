@@ -91,7 +91,7 @@ struct ScanInputs {
 
 Tensor selective_scan(Tensor x, const ScanInputs& inputs, int layer);
 
-// The rows that Step::outputs names. In a one-token graph that is `x` itself.
+// The rows that Step::outputs names. In a one-token graph that is not `decoding`, that is `x` itself.
 Tensor select_outputs(Tensor x);
 
 // Draws a token from each row of logits, which come from select_outputs().

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <optional>
 
 namespace scoria::vulkan {
 namespace {
@@ -40,14 +41,14 @@ std::uint64_t largest_local_heap(const vk::raii::PhysicalDevice& device) {
   return largest;
 }
 
-std::uint32_t count_cores(const vk::raii::PhysicalDevice& device, const Capabilities& caps) {
+std::optional<std::uint32_t> count_cores(const vk::raii::PhysicalDevice& device, const Capabilities& caps) {
   if (caps.extensions.contains(vk::NVShaderSmBuiltinsExtensionName)) {
     return properties_of<vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV>(device).shaderSMCount;
   }
   if (caps.extensions.contains(vk::AMDShaderCoreProperties2ExtensionName)) {
     return properties_of<vk::PhysicalDeviceShaderCoreProperties2AMD>(device).activeComputeUnitCount;
   }
-  return caps.info.kind == DeviceInfo::Kind::discrete ? 32 : 8;
+  return std::nullopt;
 }
 
 bool is_in_core_or(const char* extension, const Capabilities& caps) {
@@ -158,7 +159,9 @@ Capabilities probe(const vk::raii::PhysicalDevice& device, int index, std::uint3
   caps.info.preferred_driver =
       v12.driverID == vk::DriverId::eMesaRadv || v12.driverID == vk::DriverId::eNvidiaProprietary;
   std::ranges::copy(v11.deviceUUID, caps.info.uuid.begin());
-  caps.cores = count_cores(device, caps);
+  const std::optional<std::uint32_t> cores = count_cores(device, caps);
+  caps.reports_cores = cores.has_value();
+  caps.cores = cores.value_or(caps.info.kind == DeviceInfo::Kind::discrete ? 32 : 8);
   caps.max_allocation_bytes = v11.maxMemoryAllocationSize;
   if (is_in_core_or(vk::KHRMaintenance4ExtensionName, caps)) {
     const vk::DeviceSize buffer_bytes = properties_of<vk::PhysicalDeviceMaintenance4Properties>(device).maxBufferSize;

@@ -28,6 +28,7 @@ struct Capabilities {
   std::string pipeline_cache_id;  // changes with the driver
 
   std::uint32_t cores = 0;  // SMs or compute units; a guess where the driver does not say
+  bool reports_cores = false;
   std::uint32_t max_threads = 0;
   std::uint32_t max_workgroups = 0;  // per axis
   std::uint32_t shared_bytes = 0;

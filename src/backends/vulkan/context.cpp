@@ -33,9 +33,10 @@ std::span<const TokenId> StepQueue::wait(Ticket ticket) const {
 Context::Context(const Options& options)
     : cache(options.cache),
       precision(options.precision),
+      deterministic(options.deterministic),
       device(options),
       pool(options.threads),
-      tuning(device.caps(), options.faults.tile),
+      tuning(device.caps(), options.faults.tile, deterministic ? Tuning::Stored::ignored : Tuning::Stored::used),
       pipelines(device, pool.size(), options.stores_pipelines),
       resident(device, pool),
       workspace(device),

@@ -47,6 +47,7 @@ struct Context {
 
   CacheShape cache;
   Precision precision;
+  bool deterministic;
   Device device;
   ThreadPool pool;
   Tuning tuning;

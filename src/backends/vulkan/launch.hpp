@@ -58,6 +58,7 @@ struct Cost {
   Rows rows = Rows::tokens;
   std::uint64_t weight_bytes = 0;
   double share_per_row = 1;  // of the weights, that a row reads: less than all for experts
+  bool rows_apart = false;   // each row reads its share anew
   std::uint64_t flops_per_row = 0;
   std::uint64_t bytes_per_span = 0;  // of recurrent state
   // Attention, per cached position.

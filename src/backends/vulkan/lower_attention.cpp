@@ -24,12 +24,13 @@ class AttentionLowering {
   AttentionLowering(Lowering& lowering, const op::Attention& op)
       : lowering_(lowering),
         op_(op),
+        tokens_(static_cast<std::uint32_t>(lowering.plan().shape.tokens)),
         shape_{.head_dim = static_cast<std::uint32_t>(op.head_dim),
                .heads = static_cast<std::uint32_t>(lowering.cols(op.queries) / op.head_dim),
                .kv_heads = static_cast<std::uint32_t>(lowering.cols(op.keys) / op.head_dim),
-               .tokens = static_cast<std::uint32_t>(lowering.plan().shape.tokens),
-               .keys = static_cast<std::uint32_t>(op.window > 0 ? std::min(op.window, lowering.plan().shape.depth)
-                                                                : lowering.plan().shape.depth),
+               .tokens = static_cast<std::uint32_t>(lowering.nominal_rows(Rows::tokens)),
+               .keys = static_cast<std::uint32_t>(op.window > 0 ? std::min(op.window, lowering.nominal_depth())
+                                                                : lowering.nominal_depth()),
                .in_runs = lowering.is_in_runs() && !op.bidirectional} {}
 
   void add() {
@@ -57,14 +58,14 @@ class AttentionLowering {
       return;
     }
     const std::uint64_t split_bytes = (shape_.head_dim + 4) * sizeof(float);
-    const Scratch splits = lowering_.scratch(split_bytes * shape_.tokens * shape_.heads * tile.splits);
+    const Scratch splits = lowering_.scratch(split_bytes * tokens_ * shape_.heads * tile.splits);
     launch.bind("Out", splits);
     lowering_.add(std::move(launch));
 
     Launch merge = with_shapes("attention_merge", tile);
     merge.set({{"LANES", std::min(lanes(tile.threads, 4), tile.splits)}});
     merge.bind("Splits", splits);
-    merge.set_grid(shape_.heads, shape_.tokens);
+    merge.set_grid(shape_.heads, tokens_);
     finish(std::move(merge));
   }
 
@@ -97,7 +98,7 @@ class AttentionLowering {
     launch.bind("Values", lowering_.place_of(op_.values));
     const auto tiles =
         static_cast<std::uint32_t>(max_tiles(lowering_.plan().shape, lowering_.target().cache.sequences));
-    const std::uint32_t runs = tile.tokens == 1 ? shape_.tokens : tiles * (kTileTokens / tile.tokens);
+    const std::uint32_t runs = tile.tokens == 1 ? tokens_ : tiles * (kTileTokens / tile.tokens);
     launch.set_grid(shape_.heads / tile.heads, runs, tile.splits);
     launch.cost.bytes_per_key = 2 * row_bytes(lowering_.cols(op_.keys), lowering_.format_of(op_.keys));
     launch.cost.flops_per_key = std::uint64_t{op_.bidirectional ? 8U : 4U} * shape_.heads * shape_.head_dim;
@@ -113,6 +114,7 @@ class AttentionLowering {
 
   Lowering& lowering_;
   const op::Attention& op_;
+  std::uint32_t tokens_;
   AttentionShape shape_;
 };
 

@@ -60,7 +60,10 @@ class ExpertLowering {
     std::optional<Place> other;
   };
 
-  bool is_tiled() const { return tokens_ > kFewTokens; }
+  bool is_tiled() const { return lowering_.nominal_rows(Rows::tokens) > kFewTokens; }
+  std::uint32_t nominal_choices() const {
+    return static_cast<std::uint32_t>(lowering_.nominal_rows(Rows::tokens) * mixture_.chosen);
+  }
   const Tuning& tuning() const { return lowering_.target().tuning; }
   Scratch per_choice(int cols, Format format) { return lowering_.scratch(choice_count_ * row_bytes(cols, format)); }
 
@@ -85,11 +88,15 @@ class ExpertLowering {
     lowering_.add(std::move(launch));
   }
 
+  // Every expert that is chosen at all may start a tile with a single choice.
+  std::uint32_t most_tiles(std::uint32_t choices) const {
+    const std::uint32_t started = std::min(experts_, choices);
+    return started + (choices - started) / tile_tokens_;
+  }
+
   void add_sort() {
-    tile_tokens_ = expert_tile_tokens(lowering_.target().device.caps(), experts_, choice_count_, lowering_.tier());
-    // Every expert that is chosen at all may start a tile with a single choice.
-    const std::uint32_t started = std::min(experts_, choice_count_);
-    tile_count_ = started + (choice_count_ - started) / tile_tokens_;
+    tile_tokens_ = expert_tile_tokens(lowering_.target().device.caps(), experts_, nominal_choices(), lowering_.tier());
+    tile_count_ = most_tiles(choice_count_);
     tiles_ = lowering_.scratch(std::uint64_t{tile_count_} * 4 * sizeof(std::uint32_t));
     order_ = lowering_.scratch(std::uint64_t{choice_count_} * sizeof(std::uint32_t));
     Launch launch = lowering_.launch_over(Rows::tokens, "sort_choices", tuning().lone_workgroup_threads());
@@ -145,7 +152,7 @@ class ExpertLowering {
     for (const Matrix::Slab& slab : matrix.slabs) {
       ProductShape shape = shape_for(stack, matrix);
       shape.groups *= static_cast<std::uint32_t>(mixture_.chosen);
-      shape.repeats = static_cast<std::uint32_t>(tokens_);
+      shape.repeats = static_cast<std::uint32_t>(lowering_.nominal_rows(Rows::tokens));
       Launch launch = matvec(hidden, shape, true);
       const Place out = &slab == &matrix.slabs.back()
                             ? lowering_.place_of(op_.out)
@@ -160,7 +167,7 @@ class ExpertLowering {
   void add_product(const Stack& stack, const Operand& in, const Sink& sink) {
     const Matrix& matrix = lowering_.target().resident.matrix(stack, Resident::Cut::between_parts);
     ProductShape shape = shape_for(stack, matrix);
-    shape.repeats = choice_count_;
+    shape.repeats = nominal_choices();
     for (const Matrix::Slab& slab : matrix.slabs) {
       finish(is_tiled() ? tiled(in, shape) : matvec(in, shape, false), stack, matrix, slab, sink);
     }
@@ -177,6 +184,7 @@ class ExpertLowering {
     const Chosen<MatvecTile> tile = tuning().matvec(shape);
     Launch launch = matvec_launch(lowering_, "matvec_experts", in, shape, tile);
     launch.set({{"DOWN", down}});
+    launch.cost.rows_apart = lowering_.target().deterministic;
     if (down) {
       set_choices(launch);
     } else {
@@ -188,7 +196,7 @@ class ExpertLowering {
 
   Launch tiled(const Operand& in, ProductShape shape) {
     shape.tokens = tile_tokens_;
-    shape.repeats = tile_count_;
+    shape.repeats = most_tiles(nominal_choices());
     Launch launch = tiled_launch(lowering_, in, shape, tuning().matmul(shape, lowering_.tier()));
     launch.set({{"CHOICES_PER_INPUT", mixture_.chosen / in.rows_per_token}});
     launch.bind("Tiles", tiles_);

@@ -38,8 +38,8 @@ bool is_plain_rms(const std::optional<Norm>& norm) {
 // Whether the product that first reads the op's result can compute it on the way.
 bool can_arrive(const Lowering& lowering, const op::Normalize& op) {
   const Plan& plan = lowering.plan();
-  if (plan.shape.tokens > 1 || !op.residual || !is_plain_rms(op.norm) || lowering.cols(op.in) > kWidestArrival)
-    return false;
+  if (lowering.nominal_rows(Rows::tokens) > 1 || lowering.cols(op.in) > kWidestArrival) return false;
+  if (!op.residual || !is_plain_rms(op.norm)) return false;
   const auto reads = [&](const Op& other) { return std::ranges::count(inputs_of(other), op.out); };
   const auto first = std::ranges::find_if(plan.ops, reads);
   const auto* const product = first == plan.ops.end() ? nullptr : std::get_if<op::Product>(&*first);
@@ -54,8 +54,8 @@ void set_arrival(Lowering& lowering, Launch& launch, const op::Normalize& op, bo
   launch.bind("Stream", lowering.place_of(op.residual.value()));
   launch.bind("BranchScale", lowering.floats(op.norm.scale.value()));
   // A launch beside the one that stores the result gets a place of its own, which nothing reads.
-  launch.bind("NewStream",
-              stores ? lowering.place_of(op.out) : lowering.scratch(row_bytes(lowering.cols(op.out), Format::f32)));
+  const std::uint64_t bytes = lowering.capacity(Rows::tokens) * row_bytes(lowering.cols(op.out), Format::f32);
+  launch.bind("NewStream", stores ? lowering.place_of(op.out) : lowering.scratch(bytes));
 }
 
 void set_normalized_input(Lowering& lowering, Launch& launch, const Operand& in) {

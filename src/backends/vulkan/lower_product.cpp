@@ -13,6 +13,9 @@ namespace {
 
 using Projections = std::span<const op::Projection>;
 
+// GLSL twin: step.glsl.
+constexpr std::uint32_t kRowsOfStep = 0xFFFFFFFF;
+
 // A launch has one RoPE and one residual.
 bool can_stack(const op::Projection& a, const op::Projection& b) {
   const bool same_rope = !a.rope || !b.rope ||
@@ -72,7 +75,8 @@ bool takes_tokens_apart(const Lowering& lowering, const op::Product& product) {
     const auto* const experts = std::get_if<op::Experts>(&op);
     return experts != nullptr && experts->scores == product.projections.front().out;
   };
-  return product.projections.size() == 1 && lowering.plan().capacity(product.in) <= kFewTokens &&
+  return product.projections.size() == 1 &&
+         lowering.nominal_rows(lowering.plan().value(product.in).rows) <= kFewTokens &&
          lowering.format_of(product.in) == Format::f32 && std::ranges::any_of(lowering.plan().ops, routes);
 }
 
@@ -100,9 +104,9 @@ class StackLowering {
   Launch product(const Matrix::Slab& slab) {
     const Plan& plan = lowering_.plan();
     const Tuning& tuning = lowering_.target().tuning;
-    ProductShape shape =
-        shape_of(lowering_, matrix_.layout, slab.rows, plan.capacity(op_.in), !makes_logits(plan, op_));
     const Operand in = lowering_.operand(op_.in, op_.norm);
+    ProductShape shape =
+        shape_of(lowering_, matrix_.layout, slab.rows, lowering_.nominal_rows(in.rows), !makes_logits(plan, op_));
     if (takes_tokens_apart(lowering_, op_)) {
       std::swap(shape.tokens, shape.repeats);
     } else if (lowering_.is_tiled(op_.in)) {
@@ -114,7 +118,13 @@ class StackLowering {
       const bool is_first = projections_.data() == op_.projections.data() && slab.first_row == 0;
       set_arrival(lowering_, launch, *arrival->second, is_first);
     }
-    launch.set_grid(ceil_div(shape.rows, tile.rows), shape.repeats);
+    if (lowering_.target().deterministic) {
+      launch.set({{"TOKENS_FIRST", true}});
+      launch.set_grid(lowering_.capacity(in.rows), ceil_div(shape.rows, tile.rows));
+      launch.cost.rows_apart = true;
+    } else {
+      launch.set_grid(ceil_div(shape.rows, tile.rows), shape.repeats);
+    }
     return launch;
   }
 
@@ -124,11 +134,12 @@ class StackLowering {
     const int tokens = lowering_.capacity(split.cost.rows);
     const std::uint32_t splits = split.grid[2];
     const Scratch pieces = lowering_.scratch(row_bytes(static_cast<int>(stack_.rows()), Format::f32) * tokens * splits);
-    split.set({{"ROWS_0", stack_.rows()}, {"SPLIT_ROWS", tokens}});
+    const std::uint32_t piece_rows = lowering_.target().deterministic ? kRowsOfStep : tokens;
+    split.set({{"ROWS_0", stack_.rows()}, {"SPLIT_ROWS", piece_rows}});
     split.bind("Out0", pieces);
 
     Launch join = lowering_.launch_over(split.cost.rows, "finish_product", kThreads);
-    join.set({{"SPLITS", splits}, {"TOKENS", tokens}});
+    join.set({{"SPLITS", splits}, {"TOKENS", piece_rows}});
     join.bind("In", pieces);
     join.choice = split.choice;
     join.push = split.push;

@@ -25,8 +25,8 @@ int most_spans(const Lowering& lowering) {
 }
 
 // Tokens that one workgroup or thread takes together, if there can be so many of one sequence.
-int stretch_tokens(const StepShape& shape) {
-  return shape.decoding ? 1 : std::min(shape.tokens, kStretch);
+int stretch_tokens(const Lowering& lowering) {
+  return lowering.plan().shape.decoding ? 1 : std::min(lowering.nominal_rows(Rows::tokens), kStretch);
 }
 
 class DeltaLowering {
@@ -37,7 +37,7 @@ class DeltaLowering {
         shape_{.heads = static_cast<std::uint32_t>(op.net.value_heads),
                .key_dim = static_cast<std::uint32_t>(op.net.key_dim),
                .value_dim = static_cast<std::uint32_t>(op.net.value_dim),
-               .tokens = static_cast<std::uint32_t>(lowering.plan().shape.tokens),
+               .tokens = static_cast<std::uint32_t>(lowering.nominal_rows(Rows::tokens)),
                .in_runs = lowering.is_in_runs()},
         tile_(lowering.target().tuning.delta_rule(shape_, lowering.tier())) {}
 
@@ -73,7 +73,7 @@ class DeltaLowering {
 
   Launch token_by_token() const {
     Launch launch = over_heads("delta_rule", tile_.threads);
-    launch.set({{"TOKENS", stretch_tokens(lowering_.plan().shape)}, {"COLUMNS", tile_.columns}});
+    launch.set({{"TOKENS", stretch_tokens(lowering_)}, {"COLUMNS", tile_.columns}});
     bind_gates(launch);
     return launch;
   }
@@ -108,8 +108,9 @@ void lower_op(Lowering& lowering, const op::Convolve& op) {
   constexpr int kThreads = 64;
   const StepShape& shape = lowering.plan().shape;
   const int cols = lowering.cols(op.in);
-  const int tokens = stretch_tokens(shape);
-  const int stretches = shape.decoding ? 1 : ceil_div(std::min(shape.tokens, kTileTokens), tokens);
+  const int tokens = stretch_tokens(lowering);
+  const int stretches =
+      shape.decoding ? 1 : ceil_div(std::min(lowering.nominal_rows(Rows::tokens), kTileTokens), tokens);
   Launch launch = lowering.launch_over(Rows::tokens, "convolve", kThreads);
   launch.set({{"COLS", cols},
               {"TAPS", op.taps.cols},

@@ -1,12 +1,16 @@
 #include "backends/vulkan/lowering.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "backends/vulkan/schedule.hpp"
 #include "base/math.hpp"
 
 namespace scoria::vulkan {
 namespace {
+
+// Longer prompts lose a little to sums that are split for this many tokens, and shorter ones to tiles this wide.
+constexpr int kNominalPromptTokens = 512;
 
 bool writes_only_f32(const Op& op) {
   return std::holds_alternative<op::Input>(op) || std::holds_alternative<op::Embed>(op) ||
@@ -29,6 +33,18 @@ Lowered lower(const Plan& plan, const Target& target, Launch first) {
 Lowering::Lowering(const Plan& plan, const Target& target)
     : plan_(plan), target_(target), is_f16_(plan.values.size(), false) {
   choose_formats();
+}
+
+int Lowering::nominal_rows(Rows rows) const {
+  if (!target_.deterministic) return capacity(rows);
+  return rows == Rows::outputs || plan_.shape.decoding ? 1 : kNominalPromptTokens;
+}
+
+// It must not follow the context either.
+int Lowering::nominal_depth() const {
+  constexpr int kAnyDepth = std::numeric_limits<int>::max();
+  if (!target_.deterministic) return plan_.shape.depth;
+  return plan_.shape.decoding && plan_.shape.depth <= kShortDepth ? kShortDepth : kAnyDepth;
 }
 
 // A value that only a product on matrix units reads is written as f16 at once, which saves converting it.

@@ -1,4 +1,7 @@
 // Turns a plan's ops into launches. This file keeps the books; the lower_*.cpp files choose the kernels.
+//
+// In deterministic mode a step's size sets only grids and working memory. Every choice of kernel, tile or constant is
+// made for Lowering::nominal_rows(), so all steps of one role run the very same pipelines.
 #pragma once
 
 #include <algorithm>
@@ -31,6 +34,7 @@ struct Target {
   Resident& resident;
   CacheShape cache;
   Precision precision;
+  bool deterministic;
   StepBuffers buffers;
   bool constant_time = false;
 };
@@ -73,10 +77,15 @@ class Lowering {
   int capacity(Rows rows) const {
     return std::max(rows == Rows::outputs ? plan_.shape.outputs : plan_.shape.tokens, 1);
   }
+  // The number of rows for which kernels and tiles are chosen, and likewise the depth.
+  int nominal_rows(Rows rows) const;
+  int nominal_depth() const;
   // Whether neighbouring tokens are likely to be of one sequence, as in a prompt.
-  bool is_in_runs() const { return plan_.shape.tokens > kFewTokens && !plan_.shape.decoding; }
+  bool is_in_runs() const { return nominal_rows(Rows::tokens) > kFewTokens && !plan_.shape.decoding; }
   // Whether there are enough rows for a dense product of it to work in tiles.
-  bool is_tiled(ValueId value) const { return plan_.capacity(value) > Tuning::most_matvec_tokens(tier()); }
+  bool is_tiled(ValueId value) const {
+    return nominal_rows(plan_.value(value).rows) > Tuning::most_matvec_tokens(tier());
+  }
 
   Format format_of(ValueId value) const;
   Place place_of(ValueId value);

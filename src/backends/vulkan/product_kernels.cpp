@@ -46,8 +46,8 @@ Launch tiled_launch(Lowering& lowering, const Operand& in, const ProductShape& s
     set_subgroup_matrix(launch, lowering.target().device.caps());
   }
   launch.bind("In", converted(lowering, in, format));
-  launch.set_grid(ceil_div(shape.tokens, tile.tokens), ceil_div(shape.rows, tile.rows),
-                  ceil_div(shape.groups, tile.split_groups));
+  launch.set_grid(ceil_div(static_cast<std::uint32_t>(lowering.capacity(in.rows)), tile.tokens),
+                  ceil_div(shape.rows, tile.rows), ceil_div(shape.groups, tile.split_groups));
   return launch;
 }
 

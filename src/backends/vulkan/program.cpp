@@ -217,6 +217,7 @@ Lowered lower_step(Context& context, const Plan& plan, Range step, Range host_st
       .resident = context.resident,
       .cache = context.cache,
       .precision = context.precision,
+      .deterministic = context.deterministic,
       .buffers = {.step = step, .remembered = context.remembered.range(), .results = context.steps.results()},
       .constant_time = context.constant_time,
   };

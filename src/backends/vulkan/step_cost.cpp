@@ -23,7 +23,8 @@ Effort effort_of(const Cost& cost, const Step& step) {
   const std::size_t rows =
       cost.rows == Rows::outputs ? step.outputs.size() : static_cast<std::size_t>(step.token_count());
   // For experts, what evenly spread choices would touch.
-  const double share = 1 - std::pow(1 - cost.share_per_row, static_cast<double>(rows));
+  const auto count = static_cast<double>(rows);
+  const double share = cost.rows_apart ? count * cost.share_per_row : 1 - std::pow(1 - cost.share_per_row, count);
   Effort effort{.bytes = static_cast<std::uint64_t>(share * static_cast<double>(cost.weight_bytes)),
                 .flops = cost.flops_per_row * rows};
   for (const Span& span : step.spans) {
@@ -40,7 +41,8 @@ std::vector<Cost> summed_costs(std::span<const Launch> launches) {
   for (const Launch& launch : launches) {
     const Cost& cost = launch.cost;
     const auto sum = std::ranges::find_if(sums, [&](const Cost& other) {
-      return other.rows == cost.rows && other.share_per_row == cost.share_per_row && other.window == cost.window;
+      return other.rows == cost.rows && other.share_per_row == cost.share_per_row &&
+             other.rows_apart == cost.rows_apart && other.window == cost.window;
     });
     if (sum == sums.end()) {
       sums.push_back(cost);

@@ -18,10 +18,17 @@ Chosen<Tile> Tuning::choose(std::string choice, const std::vector<Tile>& tiles) 
     for (const Tile& tile : tiles) names.push_back(describe(tile));
     return {tiles[std::min(trial_->index, tiles.size() - 1)], std::move(choice)};
   }
-  const std::string* const winner = winners_.find(choice);
+  const std::string* const winner = stored_ == Stored::used ? winners_.find(choice) : nullptr;
   const auto found =
       std::ranges::find_if(tiles, [&](const Tile& tile) { return winner == nullptr || describe(tile) == *winner; });
   return {found == tiles.end() ? tiles.front() : *found, std::move(choice)};
+}
+
+std::string Tuning::fingerprint() const {
+  if (stored_ == Stored::ignored || winners_.tiles().empty()) return "default";
+  std::string all;
+  for (const auto& [choice, tile] : winners_.tiles()) all += fmt::format("{}\n{}\n", choice, tile);
+  return fmt::format("{:016x}", std::hash<std::string>{}(all));
 }
 
 Chosen<MatvecTile> Tuning::matvec(const ProductShape& shape) const {

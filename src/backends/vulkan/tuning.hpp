@@ -26,8 +26,13 @@ struct Trial {
 
 class Tuning {
  public:
-  Tuning(const Capabilities& caps, std::optional<std::size_t> forced_index)
-      : caps_(caps), winners_(caps), forced_index_(forced_index) {}
+  enum class Stored : std::uint8_t { used, ignored };
+
+  Tuning(const Capabilities& caps, std::optional<std::size_t> forced_index, Stored stored = Stored::used)
+      : caps_(caps), winners_(caps), forced_index_(forced_index), stored_(stored) {}
+
+  // As Platform::tuning.
+  std::string fingerprint() const;
 
   Chosen<MatvecTile> matvec(const ProductShape& shape) const;
   Chosen<MatmulTile> matmul(const ProductShape& shape, Tier tier) const;
@@ -60,6 +65,7 @@ class Tuning {
   const Capabilities& caps_;
   Winners winners_;
   std::optional<std::size_t> forced_index_;  // for tests
+  Stored stored_;
   Trial* trial_ = nullptr;
 };
 

@@ -17,6 +17,16 @@ class VulkanBackend final : public Backend {
     return fmt::format("{}, {} tier", context_.device.caps().info.name, name_of(context_.device.tier()));
   }
 
+  // The default tiles follow from the number of cores, which cards of one name need not share.
+  Platform platform() const override {
+    const Capabilities& caps = context_.device.caps();
+    return {.device = caps.info.name + (caps.reports_cores ? fmt::format(", {} cores", caps.cores) : ""),
+            .driver = caps.info.driver,
+            .tier = std::string(name_of(context_.device.tier())),
+            .tuning = context_.tuning.fingerprint(),
+            .cache_type = context_.precision == Precision::fast ? "f16" : "f32"};
+  }
+
   void prepare(std::span<const Plan> soon, std::span<const Plan> later) override {
     guarded([&] { vulkan::prepare(context_, soon, later); });
   }

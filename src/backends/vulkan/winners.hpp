@@ -16,9 +16,12 @@ namespace scoria::vulkan {
 
 class Winners {
  public:
+  using Tiles = std::map<std::string, std::string>;
+
   // A file that cannot be read gives a warning, and no winners.
   explicit Winners(const Capabilities& caps);
 
+  const Tiles& tiles() const { return tiles_; }
   // Null if there is none.
   const std::string* find(const std::string& choice) const;
   // Whether it was set by this process.
@@ -29,8 +32,6 @@ class Winners {
   void save() const;
 
  private:
-  using Tiles = std::map<std::string, std::string>;
-
   Tiles read() const;
 
   std::string device_;

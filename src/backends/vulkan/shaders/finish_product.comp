@@ -20,7 +20,7 @@ void main() {
   Operands operands = operands_of(token, row);
   vec4 sum = vec4(0);
   [[unroll]] for (uint split = 0; split < SPLITS; ++split) {
-    sum += pieces[((split * TOKENS + token) * row_stride(ROWS_0 + ROWS_1 + ROWS_2) + push.first_row + row) / 4];
+    sum += pieces[((split * rows_given_by(TOKENS) + token) * row_stride(ROWS_0 + ROWS_1 + ROWS_2) + push.first_row + row) / 4];
   }
   finish(row, sum, operands);
 }

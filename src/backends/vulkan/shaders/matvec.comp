@@ -5,6 +5,12 @@
 // With TOKENS == 1, workgroup y takes token y.
 #version 460
 #include "include/common.glsl"
+
+// The grid is transposed. Workgroups that read the same weights then start together, and share them in the GPU's cache.
+layout(constant_id = 110) const bool TOKENS_FIRST = false;
+#undef workgroup
+#define workgroup (TOKENS_FIRST ? workgroup_in_grid.yxz : workgroup_in_grid)
+
 #include "include/step.glsl"
 #include "include/weights.glsl"
 #include "include/reduce.glsl"
@@ -31,7 +37,7 @@ void main() {
   bool finishes = finished_token < tokens && finished_row < own_rows();
   Operands operands;
   if (finishes) operands = operands_of(first_token + finished_token, finished_row);
-  if (ARRIVES) await_arrival();
+  if (ARRIVES) await_arrival(TOKENS_FIRST ? first_token : 0);
   multiply(first_token, tokens);
   if (finishes) finish(finished_row, finished_quad(), operands);
 }

@@ -15,15 +15,16 @@ const uint OWN_ARRIVING = (ARRIVING_QUADS + THREADS - 1) / THREADS;
 shared vec4 arrived[ARRIVING_QUADS];
 
 // The whole workgroup calls it.
-void await_arrival() {
+void await_arrival(uint row) {
+  uint start = row * ARRIVING_QUADS;
   vec4 scaled[OWN_ARRIVING];
   vec4 before[OWN_ARRIVING];
   float squares = 0;
   [[unroll]] for (uint i = 0; i < OWN_ARRIVING; ++i) {
     uint quad = min(i * THREADS + thread, COLS / 4 - 1);
-    vec4 branch = inputs[quad];
+    vec4 branch = inputs[start + quad];
     scaled[i] = branch * branch_scale[quad];
-    before[i] = stream[quad];
+    before[i] = stream[start + quad];
     squares += i * THREADS + thread < COLS / 4 ? dot(branch, branch) : 0;
   }
   float factor = inversesqrt(workgroup_sum(squares) / float(COLS) + BRANCH_EPS);
@@ -31,7 +32,7 @@ void await_arrival() {
     uint quad = i * THREADS + thread;
     if (quad >= ARRIVING_QUADS) continue;
     arrived[quad] = is_padding(quad) ? vec4(0) : before[i] + factor * scaled[i];
-    if (workgroup.x == 0) new_stream[quad] = arrived[quad];
+    if (workgroup.x == 0) new_stream[start + quad] = arrived[quad];
   }
   barrier();
 }

@@ -15,7 +15,8 @@ layout(push_constant) uniform Push {
 } push;
 
 #define thread gl_LocalInvocationID.x
-#define workgroup (gl_WorkGroupID + push.first_workgroup)
+#define workgroup_in_grid (gl_WorkGroupID + push.first_workgroup)
+#define workgroup workgroup_in_grid
 
 // Rows of values are padded to whole groups of 32 numbers. The padding holds anything.
 uint row_stride(uint cols) {

@@ -37,6 +37,10 @@ uint row_count() {
   return (PER_OUTPUT ? step.output_count : step.token_count) * ROWS_PER_TOKEN;
 }
 
+// In place of a constant number of rows, so that one pipeline serves steps of any size. Host twin: lower_product.cpp.
+const uint ROWS_OF_STEP = 0xFFFFFFFF;
+#define rows_given_by(constant) (constant == ROWS_OF_STEP ? row_count() : constant)
+
 // Consecutive tokens of one sequence.
 struct Stretch {
   uint first_row;

@@ -42,5 +42,5 @@ uint input_row(uint token) {
 }
 
 uint result_row(uint token) {
-  return workgroup.z * SPLIT_ROWS + row_of(token);
+  return workgroup.z * rows_given_by(SPLIT_ROWS) + row_of(token);
 }
