@@ -47,6 +47,9 @@ void check_options(const BenchmarkOptions& options, const Device& device) {
   if (options.tune_seconds && !device.is_gpu) {
     fail(ErrorKind::invalid_argument, "There is nothing to tune on the CPU. Leave out --tune, or choose a GPU.");
   }
+  if (options.tune_seconds && device.deterministic) {
+    fail(ErrorKind::invalid_argument, "--deterministic always takes the default tiles. Leave out it or --tune.");
+  }
   const int most = std::min(kMaxStepOutputs, options.chunk.value_or(kMaxStepOutputs));
   for (const int sequences : options.sequences) {
     if (sequences > most) {

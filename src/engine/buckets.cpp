@@ -48,6 +48,15 @@ StepShape bucket_for(const Step& step, int context) {
           .decoding = decoding};
 }
 
+// The kernels for a prompt are the same at any size, so smaller buckets would only be more programs.
+StepShape bucket_by_role(const Step& step, int context) {
+  StepShape shape = bucket_for(step, context);
+  if (!step.generated)
+    return {.tokens = std::max(shape.tokens, kPageTokens), .outputs = shape.outputs, .depth = context};
+  shape.decoding = true;
+  return shape;
+}
+
 int tokens_for_step(int tokens) {
   const int half = token_bucket(tokens) / 2;  // the bucket below
   return half - token_bucket(tokens - half) >= kStepCost ? half : tokens;

@@ -12,6 +12,10 @@ constexpr int kLongChunk = 1024;
 
 }  // namespace
 
+int CacheLayout::chunk_for(int wanted) const {
+  return by_role ? round_up(wanted, kPageTokens) : wanted;
+}
+
 PerPool<int> CacheLayout::page_quota(int positions) const {
   const int all = pages_for(positions);
   const int in_flight = step_tokens < kLongChunk ? 2 * step_tokens : step_tokens;
@@ -32,6 +36,11 @@ int CacheLayout::first_visible(int position) const {
 
 int CacheLayout::rope_shift(int positions) const {
   return positions > long_rope_after ? long_rope_after : 0;
+}
+
+// A reply that grows into the other angles is computed again up to there, which is far faster as a prompt.
+int CacheLayout::prompt_end(int given, int positions) const {
+  return std::max(given, rope_shift(positions) + 1);
 }
 
 }  // namespace scoria

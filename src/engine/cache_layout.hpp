@@ -18,7 +18,12 @@ struct CacheLayout {
   int context = 0;
   int long_rope_after = 0;           // as in Model
   int step_tokens = kCpuStepTokens;  // the most in one step; up to kMaxStepTokens
-  bool deterministic = false;        // as in EngineOptions
+  // For a back end that chooses its arithmetic by a token's role: a step has one role, a prompt is cut only between
+  // pages, and nothing is reused in another role.
+  bool by_role = false;
+
+  // The least `step_tokens` from `wanted` up that can be had.
+  int chunk_for(int wanted) const;
 
   // The most pages that a sequence of `positions` holds at once.
   PerPool<int> page_quota(int positions) const;
@@ -34,6 +39,9 @@ struct CacheLayout {
 
   // For every span of a sequence that has `positions` to compute.
   int rope_shift(int positions) const;
+
+  // Where the role of a prompt ends in such a sequence, if its request gave `given` tokens.
+  int prompt_end(int given, int positions) const;
 };
 
 }  // namespace scoria

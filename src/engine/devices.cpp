@@ -84,6 +84,7 @@ Verdict check(const Candidate& candidate) {
   try {
     vulkan::Options options = candidate.gpu_options(selftest::kCache);
     options.stores_pipelines = false;  // the file is for the model's
+    options.deterministic = false;     // one verdict serves both modes
     const Tier tier = tier_in_use(candidate.choice, candidate.options);
     const selftest::Result result =
         selftest::quick_check(*make_backend(options), selftest::arithmetic_of(tier, options.precision));

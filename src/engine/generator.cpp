@@ -64,7 +64,9 @@ std::span<const TokenId> Generator::wait_and_sample_on_host(Ticket ticket) {
     const HostRow& row = rows[index];
     const auto own = std::span(logits).subspan((row.output - first) * vocabulary, vocabulary);
     TokenId& token = sampled_[row.output];
-    if (token != kNonFiniteLogits) token = row.given ? *row.given : row.sampler->draw(own, row.before);
+    // A GPU rounds its draw otherwise, so a near tie would go by whether logprobs were asked for.
+    const bool keeps_draw = !row.given && layout().by_role && row.sampler->only_scores();
+    if (token != kNonFiniteLogits && !keeps_draw) token = row.given ? *row.given : row.sampler->draw(own, row.before);
     scores[index] = row.sampler->score(own, token);
   });
   for (std::size_t index = 0; index < rows.size(); ++index) {

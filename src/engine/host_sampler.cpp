@@ -6,6 +6,7 @@
 #include "backends/cpu/constant_time_sampler.hpp"
 #include "backends/cpu/sampler.hpp"
 #include "base/error.hpp"
+#include "models/model.hpp"
 
 namespace scoria {
 namespace {
@@ -56,6 +57,13 @@ TokenId HostSampler::draw(std::span<const float> logits, std::span<const TokenId
   previous_ = draw_token(steered, sampling_.settings, before.last(penalized), static_cast<int>(before.size()));
   cpu::count_token(counts_, *previous_);
   return *previous_;
+}
+
+// A device suppresses the model's tokens by itself.
+bool HostSampler::only_scores() const {
+  const auto suppresses = [](const auto& entry) { return entry.second == kSuppressingBias; };
+  return !masks_ && !steering_.dictate && !steering_.reshape && steering_.presence_penalty == 0 &&
+         steering_.frequency_penalty == 0 && std::ranges::all_of(steering_.logit_bias, suppresses);
 }
 
 std::optional<TokenScore> HostSampler::score(std::span<const float> logits, TokenId token) const {

@@ -60,6 +60,9 @@ class HostSampler {
   TokenId draw(std::span<const float> logits, std::span<const TokenId> before);
   const std::exception_ptr& failure() const { return failure_; }
 
+  // Whether a device's sampler could draw in its place.
+  bool only_scores() const;
+
   // Nothing unless logprobs were asked for. Any number of threads may call it.
   std::optional<TokenScore> score(std::span<const float> logits, TokenId token) const;
 

@@ -45,14 +45,22 @@ CacheShape cache_for(const CacheLayout& layout, const LoadOptions& options) {
   return cache;
 }
 
-// The last chunk of a prompt, and an earlier one, which has no outputs.
+// The last chunk of a prompt, and an earlier one, which has no outputs. By role, replies have kernels of their own.
 std::vector<StepShape> largest_shapes(const CacheLayout& layout, int sequences, Logits logits) {
   const std::vector<TokenId> tokens(
       static_cast<std::size_t>(std::min<std::int64_t>(layout.step_tokens, std::int64_t{layout.context} * sequences)));
   Step step{.spans = {{.first_position = layout.context, .tokens = tokens}}};
-  const StepShape earlier = bucket_for(step, layout.context);
-  step.outputs.resize(logits == Logits::readable ? kMaxStepOutputs : std::min(sequences, kMaxStepOutputs));
-  return {bucket_for(step, layout.context), earlier};
+  const auto bucket = [&] { return (layout.by_role ? bucket_by_role : bucket_for)(step, layout.context); };
+  const StepShape earlier = bucket();
+  const int replies = std::min(sequences, kMaxStepOutputs);
+  step.outputs.resize(logits == Logits::readable ? kMaxStepOutputs : replies);
+  std::vector shapes{bucket(), earlier};
+  if (layout.by_role && logits != Logits::none) {
+    const Span reply{.first_position = layout.context, .tokens = std::span(tokens).first(1)};
+    step = {.spans = std::vector(replies, reply), .outputs = std::vector<Output>(replies), .generated = true};
+    shapes.push_back(bucket());
+  }
+  return shapes;
 }
 
 // 0 if there is none.
@@ -70,13 +78,21 @@ Placed load_with_layout(const Model& model, const Device& device, const CacheLay
   const auto open = [open = device.open, cache] { return open(cache); };
   std::vector<Segment> segments;
   segments.push_back({.backend = open(), .first_layer = 0, .end_layer = model.config().layers, .reopen = open});
-  return {Runner(model, std::move(segments), logits, largest_shapes(layout, cache.sequences, logits)), layout, cache};
+  std::vector<StepShape> largest = largest_shapes(layout, cache.sequences, logits);
+  // Logits that nobody reads let the head be fused otherwise.
+  if (device.deterministic && logits == Logits::sampled_only) logits = Logits::readable;
+  return {Runner(model, std::move(segments), logits, std::move(largest), layout.by_role), layout, cache};
 }
 
 // Halves the chunk until it fits, unless it was asked for. A back end counts before it loads, so an attempt is cheap.
 Placed load_on(const Device& device, const Model& model, Logits logits, const LoadOptions& options) {
   CacheLayout layout = cache_layout_of(model);
-  const int wanted = layout.step_tokens = choose_step_tokens(options.step_tokens, device);
+  layout.by_role = device.deterministic && device.is_gpu;  // the CPU has one arithmetic for all tokens
+  const int fewest = layout.chunk_for(kFewestStepTokens);
+  const int wanted = layout.step_tokens = layout.chunk_for(choose_step_tokens(options.step_tokens, device));
+  if (options.step_tokens.value_or(wanted) != wanted) {
+    log_info("Prompts run in chunks of {} tokens, since --deterministic cuts them only between pages.", wanted);
+  }
   std::string advice;  // for the longest chunk with which some context fits
   for (;; layout.step_tokens /= 2) {
     try {
@@ -93,7 +109,7 @@ Placed load_on(const Device& device, const Model& model, Logits logits, const Lo
       fail(ErrorKind::out_of_memory, "{} No context fits. Use a smaller model or quantization, or --backend cpu.",
            shortage.what());
     } catch (const Error& error) {
-      const bool can_shrink = device.is_gpu && !options.step_tokens && layout.step_tokens > kFewestStepTokens;
+      const bool can_shrink = device.is_gpu && !options.step_tokens && layout.step_tokens > fewest;
       if (error.kind() != ErrorKind::out_of_memory || !can_shrink) throw;
     }
   }

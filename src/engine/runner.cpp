@@ -22,8 +22,12 @@ bool cover_in_order(const std::vector<Segment>& segments, int layers) {
 
 }  // namespace
 
-Runner::Runner(Model model, std::vector<Segment> segments, Logits logits, std::vector<StepShape> largest)
-    : model_(std::move(model)), logits_(logits), largest_(std::move(largest)), segments_(std::move(segments)) {
+Runner::Runner(Model model, std::vector<Segment> segments, Logits logits, std::vector<StepShape> largest, bool by_role)
+    : model_(std::move(model)),
+      logits_(logits),
+      largest_(std::move(largest)),
+      by_role_(by_role),
+      segments_(std::move(segments)) {
   if (!cover_in_order(segments_, model_.config().layers)) {
     fail(ErrorKind::invalid_argument, "The segments must cover the model's {} layers in order.",
          model_.config().layers);
@@ -33,12 +37,12 @@ Runner::Runner(Model model, std::vector<Segment> segments, Logits logits, std::v
 
 void Runner::load() {
   constexpr std::array<TokenId, 1> kOneToken{};
-  const Step first{.spans = {{.tokens = kOneToken}}, .outputs = {Output{}}};
+  const Step first{.spans = {{.tokens = kOneToken}}, .outputs = {Output{}}, .generated = logits_ != Logits::none};
   for (const Segment& segment : segments_) {
     std::vector<Plan> later;
     later.reserve(largest_.size());
     for (const StepShape shape : largest_) later.push_back(plan_for(segment, shape));
-    segment.backend->prepare(std::array{plan_for(segment, bucket_for(first, model_.context()))}, later);
+    segment.backend->prepare(std::array{plan_for(segment, shape_for(first))}, later);
   }
   stages_for(first);
 }
@@ -134,7 +138,7 @@ std::vector<TunedKernel> Runner::tune(const Step& step, double seconds) {
   latest_ = nullptr;
   buckets_.clear();
   const Segment& segment = segments_.front();
-  const Plan plan = plan_for(segment, bucket_for(step, model_.context()));
+  const Plan plan = plan_for(segment, shape_for(step));
   return watching_health([&] { return segment.backend->tune(plan, step, seconds); });
 }
 
@@ -143,8 +147,12 @@ std::vector<float> Runner::read_result(RowRange rows) {
   return watching_health([&] { return latest_->program->read_rows(latest_->result, rows); });
 }
 
+StepShape Runner::shape_for(const Step& step) const {
+  return (by_role_ ? bucket_by_role : bucket_for)(step, model_.context());
+}
+
 std::vector<Runner::Stage>& Runner::stages_for(const Step& step) {
-  const StepShape shape = bucket_for(step, model_.context());
+  const StepShape shape = shape_for(step);
   if (const auto built = buckets_.find(shape); built != buckets_.end()) return built->second;
   std::vector<Stage> stages;
   stages.reserve(segments_.size());

@@ -28,9 +28,9 @@ enum class Logits : std::uint8_t { sampled_only, readable, none };
 class Runner {
  public:
   // Loads the weights, builds the decoding program and takes the memory for steps of the `largest` shapes, so that a
-  // lack of it shows now.
+  // lack of it shows now. `by_role` is as in CacheLayout.
   Runner(Model model, std::vector<Segment> segments, Logits logits = Logits::sampled_only,
-         std::vector<StepShape> largest = {});
+         std::vector<StepShape> largest = {}, bool by_role = false);
   Runner(Runner&&) noexcept = default;
   ~Runner();
 
@@ -69,6 +69,7 @@ class Runner {
   std::vector<float> read_result(RowRange rows);
   template <typename Action>
   auto watching_health(Action action);
+  StepShape shape_for(const Step& step) const;
   std::vector<Stage>& stages_for(const Step& step);
   Plan plan_for(const Segment& segment, StepShape shape) const;
   template <typename RunStage>
@@ -77,6 +78,7 @@ class Runner {
   Model model_;
   Logits logits_;
   std::vector<StepShape> largest_;
+  bool by_role_;
   std::vector<Segment> segments_;
   std::map<StepShape, std::vector<Stage>> buckets_;  // after segments_: programs must go before their back ends
   const Stage* latest_ = nullptr;

@@ -24,6 +24,7 @@ RequestId Scheduler::add(Request request) {
     fail(ErrorKind::invalid_argument, "A prompt of {} tokens with a reply of {} cannot run in a context of {}.",
          job.prompt(), max_tokens, layout_.context);
   }
+  job.given = job.prompt();
   job.limit = job.prompt() + std::min(max_tokens, layout_.context - job.prompt());
   if (job.request.host_sampler) job.request.run_ahead = 0;
   if (job.request.scores_prompt) job.to_score = job.prompt() - 1;
@@ -98,11 +99,25 @@ const Step* Scheduler::plan_step() {
   step_.outputs.clear();
   shares_of(planned_).clear();
 
+  // Roles that may not share a step take turns.
+  for (int tried = 0; tried < (layout_.by_role ? kRoles : 1); ++tried) {
+    turn_ = static_cast<Role>((static_cast<int>(turn_) + 1) % kRoles);
+    if (plan_rows() == 0) continue;
+    step_.generated = layout_.by_role && turn_ != Role::prompt;
+    ++planned_;
+    return &step_;
+  }
+  return nullptr;
+}
+
+// Fills the step, and returns its number of tokens.
+int Scheduler::plan_rows() {
   const int room = room_in_step();
   int rows = 0;
   const auto plan_all = [&](Stage stage, int end_row) {
     for (Sequence* sequence : running_) {
-      if (rows < end_row && stage_of(*sequence) == stage) rows += plan_span(*sequence, rows, end_row - rows);
+      if (rows == end_row || !has_turn(*sequence) || stage_of(*sequence) != stage) continue;
+      rows += plan_span(*sequence, rows, end_row - rows);
     }
   };
   // Short prompts overtake long ones, but leave them half of the room that the replies do.
@@ -110,14 +125,12 @@ const Step* Scheduler::plan_step() {
   plan_all(Stage::reply, room);
   plan_all(Stage::short_prompt, std::ranges::any_of(running_, is_long) ? (rows + room) / 2 : room);
   plan_all(Stage::long_prompt, room);
-  if (rows == 0) return nullptr;
-  ++planned_;
-  return &step_;
+  return rows;
 }
 
 Scheduler::Stage Scheduler::stage_of(const Sequence& sequence) const {
   const int left = sequence.length() - sequence.cache.size();
-  if (left == 1) return Stage::reply;
+  if (layout_.by_role ? sequence.cache.role() != Role::prompt : left == 1) return Stage::reply;
   return left <= layout_.step_tokens ? Stage::short_prompt : Stage::long_prompt;
 }
 
@@ -128,7 +141,7 @@ int Scheduler::room_in_step() const {
   const int most = has_replies ? std::min(layout_.step_tokens, shortened) : layout_.step_tokens;
   int left = 0;
   for (const Sequence* sequence : running_) {
-    left += sequence->cache.span_end(sequence->length()) - sequence->cache.size();
+    if (has_turn(*sequence)) left += sequence->cache.span_end(sequence->length()) - sequence->cache.size();
     if (left >= most) return most;
   }
   const int taken = tokens_for_step(left);

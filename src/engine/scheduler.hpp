@@ -55,6 +55,9 @@ class Scheduler {
   void admit_waiting();
   void pause(Sequence& sequence);
 
+  int plan_rows();
+  bool has_turn(const Sequence& sequence) const { return !layout_.by_role || sequence.cache.role() == turn_; }
+
   enum class Stage : std::uint8_t { reply, short_prompt, long_prompt };
   Stage stage_of(const Sequence& sequence) const;
   int room_in_step() const;
@@ -73,6 +76,7 @@ class Scheduler {
   std::vector<Sequence*> running_;  // oldest first
   RequestId next_id_ = 1;
   std::uint64_t pauses_ = 0;
+  Role turn_ = Role::prompt;  // of the latest step, with CacheLayout::by_role
 
   std::uint64_t planned_ = 0;  // steps so far
   std::uint64_t completed_ = 0;

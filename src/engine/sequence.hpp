@@ -13,6 +13,7 @@ namespace scoria {
 struct Job {
   RequestId id = 0;
   Request request;            // after a pause, its prompt includes the reply so far
+  int given = 0;              // the length of its prompt as it arrived
   int limit = 0;              // the length at which prompt and reply together end
   std::optional<int> reused;  // of its prompt, when it first started
   int scored = 0;             // the logits of the positions [scored, to_score) have yet to reach the host
@@ -46,7 +47,8 @@ struct Sequence {
   std::span<const TokenId> slice(int begin, int end) const { return {tokens.begin() + begin, tokens.begin() + end}; }
 
   void resume(int position) {
-    cache.resume(position, {.prompt = job.prompt(), .length = length(), .positions = job.positions()});
+    cache.resume(position,
+                 {.given = job.given, .prompt = job.prompt(), .length = length(), .positions = job.positions()});
     completed = position;
   }
 

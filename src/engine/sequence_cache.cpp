@@ -13,6 +13,17 @@ SequenceCache::SequenceCache(int sequence, const CacheLayout& layout, PerPool<Pa
       live_{.slot = kStatesPerSequence * sequence},
       snapshot_{.slot = live_.slot + 1} {}
 
+Role SequenceCache::role() const {
+  if (size_ < prompt_end_) return Role::prompt;
+  return size_ < kShortDepth ? Role::shallow_reply : Role::deep_reply;
+}
+
+// The last page of a prompt is computed with what follows it missing, so only the same prompt may reuse it.
+int SequenceCache::in_same_roles(int common, int prompt_end) const {
+  if (!layout_->by_role || (prompt_end == prompt_end_ && common >= prompt_end)) return common;
+  return page_start(std::min({common, prompt_end, prompt_end_}));
+}
+
 int SequenceCache::resume_point(int common, int length) const {
   if (!has_angles_for(length)) return 0;
   int position = std::min(common, size_);
@@ -42,14 +53,24 @@ void SequenceCache::resume(int position, const Work& work) {
   rewind(position);
   quota_ = layout_->page_quota(work.positions);
   rope_shift_ = layout_->rope_shift(work.length);
-  next_snapshot_ = layout_->needs.recurrent ? choose_snapshot(work.prompt) : 0;
+  prompt_end_ = layout_->prompt_end(work.given, work.length);
+  next_snapshot_ = layout_->needs.recurrent ? choose_snapshot(layout_->by_role ? prompt_end_ : work.prompt) : 0;
 }
 
 int SequenceCache::choose_snapshot(int prompt) const {
-  const int ideal = std::max(prompt - kSnapshotMargin, size_);
-  if (ideal - snapshot_.positions < kWorthAStep) return 0;
+  const int latest = prompt - kSnapshotMargin;
+  const int ideal = std::max(layout_->by_role ? page_start(latest) : latest, size_);
+  const int worth_a_step = layout_->by_role ? kWorthAWideStep : kWorthAStep;
+  if (ideal - snapshot_.positions < worth_a_step) return 0;
   const int past_a_chunk = (ideal - size_) % layout_->step_tokens;  // between two chunks it costs nothing
-  return past_a_chunk < kWorthAStep ? ideal - past_a_chunk : ideal;
+  return past_a_chunk < worth_a_step ? ideal - past_a_chunk : ideal;
+}
+
+int SequenceCache::span_end(int end) const {
+  if (size_ < next_snapshot_) end = std::min(end, next_snapshot_);
+  if (!layout_->by_role) return end;
+  if (role() != Role::prompt) return std::min(end, size_ + 1);
+  return end < prompt_end_ ? page_start(end) : prompt_end_;
 }
 
 bool SequenceCache::has_room(int end, int position) const {

@@ -14,6 +14,12 @@ inline constexpr int kSnapshotMargin = kFewTokens;
 
 // A prompt gets an extra step for a snapshot only if that saves the next prompt this many tokens.
 inline constexpr int kWorthAStep = 32;
+// With CacheLayout::by_role, even the shortest step of a prompt runs the kernels for long ones.
+inline constexpr int kWorthAWideStep = 512;
+
+// Which arithmetic a token gets under CacheLayout::by_role. Attention splits the context only past kShortDepth.
+enum class Role : std::uint8_t { prompt, shallow_reply, deep_reply };
+inline constexpr int kRoles = 3;
 
 // Keeps the books of what a device holds for one sequence, once all spans made here have run: its pages, its recurrent
 // state, and the RoPE angles of both. It knows positions, not tokens.
@@ -29,6 +35,12 @@ class SequenceCache {
   std::span<const std::int32_t> pages(Pool pool) const { return pages_[pool].entries(); }
   int held(Pool pool) const { return pages_[pool].held(); }
 
+  // Of the next position.
+  Role role() const;
+
+  // How many of `common` positions have the bits here that they would get in a sequence whose prompt ends there.
+  int in_same_roles(int common, int prompt_end) const;
+
   // The latest position, up to `common`, from which a sequence with `length` positions to compute could go on.
   int resume_point(int common, int length) const;
 
@@ -42,6 +54,7 @@ class SequenceCache {
   bool has_angles_for(int length) const { return layout_->rope_shift(length) == rope_shift_; }
 
   struct Work {
+    int given;      // as in Job
     int prompt;     // how many of the positions a later prompt is likely to repeat
     int length;     // the positions whose tokens are known now
     int positions;  // the most that it will come to
@@ -51,7 +64,7 @@ class SequenceCache {
   void resume(int position, const Work& work);
 
   // Where the next span has to end, at `end` or sooner.
-  int span_end(int end) const { return size_ < next_snapshot_ && next_snapshot_ < end ? next_snapshot_ : end; }
+  int span_end(int end) const;
 
   // Whether a span up to `end` fits the quota, without the loss of a page that `position` or a later one reads. It
   // always does if `position` is the latest.
@@ -80,6 +93,7 @@ class SequenceCache {
   PerPool<int> quota_;
   int size_ = 0;
   int rope_shift_ = 0;
+  int prompt_end_ = 0;
 
   struct State {
     std::int32_t slot = 0;

@@ -55,11 +55,14 @@ Sequence* SequencePool::start(Job& job) {
 
 // Nothing if a better one is on its way. `spare` is the slot that the job gets otherwise.
 std::optional<SequencePool::Source> SequencePool::best_source(const Job& job, Sequence& spare) {
-  Source best{&spare, spare.cache.resume_point(common_prefix(spare, job), job.prompt()), true};
+  const int prompt_end = layout_->prompt_end(job.given, job.prompt());
+  const int in_spare = spare.cache.in_same_roles(common_prefix(spare, job), prompt_end);
+  Source best{&spare, spare.cache.resume_point(in_spare, job.prompt()), true};
   int coming = 0;
   for (Sequence& sequence : sequences_) {
-    const int common = common_prefix(sequence, job);
-    const bool in_place = !sequence.running && is_next_turn(sequence, common);
+    const int same_tokens = common_prefix(sequence, job);
+    const int common = sequence.cache.in_same_roles(same_tokens, prompt_end);
+    const bool in_place = !sequence.running && is_next_turn(sequence, same_tokens);
     const int positions = in_place ? sequence.cache.resume_point(common, job.prompt())
                                    : sequence.cache.lending_point(common, job.prompt());
     if (in_place && !sequence.idle()) {

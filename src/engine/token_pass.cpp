@@ -27,7 +27,8 @@ void TokenPass::skip_to(int end, int chunk) {
 
 std::vector<float> TokenPass::next_logits(int chunk) {
   if (position_ == chunk_end_) chunk_end_ = end_of_chunk(chunk, sequence_.length());
-  Step step{.spans = {sequence_.span(chunk_begin_, chunk_end_)}};
+  Step step{.spans = {sequence_.span(chunk_begin_, chunk_end_)},
+            .generated = chunk == 1 && chunk_end_ - chunk_begin_ == 1};
   for (; position_ < chunk_end_ && step.outputs.size() < kMaxStepOutputs; ++position_) {
     step.outputs.push_back({.row = position_ - chunk_begin_});
   }

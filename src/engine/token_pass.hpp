@@ -26,6 +26,7 @@ class TokenPass {
 
   // Of the next 1 to kMaxStepOutputs positions: [positions, vocabulary]. Needs Logits::readable. A `chunk` above
   // kMaxStepOutputs runs again for each group of outputs, so it is only of use to test the kernels of long steps.
+  // A `chunk` of 1 runs as a reply does.
   std::vector<float> next_logits(int chunk = kMaxStepOutputs);
 
  private:

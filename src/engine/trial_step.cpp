@@ -21,6 +21,7 @@ TrialStep::TrialStep(Generator& generator, const Work& work, const Sampling& sam
     sequences_.emplace_back(generator.layout(), slot, tokens_.back());
   }
   step_ = step_across(sequences_, work.depth, end, sampling.settings);
+  step_.generated = work.tokens == 1;
   if (sampling.settings.repeat_penalty == 1) return;
   for (std::size_t slot = 0; slot < tokens_.size(); ++slot) {
     step_.outputs[slot].recent = std::span(tokens_[slot]).last(std::min(end, sampling.penalty_length));

@@ -204,12 +204,14 @@ class Traffic {
 };
 
 // Requests arrive and are cancelled at random, in a cache that cannot hold them all.
-TEST(RandomTraffic, EverySpanReadsItsOwnPrefix) {
+void expect_plain_replies_in_traffic(bool by_role, unsigned seeds, int least_resumed_states) {
   int resumed_states = 0;
   std::uint64_t pauses = 0;
-  for (unsigned seed = 0; seed < 600; ++seed) {
+  for (unsigned seed = 0; seed < seeds; ++seed) {
     SCOPED_TRACE(seed);
     Traffic traffic(seed);
+    traffic.layout.by_role = by_role;
+    traffic.layout.step_tokens = traffic.layout.chunk_for(traffic.layout.step_tokens);
     const bool is_crowded = seed % 3 == 0;
     if (is_crowded) traffic.layout.context = 900;
     CacheShape shape = traffic.layout.shape(traffic.between(1, 4) + (is_crowded ? 3 : 0));
@@ -239,8 +241,16 @@ TEST(RandomTraffic, EverySpanReadsItsOwnPrefix) {
     rig.scheduler.reset();
     for (const Pool pool : kPools) ASSERT_EQ(rig.scheduler.free_pages(pool), shape.pages[pool]);
   }
-  EXPECT_GT(resumed_states, 100) << "the traffic no longer tests reuse";
-  EXPECT_GT(pauses, 100) << "the traffic no longer fills the cache";
+  EXPECT_GT(resumed_states, least_resumed_states) << "the traffic no longer tests reuse";
+  EXPECT_GT(pauses, seeds / 6) << "the traffic no longer fills the cache";
+}
+
+TEST(RandomTraffic, EverySpanReadsItsOwnPrefix) {
+  expect_plain_replies_in_traffic(false, 600, 100);
+}
+
+TEST(RandomTraffic, ByRoleEveryTokenGetsTheArithmeticOfAColdRun) {
+  expect_plain_replies_in_traffic(true, 300, 0);
 }
 
 TEST(RandomTraffic, AChatReusesAsMuchOnEveryDevice) {

@@ -7,6 +7,7 @@
 
 #include "backends/cpu/cpu_backend.hpp"
 #include "engine/complete_from_cache.hpp"
+#include "engine/host_sampler.hpp"
 #include "engine/load.hpp"
 #include "engine/prefix_device.hpp"
 #include "engine/scripted_backend.hpp"
@@ -234,6 +235,25 @@ TEST(Generator, MovesToTheReplacementOfADeviceThatFailsItsSelfCheck) {
     EXPECT_EQ(load_generator(TinyModel().checkpoint(), device, 100).complete({.prompt = {1}, .max_tokens = 2}),
               (Tokens{'a', 'b'}));
   }
+}
+
+// Only the device suppresses the likeliest token here, which tells the two draws apart.
+TEST(Generator, ByRoleTheDeviceDrawsUnlessTheHostSteers) {
+  const TinyModel tiny;
+  const Request request{.prompt = {1, 2, 3}, .max_tokens = 1};
+  const Tokens likeliest = on_cpu(tiny).complete(request);
+  Device device = select_device({.backend = EngineOptions::Backend::cpu, .deterministic = true});
+  device.is_gpu = true;
+  Generator generator =
+      load_generator(tiny.checkpoint(), device, kContext, Logits::readable, {.suppressed_tokens = likeliest});
+  const auto steered = [&](const Steering& steering) {
+    Request own = request;
+    own.host_sampler = std::make_shared<HostSampler>(own.sampling, steering, nullptr);
+    return generator.complete(own);
+  };
+  EXPECT_NE(generator.complete(request), likeliest);
+  EXPECT_EQ(steered({.top_logprobs = 1}), generator.complete(request));
+  EXPECT_EQ(steered({.presence_penalty = 1, .top_logprobs = 1}), likeliest);
 }
 
 TEST(Generator, RefusesATokenThatTheModelLacks) {

@@ -21,14 +21,25 @@ struct Prefix {
   int rope_shift = 0;
   std::uint64_t hash = 1;
 
-  Prefix then(TokenId token) const {
-    const std::uint64_t mixed = (hash + static_cast<std::uint64_t>(token)) * 0x9E3779B97F4A7C15U;
+  Prefix then(TokenId token, int arithmetic = 0) const {
+    const std::uint64_t mixed =
+        (hash + static_cast<std::uint64_t>(token + std::int64_t{256} * arithmetic)) * 0x9E3779B97F4A7C15U;
     return {.length = length + 1, .rope_shift = rope_shift, .hash = mixed ^ (mixed >> 29)};
   }
   TokenId next_token() const { return static_cast<TokenId>(((hash >> 8) + rope_shift) % 200); }
 
   bool operator==(const Prefix&) const = default;
 };
+
+// These name all that a GPU's rounding may depend on under CacheLayout::by_role.
+inline int reply_arithmetic(int depth) {
+  return depth <= kShortDepth ? -1 : -2;
+}
+
+inline int prompt_arithmetic(int position, int span_begin, int span_end) {
+  const int tile = position - (position - span_begin) % kPageTokens;
+  return tile * (kPageTokens + 1) + std::min(kPageTokens, span_end - tile);
+}
 
 class PrefixDevice {
  public:
@@ -38,6 +49,7 @@ class PrefixDevice {
   }
 
   std::function<TokenId(const Prefix&)> next = &Prefix::next_token;
+  bool by_role = false;
   std::vector<Prefix> rows;  // of the latest step: each token with all before it
 
   std::vector<TokenId> run(const Step& step) {
@@ -48,7 +60,8 @@ class PrefixDevice {
       for (const std::int32_t slot : std::set{span.state_in, span.state_out}) {
         require(!needs_.recurrent || slots.insert(slot).second, span, "shares a slot of state");
       }
-      write(span);
+      require(!step.generated || span.tokens.size() == 1, span, "has several generated tokens");
+      write(step, span);
       span_of_row.resize(rows.size(), &span);
     }
     // Only now: a device writes all of a step's keys before it reads any.
@@ -91,12 +104,20 @@ class PrefixDevice {
     return cell(span, needs_.whole ? Pool::whole : Pool::window, span.first_position - 1).after;
   }
 
-  void write(const Span& span) {
+  int arithmetic_at(const Step& step, const Span& span, int position) const {
+    if (!by_role) return 0;
+    if (step.generated)
+      return reply_arithmetic(std::ranges::max(step.spans, {}, &Span::first_position).first_position + 1);
+    return prompt_arithmetic(position, span.first_position, span.first_position + static_cast<int>(span.tokens.size()));
+  }
+
+  void write(const Step& step, const Span& span) {
     Prefix prefix = prefix_before(span);
     require(prefix.length == span.first_position, span, "continues from another position");
     require(prefix.rope_shift == span.rope_shift, span, "continues from other angles");
     for (const TokenId token : span.tokens) {
-      const Prefix after = prefix.then(token == kPendingToken ? std::max(0, sampled(span, prefix.length)) : token);
+      const Prefix after = prefix.then(token == kPendingToken ? std::max(0, sampled(span, prefix.length)) : token,
+                                       arithmetic_at(step, span, prefix.length));
       for (const Pool pool : kPools) {
         if (uses(pool)) cell(span, pool, prefix.length) = {.before = prefix, .after = after};
       }

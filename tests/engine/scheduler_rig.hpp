@@ -13,14 +13,28 @@ namespace scoria::test {
 
 using Tokens = std::vector<TokenId>;
 
+inline Tokens operator+(Tokens first, const Tokens& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 // The reply of a PrefixDevice, with no cache and no scheduler.
 inline Tokens plain_reply(const Request& request, const CacheLayout& layout) {
-  Prefix prefix;
-  for (const TokenId token : request.prompt) prefix = prefix.then(token);
+  const auto as_prompt = [&](const Tokens& tokens) {
+    Prefix prefix;
+    for (const TokenId token : tokens) {
+      prefix =
+          prefix.then(token, layout.by_role ? prompt_arithmetic(prefix.length, 0, static_cast<int>(tokens.size())) : 0);
+    }
+    return prefix;
+  };
+  Prefix prefix = as_prompt(request.prompt);
   Tokens reply;
   while (std::ssize(reply) < request.max_tokens && prefix.length < layout.context) {
+    if (prefix.length == layout.long_rope_after + 1) prefix = as_prompt(request.prompt + reply);
     if (prefix.length > layout.long_rope_after) prefix.rope_shift = layout.long_rope_after;
-    prefix = prefix.then(reply.emplace_back(prefix.next_token()));
+    reply.push_back(prefix.next_token());
+    prefix = prefix.then(reply.back(), layout.by_role ? reply_arithmetic(prefix.length + 1) : 0);
     if (std::ranges::count(request.stop_tokens, reply.back()) > 0) break;
   }
   return reply;
@@ -30,11 +44,6 @@ inline Tokens counting(int count, TokenId first = 0) {
   Tokens tokens(count);
   std::iota(tokens.begin(), tokens.end(), first);
   return tokens;
-}
-
-inline Tokens operator+(Tokens first, const Tokens& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
 }
 
 struct Outcome {
@@ -47,7 +56,9 @@ struct Outcome {
 class Rig {
  public:
   Rig(const CacheLayout& layout, const CacheShape& cache, int depth)
-      : device(layout.needs, cache), scheduler(layout, cache), depth_(depth) {}
+      : device(layout.needs, cache), scheduler(layout, cache), depth_(depth) {
+    device.by_role = layout.by_role;
+  }
   explicit Rig(const CacheLayout& layout, int depth = kMaxQueuedSteps) : Rig(layout, layout.shape(1), depth) {}
 
   void advance() {

@@ -26,6 +26,7 @@ class Engine:
     folder: Path  # for prompts, results and SCORIA_HOME
     backend: str = "cpu"
     tier: str | None = None  # None runs in exact precision
+    deterministic: bool = False
 
     def __str__(self) -> str:
         return f"{self.backend} {self.tier or 'exact'}"
@@ -63,6 +64,7 @@ class Engine:
     def _run(self, model: Path, prompts: Sequence[Prompt], **flags: object) -> subprocess.CompletedProcess[str]:
         (self.folder / "prompts").write_text("".join(" ".join(map(str, prompt)) + "\n" for prompt in prompts))
         flags |= {"backend": self.backend} | ({"tier": self.tier} if self.tier else {"precision": "exact"})
+        flags["deterministic"] = int(self.deterministic)
         return subprocess.run(
             [self.build_dir / "tests" / "scoria_logits", model, self.folder / "prompts", self.folder / "out"]
             + [word for name, value in flags.items() for word in (f"--{name}", str(value))],

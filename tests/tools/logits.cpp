@@ -2,6 +2,7 @@
 //
 //   scoria_logits MODEL PROMPTS OUT [--backend B] [--device N] [--tier T] [--precision P] [--context N] [--threads N]
 //                 [--mode prefill|decode|greedy] [--chunk N] [--prefix N] [--tokens N] [--steps FILE]
+//                 [--deterministic 0|1]
 //
 // PROMPTS is a text file with one prompt a line, as token ids between spaces. OUT gets, prompt after prompt:
 //   prefill  f32 [positions, vocabulary]: every position, computed in chunks of --chunk tokens (512)
@@ -71,7 +72,8 @@ EngineOptions engine_options(Flags& flags) {
           .tier = flags.text("--tier"),
           .precision = flags.choice<Digits>("--precision", {{"fast", Digits::fast}, {"exact", Digits::exact}}),
           .context = flags.number("--context"),
-          .threads = flags.number("--threads")};
+          .threads = flags.number("--threads"),
+          .deterministic = flags.number("--deterministic") == 1};
 }
 
 using Lines = std::vector<std::vector<std::int32_t>>;
