@@ -5,10 +5,13 @@
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/thread_pool.hpp"
 #include "cli/commands.hpp"
 #include "cli/inference_flags.hpp"
 #include "cli/json_output.hpp"
+#include "cli/model_argument.hpp"
 #include "cli/terminal.hpp"
+#include "engine/determinism_check.hpp"
 #include "engine/device_choice.hpp"
 #include "engine/devices.hpp"
 
@@ -59,6 +62,20 @@ void print_line(const Round& round, const selftest::Result& result) {
   if (!result.passed()) print_result(fmt::format("     {}\n     {}\n", result.detail, fmt::join(result.kernels, "; ")));
 }
 
+void print_line(const Round& round, const Repetition& result) {
+  print_result(fmt::format("{:<4} {:<8} {:<36} {} tokens cached\n", result.fault.empty() ? "ok" : "FAIL", round.name,
+                           result.name, result.cached_tokens));
+  if (!result.fault.empty()) print_result(fmt::format("     {}\n", result.fault));
+}
+
+Json to_json(const Round& round, const Repetition& result) {
+  return {{"tier", round.name},
+          {"name", result.name},
+          {"passed", result.fault.empty()},
+          {"detail", result.fault},
+          {"cached_tokens", result.cached_tokens}};
+}
+
 // An infinite error becomes null.
 Json to_json(const Round& round, const selftest::Result& result) {
   return {{"tier", round.name},    {"name", result.name},     {"passed", result.passed()}, {"error", result.error},
@@ -69,15 +86,23 @@ class SelftestCommand final : public Command {
  public:
   Parameters parameters() override {
     return Parameters{{"FILTER", &filter_, "Run only the cases whose name contains this"}} + device_.parameters() +
-           Parameters{{"--json", &json_, "Print JSON"}};
+           Parameters{
+               {"--determinism", &model_, "Check instead that --deterministic keeps this model's logits bit-equal"},
+               {"--json", &json_, "Print JSON"}};
   }
 
   void run() override {
-    if (filter_ && selftest::case_names(*filter_).empty()) {
+    if (filter_ && !model_ && selftest::case_names(*filter_).empty()) {
       fail(ErrorKind::invalid_argument, "No case's name contains {}. Try product, attention or sampler.",
            in_quotes(*filter_));
     }
-    for (const Round& round : rounds_for(EngineFlags{.device = device_}.options())) run_round(round);
+    for (const Round& round : rounds_for(EngineFlags{.device = device_}.options())) {
+      if (model_) {
+        repeat_requests(round);
+      } else {
+        run_round(round);
+      }
+    }
     if (json_) print_json({{"passed", failures_ == 0}, {"results", results_}});
     if (failures_ > 0) {
       fail(ErrorKind::device, "{} of {} checks failed. Update the driver, or use a --tier or --backend that passes.",
@@ -104,7 +129,25 @@ class SelftestCommand final : public Command {
     selftest::run_named({.make_backend = open, .arithmetic = round.arithmetic}, names, report);
   }
 
+  void repeat_requests(const Round& round) {
+    const Checkpoint checkpoint{ModelFiles(ModelArgument{model_.value()}.locate())};
+    EngineOptions options = round.options;
+    options.deterministic = true;
+    const Device device = select_unchecked_device(options);
+    options.threads = options.threads.value_or(available_threads()) == 3 ? 2 : 3;
+    const auto report = [&](const Repetition& result) {
+      results_.push_back(to_json(round, result));
+      failures_ += result.fault.empty() ? 0 : 1;
+      if (!json_) print_line(round, result);
+    };
+    if (check_determinism(checkpoint, device, select_unchecked_device(options), filter_.value_or(""), report) == 0) {
+      fail(ErrorKind::invalid_argument, "No circumstance's name contains {}. Try cached, beside or chunks.",
+           in_quotes(filter_.value_or("")));
+    }
+  }
+
   std::optional<std::string> filter_;
+  std::optional<std::string> model_;
   DeviceFlags device_;
   bool json_ = false;
 
