@@ -65,7 +65,7 @@ Paths files_with_extension(const fs::path& folder, std::string_view extension) {
 
 Paths listed_shards(const fs::path& folder, const JsonFields& index) {
   const auto weight_map = index.object("weight_map");
-  if (!weight_map) index.reject("weight_map", "an object");
+  if (!weight_map || weight_map->json().empty()) index.reject("weight_map", "an object that lists the tensors");
   std::set<fs::path> shards;
   for (const auto& [tensor, shard] : weight_map->json().items()) {
     if (!shard.is_string() || shard.get_ref<const std::string&>().find('/') != std::string::npos) {

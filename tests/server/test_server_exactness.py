@@ -1,5 +1,6 @@
 """Replies through the server, against transformers on tiny random models."""
 
+import json
 import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -164,3 +165,19 @@ def test_a_second_turn_finds_the_first_despite_side_requests(serve, tmp_path, va
         assert text == text_of(reference.greedy_without_cache(model, history, 4))
         assert 392 <= cached <= 404
         assert ask(history, cache_prompt=False) == (text, 0)
+
+
+@pytest.mark.parametrize("backend", ["cpu", "vulkan"])
+def test_replies_that_shared_steps_and_a_prefix_replay_alone(serve, scoria, llama, backend):
+    start, *ends = prompts(5, 70)
+    bodies = [{"prompt": start + end, "max_tokens": 12, "temperature": 2, "ignore_eos": True} for end in ends]
+    flags = ("--backend", backend, "--deterministic", "--context", 256)
+    with serve(llama[1], *flags) as server, ThreadPoolExecutor(len(bodies)) as pool:
+        responses = list(pool.map(lambda body: server.http.post(COMPLETE, json=body), bodies))
+    cached = [response.json()["usage"]["prompt_tokens_details"]["cached_tokens"] for response in responses]
+    index = int(np.argmax(cached))
+    assert cached[index] == 64
+    replay = ("audit", "--replay", responses[index].headers["Scoria-Record-Id"], llama[1], json.dumps(bodies[index]))
+    result = scoria(*replay, "--json", env={"SCORIA_HOME": server.home})
+    assert json.loads(result.stdout)["text"] == responses[index].json()["choices"][0]["text"]
+    assert b"warning" not in result.stderr
