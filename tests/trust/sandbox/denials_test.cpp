@@ -331,6 +331,7 @@ TEST_F(Sandbox, ReportsAnEarlierThreadThatAnOldLandlockMisses) {
     EXPECT_THAT(enter({.landlock_abi = kAbiOfAllThreads - 1}),
                 testing::Pair(state("partial", true, false, false), testing::HasSubstr("other threads")));
     entered.set_value();
+    earlier.get();
   });
 }
 
