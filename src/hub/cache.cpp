@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <map>
 #include <set>
 
 #include "base/error.hpp"
@@ -83,6 +84,23 @@ std::optional<std::string> Cache::main_commit() const {
   return commit;
 }
 
+std::vector<std::string> Cache::commits() const {
+  const std::optional<std::string> main = main_commit();
+  if (!main) return {};
+  std::set<std::string> branches{*main};
+  for (const fs::path& ref : entries_below(folder_ / "refs")) branches.insert(first_word(ref));
+  std::multimap<fs::file_time_type, std::string, std::greater<>> others;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_ / "snapshots")) {
+    const std::string commit = entry.path().filename().string();
+    if (is_sha1(commit) && entry.is_directory() && !branches.contains(commit)) {
+      others.emplace(entry.last_write_time(), commit);
+    }
+  }
+  std::vector<std::string> commits{*main};
+  for (const auto& [time, commit] : others) commits.push_back(commit);
+  return commits;
+}
+
 void Cache::set_main_commit(const std::string& commit) const {
   if (main_commit() == commit) return;  // a complete cache may be read-only
   write_whole(folder_ / "refs" / "main", commit);
@@ -107,6 +125,12 @@ std::vector<std::string> Cache::files(const std::string& commit) const {
     if (entry.is_regular_file()) paths.push_back(entry.path().lexically_relative(folder).generic_string());
   }
   return paths;
+}
+
+std::vector<std::string> Cache::files() const {
+  std::set<std::string> paths;
+  for (const std::string& commit : commits()) std::ranges::move(files(commit), std::inserter(paths, paths.end()));
+  return {paths.begin(), paths.end()};
 }
 
 bool Cache::has(const std::string& commit, const std::string& path) const {
@@ -147,6 +171,7 @@ std::uint64_t Cache::remove_all() const {
   refuse_during_download();
   std::uint64_t freed = 0;
   for (const fs::path& folder : {folder_ / "refs", folder_ / "snapshots", folder_ / "blobs", folder_}) {
+    if (folder != folder_ && fs::is_symlink(folder)) continue;  // what it leads to may be others' too
     for (const fs::path& entry : entries_below(folder)) freed += remove_entry(entry);
   }
   fs::remove_all(folder_);

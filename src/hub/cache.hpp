@@ -27,12 +27,14 @@ class Cache {
   std::filesystem::path lock_file(const std::string& hash) const;
   std::filesystem::path snapshot(const std::string& commit) const;
 
-  // What the main branch was when last seen.
-  std::optional<std::string> main_commit() const;
+  // What the main branch was when last seen, and then its other versions here, the latest first. A model stays in the
+  // version that it was downloaded from.
+  std::vector<std::string> commits() const;
   void set_main_commit(const std::string& commit) const;
 
   // The paths that a snapshot holds, which may be only some of the repository's.
   std::vector<std::string> files(const std::string& commit) const;
+  std::vector<std::string> files() const;  // of all commits()
   bool has(const std::string& commit, const std::string& path) const;
   void add(const std::string& commit, const std::string& path, const std::string& hash) const;
 
@@ -48,6 +50,7 @@ class Cache {
   bool exists() const { return std::filesystem::exists(folder_); }
 
  private:
+  std::optional<std::string> main_commit() const;
   void refuse_during_download() const;
 
   std::filesystem::path folder_;

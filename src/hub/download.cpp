@@ -50,14 +50,14 @@ bool has_hash(const fs::path& path, const RemoteFile& file) {
 class Download {
  public:
   Download(const Remote& remote, const RemoteFile& file, const fs::path& blob, const ProgressCallback& on_progress)
-      : remote_(remote), file_(file), on_progress_(on_progress), partial_(blob, file.size) {}
+      : remote_(remote), file_(file), blob_(blob), on_progress_(on_progress), partial_(blob, file.size) {}
 
   void run() {
     const bool resumed = partial_.done() > 0;
     check_room();
-    if (fill_and_check()) return partial_.publish();
+    if (fill_and_publish()) return;
     // The fault may lie in the part that was there before.
-    if (resumed && fill_and_check()) return partial_.publish();
+    if (resumed && fill_and_publish()) return;
     fail_as_damaged();
   }
 
@@ -73,16 +73,21 @@ class Download {
     }
   }
 
-  bool fill_and_check() {
+  bool fill_and_publish() {
     try {
       fill();
     } catch (const RangeIgnored&) {
       partial_.make_one_piece();
       fill();
     }
-    if (has_hash(partial_.path(), file_)) return true;
-    partial_.clear();
-    return false;
+    const bool is_whole = has_hash(partial_.path(), file_);
+    // Where there are no locks, another run may have published the very file that this one has open.
+    if (fs::exists(blob_)) {
+      partial_.remove();
+      return true;
+    }
+    is_whole ? partial_.publish() : partial_.clear();
+    return is_whole;
   }
 
   // The first failure stops all connections.
@@ -174,6 +179,7 @@ class Download {
 
   const Remote& remote_;
   const RemoteFile& file_;
+  fs::path blob_;
   const ProgressCallback& on_progress_;
   Partial partial_;
   std::atomic<bool> has_excess_ = false;  // the server has sent more than the file's size

@@ -49,7 +49,7 @@ void WritableFile::publish_as(const fs::path& name) {
 void WritableFile::lock(std::string_view purpose) {
   if (::flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return;
   if (errno != EWOULDBLOCK) {
-    // Some network file systems have no locks. The hash still guards the result.
+    // Some network file systems have no locks.
     log_warning("The cache's file system has no locks: do not run two downloads of {} at once.", purpose);
     return;
   }

@@ -66,9 +66,11 @@ Match match(const std::string& stem, const std::string& label) {
   return best;
 }
 
-std::vector<Candidate> best_matches(const std::vector<Candidate>& candidates, std::string_view quant) {
+std::vector<Candidate> best_matches(const std::vector<Candidate>& candidates, std::string_view quant,
+                                    LabelPlace place) {
   const std::string label = ascii_lowercase(is_gguf_model(quant) ? candidate_of(quant).stem : quant);
   for (const Match wanted : {Match::whole, Match::ending, Match::inside}) {
+    if (wanted == Match::inside && place == LabelPlace::at_the_end) break;
     std::vector<Candidate> matches = candidates;
     std::erase_if(matches, [&](const Candidate& c) { return match(ascii_lowercase(c.stem), label) != wanted; });
     if (!matches.empty()) return matches;
@@ -76,10 +78,14 @@ std::vector<Candidate> best_matches(const std::vector<Candidate>& candidates, st
   return {};
 }
 
+std::string last_word(std::string_view name) {
+  return std::string(name.substr(name.find_last_of("-./") + 1));
+}
+
 // The last word of each name where that tells them apart, and otherwise the names.
 std::vector<std::string> labels_of(const std::vector<Candidate>& candidates) {
   std::set<std::string> labels;
-  for (const Candidate& c : candidates) labels.insert(c.stem.substr(c.stem.find_last_of("-./") + 1));
+  for (const Candidate& c : candidates) labels.insert(last_word(c.stem));
   if (labels.size() < candidates.size()) {
     labels.clear();
     for (const Candidate& c : candidates) labels.insert(c.stem);
@@ -101,12 +107,12 @@ std::string_view quant_of(const ModelName& name) {
 }
 
 bool names_floats(std::string_view label) {
-  return std::set<std::string>{"f16", "fp16", "bf16", "f32", "fp32"}.contains(ascii_lowercase(label));
+  return std::set<std::string>{"f16", "fp16", "bf16", "f32", "fp32"}.contains(ascii_lowercase(last_word(label)));
 }
 
 // Q4_K_M, IQ3_XS or MXFP4_MOE; not TQ1_0, Q1_0, or Q4_0_4_4, which is laid out for one processor.
 bool names_runnable_quants(std::string_view label) {
-  const std::string name = ascii_lowercase(label);
+  const std::string name = ascii_lowercase(last_word(label));
   const auto begins = [&](std::string_view start) { return name.starts_with(start); };
   constexpr auto kStarts = std::to_array<std::string_view>(
       {"q2_k", "q3_k", "q4_", "q5_", "q6_k", "q8_", "iq1_", "iq2_", "iq3_", "iq4_", "mxfp4"});
@@ -120,7 +126,7 @@ std::vector<Quantization> rank_quantizations(std::span<const std::string> paths,
   const std::vector<Candidate> candidates = candidates_in(paths);
   std::vector<Quantization> ranked;
   for (const std::string& label : labels_of(candidates)) {
-    const std::vector<Candidate> matches = best_matches(candidates, label);
+    const std::vector<Candidate> matches = best_matches(candidates, label, LabelPlace::at_the_end);
     if (matches.size() != 1 || !(names_floats(label) || names_runnable_quants(label))) continue;
     Quantization& quantization = ranked.emplace_back(label);
     for (const std::string& file : files_of(matches.front())) quantization.size += size_of(file);
@@ -139,14 +145,14 @@ bool is_gguf_model(std::string_view path) {
          !name.starts_with("imatrix");
 }
 
-std::vector<std::string> choose_gguf(const ModelName& name, std::span<const std::string> paths) {
+std::vector<std::string> choose_gguf(const ModelName& name, std::span<const std::string> paths, LabelPlace place) {
   const std::vector<Candidate> candidates = candidates_in(paths);
   if (candidates.empty()) {
     fail(ErrorKind::not_found, "Found no GGUF file for {} in {}. Leave out the label, or name a GGUF repository.",
          in_quotes(quant_of(name)), name.repository);
   }
   if (name.quant.empty() && candidates.size() == 1) return files_of(candidates.front());
-  const std::vector<Candidate> matches = best_matches(candidates, quant_of(name));
+  const std::vector<Candidate> matches = best_matches(candidates, quant_of(name), place);
   if (matches.size() == 1) return files_of(matches.front());
   fail(ErrorKind::not_found, "{} has {} for {}. Use {}:LABEL with one of {}.", name.repository,
        matches.empty() ? "no GGUF file" : "several GGUF files", in_quotes(quant_of(name)), name.repository,

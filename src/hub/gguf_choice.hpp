@@ -14,8 +14,12 @@ namespace scoria::hub {
 // Whether a path is that of a GGUF model, rather than of a vision projector or an importance matrix.
 bool is_gguf_model(std::string_view path);
 
+// Whether Q4_0 may stand for model-Q4_0-imat.gguf, if no name ends in it.
+enum class LabelPlace { anywhere, at_the_end };
+
 // The file that `name` selects from `paths`, or every part, in order, if it is split.
-std::vector<std::string> choose_gguf(const ModelName& name, std::span<const std::string> paths);
+std::vector<std::string> choose_gguf(const ModelName& name, std::span<const std::string> paths,
+                                     LabelPlace place = LabelPlace::anywhere);
 
 // For each model among `paths`, a label that selects it.
 std::vector<std::string> gguf_labels(std::span<const std::string> paths);
@@ -26,8 +30,8 @@ struct Quantization {
   std::uint64_t size = 0;  // of all its parts
 };
 
-// Those among `paths` whose labels name types that scoria runs, the best first: the largest of up to 8 bits, since
-// floats gain next to nothing on that, and only then floats. None unless the labels alone tell the files apart.
+// Those among `paths` whose names end in types that scoria runs, the best first: the largest of up to 8 bits, since
+// floats gain next to nothing on that, and only then floats.
 std::vector<Quantization> rank_quantizations(std::span<const std::string> paths,
                                              const std::function<std::uint64_t(const std::string& path)>& size_of);
 

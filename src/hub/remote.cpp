@@ -130,6 +130,12 @@ void Remote::read(HttpClient& http, const RemoteFile& file, std::uint64_t offset
   std::optional<std::uint64_t> position;
   const Response response = http.get(ranged, [&](const Response& reply, std::string_view bytes) {
     if (!position) {
+      // A portal's page must not pass for the file from its start, which would cost all that has come so far.
+      const std::uint64_t length = number_after("", reply.header("content-length")).value_or(file.size);
+      if ((offset > 0 || ranged.last) && reply.status != 206 && length != file.size) {
+        throw TransientError(
+            fmt::format("Something else came in place of {}. Check the network and try again.", in_quotes(file.path)));
+      }
       position = reply.status == 206 ? number_after("bytes ", reply.header("content-range")) : 0;
       if (!position || *position > offset) fail_with(reply);
     }

@@ -91,15 +91,15 @@ std::filesystem::path gather_model(const ModelName& name, Parts parts, const Sna
 }
 
 std::optional<std::filesystem::path> cached_model(const ModelName& name, Parts parts, const Cache& cache) {
-  const std::optional<std::string> commit = cache.main_commit();
-  if (!commit) return std::nullopt;
-  const auto obtain = [&](const std::string& path) { return cache.has(*commit, path); };
-  try {
-    return gather_model(name, parts, {cache.snapshot(*commit), cache.files(*commit), obtain});
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::not_found) throw;
-    return std::nullopt;
+  for (const std::string& commit : cache.commits()) {
+    const auto obtain = [&](const std::string& path) { return cache.has(commit, path); };
+    try {
+      return gather_model(name, parts, {cache.snapshot(commit), cache.files(commit), obtain});
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::not_found) throw;
+    }
   }
+  return std::nullopt;
 }
 
 std::vector<std::string> usual_names(const ModelName& name) {

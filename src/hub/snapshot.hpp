@@ -25,7 +25,7 @@ bool has_safetensors(std::span<const std::string> paths);
 // Obtains the files that the model needs, and no others. Returns the GGUF file or the folder.
 std::filesystem::path gather_model(const ModelName& name, Parts parts, const Snapshot& snapshot);
 
-// The same from the cache alone. Nothing unless it has every file.
+// The same from the cache alone. Nothing unless one version there has every file.
 std::optional<std::filesystem::path> cached_model(const ModelName& name, Parts parts, const Cache& cache);
 
 // The paths to ask for where there is no listing.

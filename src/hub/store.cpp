@@ -21,9 +21,7 @@ namespace fs = std::filesystem;
 
 void add_models_of(const fs::path& root, const std::string& repository, std::vector<StoredModel>& models) {
   const Cache cache(root, repository);
-  const std::optional<std::string> commit = cache.main_commit();
-  if (!commit) return;
-  std::vector<std::string> labels = gguf_labels(cache.files(*commit));
+  std::vector<std::string> labels = gguf_labels(cache.files());
   labels.emplace_back();
   for (const std::string& label : labels) {
     const std::optional<fs::path> path = cached_model({repository, label}, Parts::whole, cache);
@@ -34,9 +32,7 @@ void add_models_of(const fs::path& root, const std::string& repository, std::vec
 }
 
 std::uint64_t remove_gguf(const ModelName& name, const Cache& cache) {
-  const std::optional<std::string> commit = cache.main_commit();
-  const std::vector<std::string> held = commit ? cache.files(*commit) : std::vector<std::string>{};
-  std::vector<std::string> files = choose_gguf(name, held);
+  std::vector<std::string> files = choose_gguf(name, cache.files(), LabelPlace::at_the_end);
   files.push_back(gguf_manifest_name(files.front()));
   const std::string chosen = cache.chosen_label();
   const bool was_there = cached_model({name.repository, chosen}, Parts::whole, cache).has_value();

@@ -103,6 +103,28 @@ def test_a_server_without_ranges_sends_the_file_in_one_piece(hub, client):
     assert client.fetch().read_bytes() == LARGE
 
 
+def test_a_page_in_place_of_a_piece_costs_nothing_that_has_come(hub, client):
+    hub.publish({"m.gguf": LARGE})
+    pages = [Reply(200, {}, b"<html>Sign in")]
+    hub.tamper = lambda request, reply: pages.pop() if request.path.startswith("/store") and pages else reply
+    assert client.fetch().read_bytes() == LARGE
+    assert len(sent_from(hub)) == 5 and set(sent_from(hub)) == {0, PIECE, 2 * PIECE, 3 * PIECE}
+
+
+def test_a_file_that_another_run_publishes_without_the_lock_stays_whole(hub, client):
+    hub.publish({"m.gguf": b"model"})
+
+    def publish_meanwhile(request, reply):
+        if request.path.startswith("/store"):
+            [part] = client.folder.glob("blobs/*.scoria")
+            part.write_bytes(b"model")
+            part.rename(part.with_suffix(""))
+        return reply
+
+    hub.tamper = publish_meanwhile
+    assert client.fetch().read_bytes() == b"model"
+
+
 def test_a_disk_that_fills_leaves_no_model_and_the_next_try_resumes(hub, client, build_dir, listed):
     hub.publish({"m.gguf": LARGE})
     limited = ["prlimit", f"--fsize={3 * PIECE + 10}", build_dir / "scoria", "pull", REPO]
@@ -131,6 +153,11 @@ def test_pull_takes_the_best_that_fits_and_the_bare_name_then_means_it(hub, clie
     assert client.fetch() == client.fetch(HF_HUB_OFFLINE=1) == path
     assert {request.path.split("/")[-1] for request in hub.store.requests} == {path.name}
     assert not huggingface_hub.scan_cache_dir(client.cache).warnings
+
+
+def test_pull_chooses_among_files_that_share_a_label(hub, command):
+    hub.publish(quantizations("Q2_K", "Q4_K_M", "Q8_0") | {"m-UD-Q2_K.gguf": b"twin"})
+    assert Path(command("pull", REPO, "--memory", "8G").strip()).name == "m-Q8_0.gguf"
 
 
 def test_pull_counts_all_parts_and_says_when_nothing_fits(hub, command):
@@ -171,6 +198,39 @@ def test_rm_frees_one_model_of_every_version_and_keeps_the_others(hub, client, c
     command("rm", f"{REPO}:Q4_K_M")
     assert not client.folder.exists()
     assert "not downloaded" in command("rm", REPO, status=1)
+
+
+def test_a_model_outlasts_the_pull_of_another_from_a_later_commit(hub, client, command, listed):
+    files = {"m-Q8_0.gguf": b"first", "m-Q2_K.gguf": b"second"}
+    hub.publish(files)
+    first = client.fetch(f"{REPO}:Q8_0")
+    hub.publish(files | {"README.md": b"news"})
+    client.fetch(f"{REPO}:Q2_K")
+    assert list(listed()) == [f"{REPO}:Q2_K", f"{REPO}:Q8_0"]
+    assert client.fetch(f"{REPO}:Q8_0", HF_HUB_OFFLINE=1) == first
+    assert "--all" in command("rm", REPO, status=2)
+    assert json.loads(command("rm", f"{REPO}:Q8_0", "--json")) == {"freed": len(b"first")}
+
+    (client.folder / "refs" / "experiment").write_text(first.parent.name)
+    first.write_bytes(b"of another branch")
+    assert list(listed()) == [f"{REPO}:Q2_K"]
+
+
+def test_rm_does_not_guess_from_a_word_inside_a_name(hub, client, command):
+    hub.publish({"m-Q8_0-imat.gguf": b"model"})
+    model = client.fetch(f"{REPO}:Q8_0")
+    assert "no GGUF file" in command("rm", f"{REPO}:Q8_0", status=1)
+    assert model.exists()
+
+
+def test_rm_spares_a_folder_of_blobs_that_is_shared_by_a_link(hub, client, command, tmp_path):
+    hub.publish({"m.gguf": b"model"})
+    client.fetch()
+    shared = (client.folder / "blobs").rename(tmp_path / "shared")
+    (client.folder / "blobs").symlink_to(shared)
+    (shared / "other").write_text("mine")
+    command("rm", REPO)
+    assert (client.folder.exists(), (shared / "other").read_text()) == (False, "mine")
 
 
 def test_rm_takes_no_path_follows_no_link_and_spares_a_download(hub, client, command, tmp_path):
