@@ -177,6 +177,8 @@ Plan Runner::plan_for(const Segment& segment, StepShape shape) const {
     x = model_.head(select_outputs(x));
     sample(model_.suppress(x));
     if (logits_ == Logits::readable) graph.keep(x);
+  } else if (by_role_) {
+    graph.keep(x);  // or the last layer, pruned to what fills the cache, would be fused into other kernels
   }
   return fuse(graph.plan());
 }

@@ -5,6 +5,7 @@
 #include "backends/vulkan/validated.hpp"
 #include "engine/buckets.hpp"
 #include "engine/determinism_check.hpp"
+#include "engine/runner.hpp"
 #include "graph/fusion.hpp"
 #include "graph/graph.hpp"
 #include "models/model.hpp"
@@ -87,6 +88,41 @@ TEST_F(Determinism, AllStepsOfARoleRunTheSamePipelines) {
         }
       }
     }
+  }
+}
+
+// Runs nothing, and notes the plans that it is to prepare for.
+class PlanCollector final : public scoria::Backend {
+ public:
+  explicit PlanCollector(std::vector<Plan>& plans) : plans_(plans) {}
+
+  void prepare(std::span<const Plan> /*soon*/, std::span<const Plan> later) override {
+    plans_.assign(later.begin(), later.end());
+  }
+  std::string description() const override { return {}; }
+  std::unique_ptr<scoria::Program> compile(const Plan& /*plan*/) override { return nullptr; }
+  int queue_depth() const override { return 1; }
+  std::span<const TokenId> wait(Ticket /*ticket*/) override { return {}; }
+  MemoryUse memory_use() const override { return {}; }
+
+ private:
+  std::vector<Plan>& plans_;
+};
+
+TEST_F(Determinism, APartOfAPromptRunsThePipelinesOfItsEnd) {
+  const test::TinyModel tiny;
+  std::vector<Plan> plans;
+  std::vector<Segment> segments;
+  segments.push_back({.backend = std::make_unique<PlanCollector>(plans), .end_layer = test::TinyModel::kLayers});
+  const Runner runner(Model(tiny.checkpoint(), 2048), std::move(segments), Logits::sampled_only,
+                      {{64, 0, 100}, {64, 1, 100}}, true);
+  for (const Tier tier : device().tiers) {
+    Context context({.tier = tier, .cache = {.pages = {.whole = 32}}, .deterministic = true});
+    const std::vector<Kernel> part = pipelines_of(context, plans.at(0));
+    std::vector<Kernel> end = pipelines_of(context, plans.at(1));
+    ASSERT_LT(part.size(), end.size());
+    end.erase(end.begin() + std::ssize(part), end.end());
+    EXPECT_TRUE(part == end) << name_of(tier);
   }
 }
 
