@@ -43,7 +43,7 @@ std::vector<std::string> device_names() {
 }
 
 void explain_crash(int signal) {
-  constexpr std::string_view kCause = "error: A Vulkan driver has crashed in the sandbox. ";
+  constexpr std::string_view kCause = "error: The server has crashed, perhaps in a driver that the sandbox hinders. ";
   for (const std::string_view text : {kCause, kSandboxRemedy, std::string_view("\n")}) {
     if (write(STDERR_FILENO, text.data(), text.size()) < 0) break;
   }
@@ -51,23 +51,17 @@ void explain_crash(int signal) {
   std::raise(signal);
 }
 
-// Not every driver survives a denial as it starts. Handlers that others have set, or set meanwhile, are left alone.
-std::vector<std::string> device_names_in_sandbox() {
-  const auto replace_handlers = [](void (*from)(int), void (*to)(int)) {
-    for (const int signal : {SIGSEGV, SIGBUS, SIGABRT}) {
-      struct sigaction present{};
-      if (sigaction(signal, nullptr, &present) == 0 && present.sa_handler == from) std::signal(signal, to);
-    }
-  };
-  replace_handlers(SIG_DFL, explain_crash);
-  std::vector<std::string> names = device_names();
-  replace_handlers(explain_crash, SIG_DFL);
-  return names;
+// Not every driver survives a denial. Handlers that others have set are left alone.
+void explain_crashes() {
+  for (const int signal : {SIGSEGV, SIGBUS, SIGABRT}) {
+    struct sigaction present{};
+    if (sigaction(signal, nullptr, &present) == 0 && present.sa_handler == SIG_DFL) std::signal(signal, explain_crash);
+  }
 }
 
 void warn_of_hidden_devices(std::vector<std::string> outside) {
   if (outside.empty()) return;
-  for (const std::string& name : device_names_in_sandbox()) {
+  for (const std::string& name : device_names()) {
     if (const auto same = std::ranges::find(outside, name); same != outside.end()) outside.erase(same);
   }
   for (const std::string& name : outside) {
@@ -114,6 +108,7 @@ void SandboxFlags::enter(const ModelNeeds& needs) const {
   const trust::SandboxState state = trust::enter_sandbox(policy);
   log_info("The sandbox is {}{}.", state.summary(),
            state.memory_cap ? ", with a memory cap of " + human_size(*state.memory_cap) : "");
+  if (!devices.empty()) explain_crashes();
   warn_of_hidden_devices(devices);
 }
 

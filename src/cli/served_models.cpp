@@ -88,7 +88,9 @@ std::unique_ptr<Service> load_service(const fs::path& path, const ServiceOptions
     const ErrorKind kind = error.kind();
     if (kind == ErrorKind::out_of_memory && cap) fail(kind, "{} --memory-cap may be the cause.", error.what());
     if (kind == ErrorKind::io && trust::sandbox_state().reads) {
-      fail(kind, "{} The sandbox hides a file that was replaced after the server started. If so, start it again.",
+      fail(kind,
+           "{} The sandbox hides a file that was replaced after the server started. If so, start it again; "
+           "--allow-read and --allow-write let it use others.",
            error.what());
     }
     if (kind != ErrorKind::device || !is_sandboxed()) throw;

@@ -20,6 +20,10 @@ void make_key_file(const fs::path& file) {
   const PrivateFile lock(file.string() + ".lock");
   const PrivateFile::Lock held = lock.lock();
   if (fs::exists(file)) return;
+  if (fs::is_symlink(file)) {
+    fail(ErrorKind::io, "The device key {} is a link that leads nowhere. Mount its disk, or remove the link.",
+         quoted_path(file));
+  }
   const fs::path partial = file.string() + ".partial";
   fs::remove(partial);
   const PrivateFile key(partial);

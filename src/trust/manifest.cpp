@@ -102,14 +102,15 @@ Verdict check_manifest(const ModelFiles& files, const Digest& root, const fs::pa
     }
   } catch (const Error& error) {
     verdict.failure = error.what();
+    verdict.is_unreadable = error.kind() == ErrorKind::io;
   }
   return verdict;
 }
 
 std::string require_trusted_publisher(const ModelFiles& files, const Digest& root) {
   const Verdict verdict = check_manifest(files, root, default_manifest_file(files));
-  if (!verdict.failure.empty() || !verdict.trusted_as) throw Error(ErrorKind::bad_file, verdict.failure);
-  return *verdict.trusted_as;
+  if (verdict.failure.empty() && verdict.trusted_as) return *verdict.trusted_as;
+  throw Error(verdict.is_unreadable ? ErrorKind::io : ErrorKind::bad_file, verdict.failure);
 }
 
 }  // namespace scoria::trust

@@ -30,6 +30,7 @@ struct Verdict {
   std::optional<std::string> trusted_as;  // the user's own name for its key
   std::vector<Change> changes;            // tensors first
   std::string failure;                    // empty if a trusted key has signed this very model
+  bool is_unreadable = false;             // the failure is a file that cannot be read
 };
 
 // `root` is that of `files`. They are read again only if it is not the manifest's, to find what differs.

@@ -19,6 +19,8 @@
 #include "base/mapped_file.hpp"
 #include "base/system.hpp"
 #include "formats/folder_layout.hpp"
+#include "trust/audit_log.hpp"
+#include "trust/publishers.hpp"
 
 namespace scoria::trust {
 namespace {
@@ -134,7 +136,8 @@ void allow_libraries(SandboxPolicy& policy, const Paths& loaded, Paths& data_fol
   for (const fs::path& folder : folders) {
     if (!folder.is_absolute() || holds_home(folder)) continue;
     policy.readable.push_back(folder);
-    append(data_folders, {folder / "../share", folder / "../etc"});
+    // The second pair is for PREFIX/lib/x86_64-linux-gnu.
+    append(data_folders, {folder / "../share", folder / "../etc", folder / "../../share", folder / "../../etc"});
   }
 }
 
@@ -252,6 +255,9 @@ SandboxPolicy basic_policy() {
     fs::create_directories(folder, ignored);
     policy.writable.push_back(folder);
   }
+  // These may be links out of the state folder.
+  append(policy.readable, {DeviceKey::default_file(), TrustedPublishers::default_file()});
+  if (is_file(default_audit_log())) policy.writable.push_back(default_audit_log());
   return policy;
 }
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -64,6 +65,25 @@ def test_the_first_model_for_vulkan_may_come_later(serve, model, vulkan, tmp_pat
         assert not server.http.get("/v1/models/later").json()["loaded"]
         assert ask(server, model="later") == "abc"
     assert list((tmp_path / "home" / "cache" / "pipelines").iterdir())
+
+
+def test_the_key_and_the_log_may_be_links_to_another_disk(serve, model, tmp_path):
+    with serve(model, "--no-auth") as server:
+        ask(server)
+    for name in ("device-key.json", "audit.jsonl"):
+        file = tmp_path / "home" / name
+        file.symlink_to(file.rename(tmp_path / name))
+    with serve(model, "--no-auth") as server:
+        require_enforcement(server)
+        assert ask(server) == "abc"
+    assert len((tmp_path / "audit.jsonl").read_text().splitlines()) == 2
+
+
+def test_a_crash_with_drivers_names_the_sandbox(serve, model, vulkan):
+    with pytest.raises(AssertionError, match="has crashed.*--no-sandbox"), serve(model, *vulkan) as server:
+        server.process.send_signal(signal.SIGSEGV)
+        server.reader.join()
+    assert server.process.returncode == -signal.SIGSEGV
 
 
 def test_a_download_comes_before_the_sandbox(serve, model):

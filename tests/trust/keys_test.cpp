@@ -44,6 +44,9 @@ TEST(DeviceKey, IsNeverReplacedWhenItCannotBeRead) {
   const auto load = [&](std::string_view text) { DeviceKey::load_or_make(folder.write("key.json", text)); };
   EXPECT_TRUE(test::fails_with(ErrorKind::bad_file, {"damaged"}, [&] { load(R"({"version": 1, "secret": "00"})"); }));
   EXPECT_TRUE(test::fails_with(ErrorKind::unsupported, {"later scoria"}, [&] { load(R"({"version": 2})"); }));
+  const fs::path link = folder.path() / "link.json";
+  fs::create_symlink(folder.path() / "unmounted" / "key.json", link);
+  EXPECT_TRUE(test::fails_with(ErrorKind::io, {"leads nowhere"}, [&] { DeviceKey::load_or_make(link); }));
 }
 
 }  // namespace
