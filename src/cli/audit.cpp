@@ -145,10 +145,6 @@ class AuditCommand final : public Command {
       fail(ErrorKind::not_found, "{} is neither a file nor the id of a record in {}. `scoria audit` lists the latest.",
            in_quotes(id), quoted_path(log()));
     }
-    if (Record(receipt->line, "The record").key != own->signing_key(Scheme::ed25519).public_key()) {
-      fail(ErrorKind::not_found, "Only the machine that signed record {} has its salt. Get the receipt there.",
-           in_quotes(id));
-    }
     return *std::move(receipt);
   }
 
@@ -160,15 +156,27 @@ class AuditCommand final : public Command {
     const Record record(receipt.line, "The receipt's record");
     const std::string signed_by = signer(record.key);
     const std::string root = record.fields.at("model").at("root");
-    Json verdict{{"record_id", record.id}, {"time", record.fields.at("time")}, {"model_root", root}};
-    if (replay_) verdict["text"] = replay(record, receipt.salt, replay_input());
-    const std::vector<std::string> confirmed =
-        replay_ ? std::vector<std::string>{"signature", "model", "prompt", "output"} : compare(record, receipt.salt);
+    const std::string time = record.fields.at("time");
+    const std::string finish = record.fields.at("finish");
+    const int tokens = record.fields.at("tokens").at("generated");
+    Json verdict{{"record_id", record.id},
+                 {"time", time},
+                 {"model_root", root},
+                 {"finish", finish},
+                 {"generated_tokens", tokens}};
+    std::vector<std::string> confirmed{"signature", "model", "prompt", "output"};
+    if (replay_) {
+      const Replayed replayed = replay(record, receipt.salt, replay_input());
+      verdict["text"] = replayed.text;
+      if (replayed.is_text_confirmed) confirmed.emplace_back("text");
+    } else {
+      confirmed = compare(record, receipt.salt);
+    }
     verdict["confirmed"] = confirmed;
     if (json_) return print_json(verdict);
-    print_result(
-        without_controls(fmt::format("Record {} of {} is signed by {}.\nmodel root {}\nconfirmed  {}\n", record.id,
-                                     verdict["time"].get<std::string>(), signed_by, root, fmt::join(confirmed, ", "))));
+    print_result(without_controls(
+        fmt::format("Record {} of {} is signed by {}.\nmodel root {}\nfinish     {}, after {} tokens\nconfirmed  {}\n",
+                    record.id, time, signed_by, root, finish, tokens, fmt::join(confirmed, ", "))));
   }
 
   ReplayInput replay_input() const {

@@ -1,12 +1,27 @@
-// Ctrl-C as the end of a reply, not of the program.
+// Signals as the end of a reply, which then gets its record.
 #pragma once
 
+#include <csignal>
+#include <map>
 #include <scoria/engine.hpp>
 
 namespace scoria::cli {
 
 // From now on, Ctrl-C does nothing but cancel the reply that a CancelOnInterrupt watches.
 void catch_interrupts();
+
+// While it lives, Ctrl-C, SIGTERM, SIGHUP and a closed pipe cancel the watched reply. They end the program as usual
+// when it goes, or when they come again.
+class DeferredSignals {
+ public:
+  DeferredSignals();
+  ~DeferredSignals();
+  DeferredSignals(const DeferredSignals&) = delete;
+  DeferredSignals& operator=(const DeferredSignals&) = delete;
+
+ private:
+  std::map<int, struct sigaction> replaced_;
+};
 
 class CancelOnInterrupt {
  public:

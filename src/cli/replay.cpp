@@ -40,14 +40,20 @@ ServiceOptions options_of(const Json& engine, const ReplayInput& input) {
   return {.engine = options, .parallel = 1, .contexts = 1};
 }
 
-SamplingOptions sampling_of(const Json& sampling) {
-  return {.temperature = sampling.at("temperature").get<float>(),
-          .top_k = sampling.at("top_k").get<int>(),
-          .top_p = sampling.at("top_p").get<float>(),
-          .min_p = sampling.at("min_p").get<float>(),
-          .repeat_penalty = sampling.at("repeat_penalty").get<float>(),
-          .penalty_length = sampling.at("penalty_length").get<int>(),
-          .seed = std::stoull(sampling.at("seed").get<std::string>())};
+// What a request has asked for stands, so that a host cannot choose its own seed and still be confirmed.
+SamplingOptions sampling_of(const SamplingOptions& asked, const Json& recorded) {
+  return {.temperature = asked.temperature.value_or(recorded.at("temperature").get<float>()),
+          .top_k = asked.top_k.value_or(recorded.at("top_k").get<int>()),
+          .top_p = asked.top_p.value_or(recorded.at("top_p").get<float>()),
+          .min_p = asked.min_p.value_or(recorded.at("min_p").get<float>()),
+          .repeat_penalty = asked.repeat_penalty.value_or(recorded.at("repeat_penalty").get<float>()),
+          .penalty_length = asked.penalty_length.value_or(recorded.at("penalty_length").get<int>()),
+          .seed = asked.seed.value_or(std::stoull(recorded.at("seed").get<std::string>()))};
+}
+
+// Such a reply may have had text held back, so only its tokens count.
+bool has_ended_early(const Json& record) {
+  return record.at("finish") == "cancelled" || record.at("finish") == "error";
 }
 
 std::tm start_of(const Json& record) {
@@ -75,6 +81,8 @@ class Interpretations {
       }
     }
     attempt([&] { read_as_continuation(service.text().encode_text(input.prompt, service.context())); });
+    // Token ids do not tell how the reply was taken apart.
+    if (record.at("hashes").contains("reasoning") || record.at("hashes").contains("tool_calls")) return;
     attempt([&] {
       const Json ids = parse_json(input.prompt, "The prompt");
       read_as_continuation(server::read_tokens({&ids, "prompt"}, service.vocabulary()));
@@ -93,6 +101,8 @@ class Interpretations {
       return;  // so the input is of another kind
     }
   }
+
+  ReplyOptions plain_options() const { return {.ignore_eos = record_.at("finish") != "stop"}; }
 
   void keep_if_recorded(Task task) {
     if (record_.at("hashes").at("prompt") != salted_hash(salt_, "prompt", std::as_bytes(std::span(task.prompt))))
@@ -121,7 +131,7 @@ class Interpretations {
   void read_as_chat(RequestText text, std::optional<bool> think) {
     const ChatTemplate& chat_template = service_.text().chat_template();
     const MarkedText prompt = chat_template.render(conversation(), text, think);
-    const Task task{.prompt = service_.text().tokenizer().encode(prompt), .options = {.ignore_eos = true}};
+    const Task task{.prompt = service_.text().tokenizer().encode(prompt), .options = plain_options()};
     Task separating = task;
     separating.reading.parser = ReplyParser(chat_template.reply_format(), prompt);
     keep_if_recorded(std::move(separating));
@@ -130,7 +140,7 @@ class Interpretations {
 
   void read_as_continuation(const std::vector<TokenId>& prompt) {
     for (const TextPosition position : {TextPosition::continuation, TextPosition::start}) {
-      keep_if_recorded({.prompt = prompt, .options = {.ignore_eos = true}, .reading = {.position = position}});
+      keep_if_recorded({.prompt = prompt, .options = plain_options(), .reading = {.position = position}});
     }
   }
 
@@ -141,32 +151,48 @@ class Interpretations {
   std::vector<Task> tasks_;
 };
 
-ReplyTrace run_as_recorded(Task task, const Json& record, Service& service) {
-  task.options.sampling = sampling_of(record.at("sampling"));
+struct Rerun {
+  ReplyTrace trace;
+  std::size_t text_before_last_token = 0;  // in bytes
+  std::optional<FinishReason> finish;
+};
+
+Rerun run_as_recorded(Task task, const Json& record, Service& service) {
+  task.options.sampling = sampling_of(task.options.sampling, record.at("sampling"));
   task.options.max_tokens = record.at("tokens").at("generated").get<int>();
-  if (!record.contains("request") && record.at("finish") == "stop") task.options.ignore_eos = false;
   task.reading.lines.lift_time_limit();
   task.reading.gives_tokens = true;
 
-  ReplyTrace trace;
+  Rerun rerun;
   const std::unique_ptr<Submission> submission = service.submit({std::move(task)});
-  for (bool has_ended = false; !has_ended;) {
+  while (!rerun.finish) {
     for (const auto& [reply, event] : submission->take(std::chrono::seconds(1))) {
-      trace.add(event);
-      has_ended = std::holds_alternative<ReplySummary>(event);
+      if (std::holds_alternative<TokenEvent>(event)) rerun.text_before_last_token = rerun.trace.text().size();
+      if (const auto* summary = std::get_if<ReplySummary>(&event)) rerun.finish = summary->reason;
+      rerun.trace.add(event);
     }
   }
-  return trace;
+  return rerun;
 }
 
-// A reply that has ended early may have had text held back, so only its tokens count.
-bool agrees(const Json& hashes, const Json& record) {
+// The text of a rerun with the record's tokens, if all else is the record's as well.
+std::optional<std::string> confirmed_text(const Rerun& rerun, const Json& record, const trust::Digest& salt) {
+  const std::string& text = rerun.trace.text();
+  if (has_ended_early(record)) return text;
   Json recorded = record.at("hashes");
-  if (record.at("finish") == "cancelled" || record.at("finish") == "error")
-    return hashes["output"] == recorded["output"];
   recorded.erase("prompt");
   recorded.erase("request");
-  return hashes == recorded;
+  Json hashes = rerun.trace.hashes(salt);
+  if (hashes == recorded) return text;
+
+  // An editor's time limit cuts the text at a line's end, which may lie within the last token.
+  if (record.at("finish") != "length" || !record.contains("request")) return std::nullopt;
+  for (std::size_t end = rerun.text_before_last_token; end < text.size(); ++end) {
+    if (text[end] != '\n') continue;
+    hashes["text"] = salted_hash(salt, "text", text.substr(0, end + 1));
+    if (hashes == recorded) return text.substr(0, end + 1);
+  }
+  return std::nullopt;
 }
 
 // Empty if there are none.
@@ -182,7 +208,7 @@ std::string differences(const Json& then, const Json& now) {
 
 }  // namespace
 
-std::string replay(const trust::Record& record, const trust::Digest& salt, const ReplayInput& input) {
+Replayed replay(const trust::Record& record, const trust::Digest& salt, const ReplayInput& input) {
   const Json& fields = record.fields;
   if (fields.at("replayable") != true) {
     fail(ErrorKind::unsupported, "Record {} cannot be replayed: only text that was generated with --deterministic can.",
@@ -201,16 +227,20 @@ std::string replay(const trust::Record& record, const trust::Digest& salt, const
     fail(ErrorKind::bad_file, "This is not the record's prompt. Give {}, and any --system and --chat-template.",
          fields.contains("request") ? "the request's body" : "its text, or a chat's messages as JSON");
   }
-  bool has_same_tokens = false;
+  std::string_view fault = "the tokens are the same, but the text is not";
   for (Task& task : interpretations.tasks()) {
-    const ReplyTrace trace = run_as_recorded(std::move(task), fields, service);
-    const Json hashes = trace.hashes(salt);
-    if (agrees(hashes, fields)) return trace.text();
-    has_same_tokens = hashes["output"] == fields.at("hashes").at("output");
-    if (!has_same_tokens) break;
+    const Rerun rerun = run_as_recorded(std::move(task), fields, service);
+    if (rerun.trace.hashes(salt)["output"] != fields.at("hashes").at("output")) {
+      fault = "the model gives other tokens";
+      break;
+    }
+    if (fields.at("finish") == "stop" && rerun.finish != FinishReason::stop) {
+      fault = "the model does not stop there";
+    } else if (std::optional<std::string> text = confirmed_text(rerun, fields, salt)) {
+      return {.text = *std::move(text), .is_text_confirmed = !has_ended_early(fields)};
+    }
   }
-  fail(ErrorKind::bad_file, "The replay does not confirm the record: {}. {}",
-       has_same_tokens ? "the tokens are the same, but the text is not" : "the model gives other tokens",
+  fail(ErrorKind::bad_file, "The replay does not confirm the record: {}. {}", fault,
        !changes.empty()             ? "Replay it with the engine, device and driver that made it."
        : fields.contains("request") ? "Unless the request had other fields than those given, the record is false."
                                     : "The record is false, or the device computes wrongly: run `scoria selftest`.");

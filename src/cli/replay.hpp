@@ -17,7 +17,12 @@ struct ReplayInput {
   std::optional<std::string> chat_template;
 };
 
-// Returns the reply's text. Throws unless the model and the prompt are the record's, and give its output.
-std::string replay(const trust::Record& record, const trust::Digest& salt, const ReplayInput& input);
+struct Replayed {
+  std::string text;
+  bool is_text_confirmed = false;  // of a reply that was cancelled or failed, only the tokens are
+};
+
+// Throws unless the model and the prompt are the record's, and give its output.
+Replayed replay(const trust::Record& record, const trust::Digest& salt, const ReplayInput& input);
 
 }  // namespace scoria::cli

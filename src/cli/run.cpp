@@ -89,7 +89,9 @@ class RunCommand final : public Command {
     if (prompt.empty() && !raw_) {
       fail(ErrorKind::invalid_argument, "The prompt is empty. Give some text as PROMPT or on standard input.");
     }
+    const DeferredSignals signals;  // it outlives the reply, whose end writes the record
     Reply reply = start_reply(engine, prompt);
+    const CancelOnInterrupt watch(reply);
     introduce(engine);  // only now, so that a refused prompt gives one line
     if (prompt_ && has_piped_input()) {
       log_warning("Standard input is not read, since there is a PROMPT. To send both, join them in the pipe.");

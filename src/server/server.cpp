@@ -221,9 +221,13 @@ HttpResponse Server::native_health(const HttpRequest& /*request*/) {
 HttpResponse Server::receipt(const HttpRequest& request) {
   const std::string id = request.path.substr(kReceiptPrefix.size());
   const std::filesystem::path log = trust::default_audit_log();
-  if (std::filesystem::exists(log)) {
-    if (const auto found = trust::find_receipt(log, id, trust::DeviceKey::load_or_make()))
-      return {.body = found->text()};
+  try {
+    const auto found =
+        std::filesystem::exists(log) ? trust::find_receipt(log, id, trust::DeviceKey::load_or_make()) : std::nullopt;
+    if (found) return {.body = found->text()};
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::not_found) throw;
+    throw HttpError(404, "record_not_found", error.what());
   }
   throw HttpError(404, "record_not_found",
                   fmt::format("The audit log has no record {}. Ask for a reply's Scoria-Record-Id once that has ended.",

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/private_file.hpp"
+#include "trust/log_lines.hpp"
 #include "trust/record.hpp"
 
 namespace scoria::trust {
@@ -14,7 +15,8 @@ namespace scoria::trust {
 std::filesystem::path default_audit_log();
 
 // Appends to the chain of records. Threads may share one, and processes its file. It reads no more than the last line,
-// so a long log costs nothing. If the file is moved away, a new chain begins.
+// so a long log costs nothing. If the file is moved away, a new chain begins. One that another key has signed is
+// refused.
 class AuditLog {
  public:
   explicit AuditLog(std::filesystem::path file = default_audit_log(), DeviceKey key = DeviceKey::load_or_make());
@@ -29,7 +31,9 @@ class AuditLog {
 
  private:
   void follow_path();
-  void read_head();
+  PrivateFile::Lock lock_at_head();
+  void refuse_unless_ours(std::string_view line) const;
+  void read_head(LinesBackward& lines);
   void set_aside(std::uint64_t start, std::uint64_t end);
 
   std::filesystem::path path_;

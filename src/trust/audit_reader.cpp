@@ -64,7 +64,12 @@ std::optional<Receipt> find_receipt(const std::filesystem::path& log, std::strin
   const std::string start = record_start(id);
   LinesBackward lines(log);
   while (std::optional<LogLine> line = lines.next()) {
-    if (line->text.starts_with(start) && !line->is_torn()) return Receipt{std::move(line->text), salt_of(id, key)};
+    if (!line->text.starts_with(start) || line->is_torn()) continue;
+    if (Record(line->text, "The record").key != key.signing_key(Scheme::ed25519).public_key()) {
+      fail(ErrorKind::not_found, "Only the machine that signed record {} has its salt. Get the receipt there.",
+           in_quotes(id));
+    }
+    return Receipt{std::move(line->text), salt_of(id, key)};
   }
   return std::nullopt;
 }

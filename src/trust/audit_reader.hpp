@@ -14,7 +14,7 @@ namespace scoria::trust {
 // Oldest first, and without a torn one.
 std::vector<std::string> last_lines(const std::filesystem::path& log, int count);
 
-// Searches from the newest record back.
+// Searches from the newest record back. Throws ErrorKind::not_found for one that `key` has not signed.
 std::optional<Receipt> find_receipt(const std::filesystem::path& log, std::string_view id, const DeviceKey& key);
 
 struct Chain {

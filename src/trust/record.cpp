@@ -75,6 +75,14 @@ Record::Record(std::string_view line, std::string_view origin) {
   }
 }
 
+bool is_signed_by_another(std::string_view line, const Bytes& key) {
+  try {
+    return Record(line, "The line").key != key;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 std::string make_record_id() {
   const Digest random = random_secret();
   return to_hex(std::span(random).first(kIdBytes));

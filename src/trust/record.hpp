@@ -35,6 +35,9 @@ struct Record {
   std::optional<Digest> previous;
 };
 
+// False of a damaged line, which is nobody's.
+bool is_signed_by_another(std::string_view line, const Bytes& key);
+
 // A new record's.
 std::string make_record_id();
 

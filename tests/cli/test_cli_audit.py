@@ -2,14 +2,15 @@
 
 import functools
 import json
+import signal
 import stat
+import subprocess
 
 import pytest
 from blake3 import blake3
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from support.chain_model import BOS, EOS, write_chain_model
-from support.records import expected_hashes, ids_bytes, record_of, records_in
+from support.records import expected_hashes, forge, ids_bytes, record_of, records_in
 from support.scripted_chat import write_scripted_model
 
 WILD = ("--temperature", 50, "--top-k", 0, "--top-p", 0.97, "--max-tokens", 20, "--ignore-eos")
@@ -155,23 +156,51 @@ def test_a_replay_refuses_what_is_not_the_records(answer, refusal, chain, tmp_pa
 
 @pytest.mark.parametrize(
     ("lie", "cause"),
-    [({}, None), ({"output": ids_bytes([*b"no", EOS])}, "other tokens"), ({"text": b"no"}, "the text is not")],
+    [
+        ({}, None),
+        ({"output": ids_bytes([*b"no", EOS])}, "other tokens"),
+        ({"text": b"no"}, "the text is not"),
+        ({"output": ids_bytes(b"b"), "text": b"b"}, "does not stop there"),
+    ],
 )
 def test_a_replay_catches_a_signer_who_lies(scoria, answer, refusal, chain, tmp_path, lie, cause):
     reply = answer(chain, "a", "--deterministic", "--temperature", 0)
     receipt = json.loads(scoria("audit", "--receipt", reply["record_id"]).stdout)
-    record, liar = record_of(receipt), Ed25519PrivateKey.generate()
-    del record["signature"]
+    record = record_of(receipt)
     record["hashes"] |= expected_hashes(receipt, **lie)
-    record["key"] = liar.public_key().public_bytes_raw().hex()
-    signed = json.dumps(record)[:-1]
-    signature = liar.sign(f"scoria 1 audit record\n{signed}".encode()).hex()
-    (tmp_path / "receipt").write_text(json.dumps(receipt | {"record": f'{signed},"signature":"{signature}"}}'}))
-    (tmp_path / "key").write_text(json.dumps(json.loads(scoria("keys", "export").stdout) | {"ed25519": record["key"]}))
+    if "output" in lie:
+        record["tokens"]["generated"] = len(lie["output"]) // 4
+    forged, key = forge(receipt, record, json.loads(scoria("keys", "export").stdout), tmp_path)
 
-    scoria("audit", "--check", tmp_path / "receipt", "--key", tmp_path / "key")
-    replay = ("audit", "--replay", tmp_path / "receipt", chain, "a", "--key", tmp_path / "key")
-    assert cause in refusal(*replay) if cause else scoria(*replay)
+    scoria("audit", "--check", forged, "--key", key)
+    replay = ("audit", "--replay", forged, chain, "a", "--key", key)
+    assert cause in refusal(*replay) if cause else b"stop, after 3 tokens" in scoria(*replay).stdout
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE])
+def test_a_reply_that_a_signal_ends_is_recorded(build_dir, scoria, chain, home, ending):
+    flags = ("--context", "100000", "--backend", "cpu", "--deterministic")
+    with subprocess.Popen(
+        ["env", "--default-signal", f"SCORIA_HOME={home}", build_dir / "scoria", "run", chain, "x", *flags],
+        stdout=subprocess.PIPE,
+    ) as process:
+        assert process.stdout.read(3) == b"xxx"
+        if ending == signal.SIGPIPE:
+            process.stdout.close()
+        else:
+            process.send_signal(ending)
+            process.stdout.read()
+    [record] = records_in(home)
+    assert (process.returncode, record["finish"]) == (-ending, "cancelled")
+    verdict = json.loads(scoria("audit", "--replay", record["id"], chain, "x", "--json").stdout)
+    assert verdict["confirmed"] == ["signature", "model", "prompt", "output"]
+
+
+def test_a_log_whose_key_is_lost_is_not_continued(answer, refusal, chain, home):
+    answer(chain, "a")
+    (home / "device-key.json").unlink()
+    assert "move the log away" in refusal("run", chain, "a", "--backend", "cpu")
+    assert len(records_in(home)) == 1
 
 
 def test_a_failed_reply_is_recorded_and_a_refused_one_is_not(refusal, chain, home, tmp_path):

@@ -13,8 +13,8 @@ import httpx
 import pytest
 from blake3 import blake3
 
-from support.chain_model import BOS
-from support.records import expected_hashes, ids_bytes, record_of, records_in
+from support.chain_model import BOS, VOCABULARY, write_chain_model
+from support.records import expected_hashes, forge, ids_bytes, record_of, records_in
 from support.scripted_chat import cue, play
 from support.serving import Server, until
 
@@ -68,6 +68,27 @@ def test_every_route_gives_receipts_that_check_and_replay(server, scoria, script
     env = {"SCORIA_HOME": home}
     scoria("audit", "--check", tmp_path / "receipt", scripted, "--request", tmp_path / "request", env=env)
     scoria("audit", "--replay", tmp_path / "receipt", scripted, json.dumps(body, indent=1), env=env)
+
+
+def test_a_reply_that_time_has_cut_within_a_token_replays(serve, scoria, tmp_path):
+    model = write_chain_model(tmp_path / "lines.gguf", chains=[[*b"a", VOCABULARY, *b"a"]], added=["b\nc"])
+    body = {"prompt": "a", "t_max_predict_ms": 1, "temperature": 0}
+    with serve(model, "--context", 100_000, "--cache-contexts", 1, "--deterministic") as server:
+        response = server.http.post("/completion", json=body)
+    assert response.json()["content"].endswith("b\n")
+    replay = ("audit", "--replay", response.headers["Scoria-Record-Id"], model, json.dumps(body), "--json")
+    verdict = json.loads(scoria(*replay, env={"SCORIA_HOME": tmp_path / "home"}).stdout)
+    assert verdict["text"] == response.json()["content"]
+
+
+@pytest.mark.parametrize("asked", [{"seed": 2}, {"temperature": 0}])
+def test_a_replay_holds_the_host_to_the_sampling_that_was_asked_for(server, scoria, scripted, home, tmp_path, asked):
+    sampled = {"prompt": "q", "seed": 1, **WILD}
+    receipt = receipt_for(server, server.http.post("/v1/completions", json=sampled).headers["Scoria-Record-Id"])
+    record, body = record_of(receipt), json.dumps(sampled | asked)
+    record["hashes"] |= expected_hashes(receipt, request=blake3(body.encode()).digest())
+    forged, key = forge(receipt, record, json.loads(scoria("keys", "export").stdout), tmp_path)
+    assert b"other tokens" in scoria("audit", "--replay", forged, scripted, body, "--key", key, check=False).stderr
 
 
 @pytest.mark.parametrize("script", ["fox", "think", "calls"])

@@ -95,8 +95,17 @@ TEST_F(AuditLogTest, ASavedHeadShowsALogThatWasCutOff) {
 }
 
 TEST_F(AuditLogTest, AnotherKeyCannotContinueIt) {
-  append(2);
-  open("other.json").append("id", Json::object());
+  AuditLog other = open("other.json");
+  Lines lines = append(2);
+  EXPECT_TRUE(test::fails_with(ErrorKind::bad_file, {"another key"}, [&] { open("other.json"); }));
+  EXPECT_TRUE(test::fails_with(ErrorKind::bad_file, {"another key"}, [&] { other.append("id", Json::object()); }));
+  EXPECT_EQ(contents(), joined(lines));
+
+  const DeviceKey key = DeviceKey::load_or_make(folder_.path() / "other.json");
+  const std::string id = Record(lines[0], "It").id;
+  EXPECT_TRUE(test::fails_with(ErrorKind::not_found, {"its salt"}, [&] { find_receipt(path_, id, key); }));
+  lines.push_back(sign_record("id", line_hash(lines[1]), Json::object(), key.signing_key(Scheme::ed25519)));
+  overwrite(joined(lines));
   EXPECT_TRUE(fails_at(3));
 }
 
@@ -153,6 +162,24 @@ TEST_F(AuditLogTest, StartsAnewOnceItIsMovedAway) {
   const std::string line = log.append("new", Json::object()).line;
   EXPECT_EQ(contents(), line + '\n');
   EXPECT_EQ(verify().records, 1);
+}
+
+TEST_F(AuditLogTest, EveryChainHoldsIfItIsMovedAwayUnderManyWriters) {
+  std::vector<std::future<Lines>> writers(4);
+  for (auto& writer : writers) writer = std::async(std::launch::async, [&] { return append(200); });
+  std::vector<fs::path> logs;
+  for (const auto& writer : writers) {
+    while (writer.wait_for(std::chrono::milliseconds(1)) == std::future_status::timeout) {
+      const fs::path moved = folder_.path() / std::to_string(logs.size());
+      std::error_code not_made_yet;
+      fs::rename(path_, moved, not_made_yet);
+      if (!not_made_yet) logs.push_back(moved);
+    }
+  }
+  for (auto& writer : writers) writer.get();
+  std::uint64_t records = fs::exists(path_) ? verify().records : 0;
+  for (const fs::path& log : logs) records += verify_chain(log, [](const Bytes& /*key*/) {}, {}).records;
+  EXPECT_EQ(records, 800);
 }
 
 // The hole takes no room, but would take hours to read.
