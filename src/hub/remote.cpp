@@ -134,7 +134,8 @@ void Remote::read(HttpClient& http, const RemoteFile& file, std::uint64_t offset
       const std::uint64_t length = number_after("", reply.header("content-length")).value_or(file.size);
       if ((offset > 0 || ranged.last) && reply.status != 206 && length != file.size) {
         throw TransientError(
-            fmt::format("Something else came in place of {}. Check the network and try again.", in_quotes(file.path)));
+            fmt::format("The server offers {} bytes for the {} of {}. Check the network and try again.", length,
+                        file.size, in_quotes(file.path)));
       }
       position = reply.status == 206 ? number_after("bytes ", reply.header("content-range")) : 0;
       if (!position || *position > offset) fail_with(reply);

@@ -123,7 +123,7 @@ def test_ctrl_c_stops_the_reply_only(chat):
         terminal.type("x\r")
         terminal.read_until("xxx")
         terminal.type(CTRL_C)
-        assert "; interrupted]" in terminal.await_prompt()
+        assert "; interrupted; record " in terminal.await_prompt()
         assert terminal.turn("a")[0] == "bc"
 
 

@@ -191,7 +191,7 @@ def test_server_that_ignores_the_range(hub, client):
 def test_server_that_never_gets_further_is_given_up(hub, client):
     hub.publish(MODEL)
     hub.tamper = on_store(lambda *_: Reply(200, {}, WEIGHTS[:60_000]))
-    assert "only 60000 of the 100000 bytes" in client.refusal()
+    assert "60000 bytes for the 100000" in client.refusal()
 
 
 @pytest.mark.parametrize("size", [60_000, 100_000, 100_001])

@@ -182,15 +182,15 @@ def test_list_shows_size_type_and_fit(hub, client, command, listed, tmp_path):
 
 
 def test_rm_frees_one_model_of_every_version_and_keeps_the_others(hub, client, command, listed):
-    files = {"m-Q8_0.gguf": b"old", "m-Q4_K_M.gguf": b"same", "m-Q2_K.gguf": b"same"}
-    for version in (files, files | {"m-Q8_0.gguf": b"newer"}):
+    files = {"m-Q8_0.gguf": b"older", "m-Q4_K_M.gguf": b"same", "m-Q2_K.gguf": b"same"}
+    for version in (files, files | {"m-Q8_0.gguf": b"newest"}):
         hub.publish(version)
         for name in (REPO, f"{REPO}:Q4_K_M", f"{REPO}:Q2_K"):
             command("pull", name)
     assert "--all" in command("rm", REPO, status=2)
     assert "no GGUF file" in command("rm", f"{REPO}:Q6_K", status=1)
 
-    assert json.loads(command("rm", f"{REPO}:q8_0", "--json")) == {"freed": len(b"old" + b"newer")}
+    assert json.loads(command("rm", f"{REPO}:q8_0", "--json")) == {"freed": len(b"older" + b"newest")}
     assert json.loads(command("rm", f"{REPO}:Q2_K", "--json")) == {"freed": 0}
     assert list(listed()) == [f"{REPO}:Q4_K_M"]
     assert client.fetch(HF_HUB_OFFLINE=1).read_bytes() == b"same"

@@ -158,7 +158,7 @@ def test_without_the_log_there_is_still_a_root(serve, server, scripted, tmp_path
 
 def test_a_cache_salt_keeps_a_prefix_from_other_requests(server):
     def cached(**salt):
-        usage = server.post("/v1/completions", prompt="private " * 40, max_tokens=1, **salt)["usage"]
+        usage = server.post("/v1/completions", prompt=list(b"private " * 40), max_tokens=1, **salt)["usage"]
         return usage["prompt_tokens_details"]["cached_tokens"]
 
     assert [cached(cache_salt="mine"), cached(), cached(cache_salt="yours")] == [0, 0, 0]
