@@ -7,6 +7,7 @@ dependencies:
   - gtest=1.17
   - gmock=1.17
   - clang-tools=22.1
+  - clang-22=22.1 # for its headers: clang-tidy cannot read GCC's vector intrinsics
   - python=3.12
   - pytest=9.1
   - pytorch-cpu=2.13

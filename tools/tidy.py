@@ -49,15 +49,10 @@ def hash_of(file: Path) -> str:
 
 
 def toolchain_flags(gcc: str) -> list[str]:
-    """Points clang at GCC's headers. conda's clang-tidy comes without even a stddef.h of its own."""
+    """Points clang at the C and C++ libraries that GCC compiles against."""
     install = Path(output_of(gcc, "-print-libgcc-file-name")).parent
     target, sysroot = output_of(gcc, "-dumpmachine"), output_of(gcc, "-print-sysroot") or "/"
-    return [
-        f"--target={target}",
-        f"--sysroot={sysroot}",
-        f"--gcc-install-dir={install}",
-        f"-idirafter{install}/include",
-    ]
+    return [f"--target={target}", f"--sysroot={sysroot}", f"--gcc-install-dir={install}"]
 
 
 def inputs_of(unit: Unit) -> list[Path]:
