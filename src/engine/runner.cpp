@@ -169,16 +169,16 @@ Plan Runner::plan_for(const Segment& segment, StepShape shape) const {
   Tensor x = segment.first_layer == 0 ? model_.embed(graph) : input(graph, model_.config().width);
   x = model_.layers(x, segment.first_layer, segment.end_layer);
 
-  if (segment.end_layer < model_.config().layers) {
-    graph.keep(x);
-  } else if (logits_ == Logits::none) {
+  const bool is_last = segment.end_layer >= model_.config().layers;
+  if (is_last && logits_ == Logits::none) {
     graph.keep(model_.last_norm(x));
-  } else if (shape.outputs > 0) {
+  } else if (is_last && shape.outputs > 0) {
     x = model_.head(select_outputs(x));
     sample(model_.suppress(x));
     if (logits_ == Logits::readable) graph.keep(x);
-  } else if (by_role_) {
-    graph.keep(x);  // or the last layer, pruned to what fills the cache, would be fused into other kernels
+  } else if (!is_last || by_role_) {
+    // For the next segment. By role, also so that the last layer is not pruned and then fused into other kernels.
+    graph.keep(x);
   }
   return fuse(graph.plan());
 }
