@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace scoria {
 
@@ -16,6 +17,10 @@ struct EngineOptions {
   enum class Precision {
     fast,   // may use int8 and f16 operands
     exact,  // f32 throughout
+  };
+  enum class CacheType {
+    f16,
+    q8,  // int8, in about half the memory
   };
 
   Backend backend = Backend::automatic;
@@ -31,6 +36,15 @@ struct EngineOptions {
   bool constant_time = false;   // the time to choose a token depends neither on the logits nor on the draw
   bool require_signed = false;  // refuses a model that no trusted publisher has signed
   bool audit = false;           // every reply leaves a signed record in the audit log
+
+  // How the model is made to fit. What is left empty is chosen for it, and what is set is never changed.
+  std::optional<std::uint64_t> memory;  // the bytes that it may take on each device; by default what is free there
+  std::optional<CacheType> cache_type;  // of keys and values, with Precision::fast
+  std::optional<std::string> quant;     // "auto", "none", a recipe such as "q4_k_m", or the path of a recipe file
+  std::vector<int> further_devices;     // the layers are split over `device` and these
+
+  std::optional<int> prune;                 // keeps only this many tokens of the vocabulary
+  std::optional<std::string> prune_sample;  // text whose tokens are kept first
 };
 
 // How tokens are drawn. What is left empty comes from the model.

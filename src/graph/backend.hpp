@@ -21,8 +21,11 @@ enum class Precision : std::uint8_t {
 struct CacheShape {
   PerPool<int> pages;
   int sequences = 1;
-  int states = 0;  // slots of recurrent state
+  int states = 0;     // slots of recurrent state
+  bool int8 = false;  // keys and values are int8 with scales; only with Precision::fast
 };
+
+struct Footprint;  // footprint.hpp
 
 // What decides the bits of a back end's results, besides the model and the precision.
 struct Platform {
@@ -30,7 +33,7 @@ struct Platform {
   std::string driver;      // name and version; empty for the CPU
   std::string tier;        // the set of kernels
   std::string tuning;      // "default", or a fingerprint of the tuned tiles
-  std::string cache_type;  // of keys and values: "f16" or "f32"
+  std::string cache_type;  // of keys and values: "q8", "f16" or "f32"
 };
 
 // Counts the steps submitted to a back end, from 1. Steps run and finish in this order.
@@ -89,6 +92,10 @@ class Backend {
   // For people: "NVIDIA H100 80GB HBM3, coopmat2 tier", "CPU, 8 threads".
   virtual std::string description() const = 0;
   virtual Platform platform() const { return {.device = description()}; }
+
+  // Before any plan has been prepared or compiled: the memory that these plans would take, with `cache` in place of the
+  // back end's own. It takes none, and reads no weight.
+  virtual Footprint measure(std::span<const Plan> plans, const CacheShape& cache);
 
   // Optional, before compile(): takes all the memory that these plans will need, so that a lack of it shows now, and
   // compiles the kernels of `soon` together while the weights load. May throw a Shortage (shortage.hpp).
