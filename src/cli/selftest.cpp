@@ -114,11 +114,14 @@ class SelftestCommand final : public Command {
  private:
   void run_round(const Round& round) {
     std::vector<std::string> names = selftest::case_names(filter_.value_or(""));
-    std::erase_if(names, [&](const std::string& name) { return !name.starts_with(round.only); });
+    const bool is_exact = round.options.precision == EngineOptions::Precision::exact;
+    std::erase_if(names, [&](const std::string& name) {
+      return !name.starts_with(round.only) || (is_exact && name.starts_with(selftest::kInt8Cases));
+    });
     if (names.empty()) return;
     const auto open = [&](const CacheShape& cache, Precision /*in the options*/) {
       std::unique_ptr<Backend> backend = select_unchecked_device(round.options).open(cache);
-      log_info("Testing {}", backend->description());
+      log_info("Testing {}{}", backend->description(), cache.int8 ? ", with an int8 cache" : "");
       return backend;
     };
     const auto report = [&](const selftest::Result& result) {
@@ -126,7 +129,10 @@ class SelftestCommand final : public Command {
       failures_ += result.passed() ? 0 : 1;
       if (!json_) print_line(round, result);
     };
-    selftest::run_named({.make_backend = open, .arithmetic = round.arithmetic}, names, report);
+    selftest::run_named({.make_backend = open,
+                         .precision = is_exact ? Precision::exact : Precision::fast,
+                         .arithmetic = round.arithmetic},
+                        names, report);
   }
 
   void repeat_requests(const Round& round) {

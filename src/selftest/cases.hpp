@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "selftest/scenario.hpp"
+#include "selftest/selftest.hpp"
 
 namespace scoria::selftest {
 
@@ -42,5 +43,6 @@ void add_expert_cases(Cases& cases);
 void add_recurrent_cases(Cases& cases);
 void add_sampler_cases(Cases& cases);
 void add_range_cases(Cases& cases);
+void add_int8_cache_cases(Cases& cases);  // after all others
 
 }  // namespace scoria::selftest

@@ -52,7 +52,7 @@ Place place_of(const Batch& batch, std::int32_t row) {
 
 class Judge {
  public:
-  explicit Judge(Arithmetic arithmetic) : arithmetic_(arithmetic), rounded_(arithmetic) {}
+  Judge(Arithmetic arithmetic, bool int8_cache) : arithmetic_(arithmetic), rounded_(arithmetic, int8_cache) {}
 
   void hear(const Plan& plan, Batch batch, const Observation::StepOutcome& outcome) {
     ++step_;
@@ -60,7 +60,7 @@ class Judge {
     resolve_pending(batch);
     const Step step = batch.step();
     exact_.run(plan, step, batch.input);
-    if (arithmetic_ != Arithmetic::f32) rounded_.run(plan, step, batch.input);
+    if (rounded_.rounds()) rounded_.run(plan, step, batch.input);
     for (const ValueId id : plan.results) check_value(id, outcome.results.at(id));
     const auto* sample = plan.find<op::Sample>();
     if (sample != nullptr && result_.error != kWrong) check_draws(sample->logits, batch, outcome);
@@ -105,7 +105,7 @@ class Judge {
       const Row got = row_of(numbers, row, want[row].size());
       const auto [error, col] = deviation(got, want[row]);
       note(error, "value {}, row {}, column {}: {:.7g} instead of {:.7g}", id, row, col, got[col], want[row][col]);
-      if (arithmetic_ == Arithmetic::f32) continue;
+      if (!rounded_.rounds()) continue;
       rounding_error_ = std::max(rounding_error_, deviation(rounded_.value(id)[row], want[row]).error);
     }
   }
@@ -143,8 +143,8 @@ class Judge {
 
 }  // namespace
 
-Result judge(const Scenario& scenario, const Observation& seen, Arithmetic arithmetic) {
-  Judge judge(arithmetic);
+Result judge(const Scenario& scenario, const Observation& seen, Arithmetic arithmetic, bool int8_cache) {
+  Judge judge(arithmetic, int8_cache);
   auto outcome = seen.steps.begin();
   for (const Batch& batch : scenario.batches()) judge.hear(scenario.plan(batch.shape), batch, *outcome++);
   Result result = judge.verdict();

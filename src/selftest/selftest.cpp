@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <limits>
+#include <map>
 
 #include "base/ascii.hpp"
 #include "base/error.hpp"
@@ -15,8 +16,9 @@ namespace {
 
 Cases matching_cases(std::string_view filter) {
   Cases cases;
-  for (const auto add : {add_product_cases, add_fusion_cases, add_norm_cases, add_pointwise_cases, add_attention_cases,
-                         add_expert_cases, add_recurrent_cases, add_sampler_cases, add_range_cases}) {
+  for (const auto add :
+       {add_product_cases, add_fusion_cases, add_norm_cases, add_pointwise_cases, add_attention_cases, add_expert_cases,
+        add_recurrent_cases, add_sampler_cases, add_range_cases, add_int8_cache_cases}) {
     add(cases);
   }
   const std::string wanted = ascii_lowercase(filter);
@@ -24,9 +26,9 @@ Cases matching_cases(std::string_view filter) {
   return cases;
 }
 
-Result run_case(Backend& backend, const Scenario& scenario, bool fused, Arithmetic arithmetic) {
+Result run_case(Backend& backend, const Scenario& scenario, bool fused, Arithmetic arithmetic, bool int8_cache) {
   try {
-    return judge(scenario, observe(backend, scenario, fused), arithmetic);
+    return judge(scenario, observe(backend, scenario, fused), arithmetic, int8_cache);
   } catch (const Error& error) {
     return {.error = std::numeric_limits<double>::infinity(), .detail = error.what()};
   }
@@ -61,14 +63,18 @@ std::vector<Result> run(const Subject& subject, std::string_view filter,
 
 std::vector<Result> run_named(const Subject& subject, std::span<const std::string> names,
                               const std::function<void(const Result&)>& report) {
-  std::deque<Scenario> scenarios;  // they outlive the back end, which knows their weights by address
-  const std::unique_ptr<Backend> backend = subject.make_backend(kCache, subject.precision);
+  std::deque<Scenario> scenarios;                     // they outlive the back ends, which know their weights by address
+  std::map<bool, std::unique_ptr<Backend>> backends;  // by CacheShape::int8
   std::vector<Result> results;
   for (const Case& next : matching_cases("")) {
     if (std::ranges::find(names, next.name) == names.end()) continue;
     Scenario& scenario = scenarios.emplace_back(next.name, static_cast<int>(scenarios.size()));
     next.write(scenario);
-    Result& result = results.emplace_back(run_case(*backend, scenario, next.fused, subject.arithmetic));
+    CacheShape cache = kCache;
+    cache.int8 = subject.precision == Precision::fast && next.name.starts_with(kInt8Cases);
+    std::unique_ptr<Backend>& backend = backends[cache.int8];
+    if (!backend) backend = subject.make_backend(cache, subject.precision);
+    Result& result = results.emplace_back(run_case(*backend, scenario, next.fused, subject.arithmetic, cache.int8));
     result.name = next.name;
     if (report) report(result);
   }

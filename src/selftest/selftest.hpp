@@ -25,8 +25,12 @@ constexpr Arithmetic arithmetic_of(Tier tier, Precision precision) {
   return tier == Tier::fp32 ? Arithmetic::f16_cache : Arithmetic::reduced;
 }
 
+// The cases whose names start so ask for CacheShape::int8, unless the precision is exact.
+inline constexpr std::string_view kInt8Cases = "int8-cache/";
+
 struct Subject {
-  std::function<std::unique_ptr<Backend>(const CacheShape&, Precision)> make_backend;  // called once
+  std::function<std::unique_ptr<Backend>(const CacheShape&, Precision)>
+      make_backend;  // called once for each kind of cache
   Precision precision = Precision::exact;
   Arithmetic arithmetic = Arithmetic::f32;
 };
@@ -46,7 +50,7 @@ struct Result {
 // The cases whose name contains `filter`, in any letter case. Names read like "product/Q4_K/tiled".
 std::vector<std::string> case_names(std::string_view filter = {});
 
-// Runs those cases on one back end. `report` hears of each as it ends.
+// Runs those cases on the subject. `report` hears of each as it ends.
 std::vector<Result> run(const Subject& subject, std::string_view filter = {},
                         const std::function<void(const Result&)>& report = {});
 

@@ -142,6 +142,25 @@ TEST(Selftest, CatchesWrongCapsSinksAndPools) {
   expect_caught("attention/shared", in_spans([](Span& span) { span.pages.whole = span.pages.window; }));
 }
 
+TEST(Selftest, AsksForAnInt8CacheAndCatchesWrongAttentionWithinItsWiderBounds) {
+  const auto passes = [](const Fault& fault, std::string_view name) {
+    const auto make = [&](const CacheShape& cache, Precision) {
+      EXPECT_TRUE(cache.int8);
+      return std::make_unique<FaultyBackend>(cache, fault);
+    };
+    return run({.make_backend = make, .precision = Precision::fast, .arithmetic = Arithmetic::reduced}, name)
+        .at(0)
+        .passed();
+  };
+  const Fault one_key_more = in_op<op::Attention>([](op::Attention& attention) { ++attention.window; });
+  const Fault wrong_scale = in_op<op::Attention>([](op::Attention& attention) { attention.scale *= 1.1F; });
+  for (const auto& [name, fault] :
+       {std::pair{"int8-cache/attention-shallow-1x8x64", one_key_more}, {"int8-cache/uneven", wrong_scale}}) {
+    EXPECT_TRUE(passes({}, name)) << name;
+    EXPECT_FALSE(passes(fault, name)) << name;
+  }
+}
+
 TEST(Selftest, CatchesWrongNorms) {
   expect_caught("norm/heads", in_op<op::Normalize>([](op::Normalize& op) {
                   if (!op.norm.scale) op.norm.head_dim = 0;

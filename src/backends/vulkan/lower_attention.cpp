@@ -7,6 +7,7 @@
 #include "backends/vulkan/lowering.hpp"
 #include "backends/vulkan/step_words.hpp"
 #include "base/error.hpp"
+#include "base/math.hpp"
 
 namespace scoria::vulkan {
 namespace {
@@ -31,7 +32,8 @@ class AttentionLowering {
                .tokens = static_cast<std::uint32_t>(lowering.nominal_rows(Rows::tokens)),
                .keys = static_cast<std::uint32_t>(op.window > 0 ? std::min(op.window, lowering.nominal_depth())
                                                                 : lowering.nominal_depth()),
-               .in_runs = lowering.is_in_runs() && !op.bidirectional} {}
+               .in_runs = lowering.is_in_runs() && !op.bidirectional,
+               .int8 = lowering.has_int8_cache()} {}
 
   void add() {
     const Tuning& tuning = lowering_.target().tuning;
@@ -52,7 +54,7 @@ class AttentionLowering {
     Launch launch = over_cache("attention", tile);
     launch.set({{"QUERY_HEADS", tile.heads},
                 {"LANES", lanes(tile.threads, 8)},
-                {"CACHE_F16", lowering_.format_of(op_.keys) == Format::f16}});
+                {"CACHE_F32", lowering_.target().precision == Precision::exact}});
     if (tile.splits == 1) {
       finish(std::move(launch));
       return;
@@ -94,13 +96,18 @@ class AttentionLowering {
   Launch over_cache(std::string_view shader, const Chosen<AttentionTile>& tile) {
     Launch launch = with_shapes(shader, tile);
     launch.bind("Queries", lowering_.place_of(op_.queries));
-    launch.bind("Keys", lowering_.place_of(op_.keys));
-    launch.bind("Values", lowering_.place_of(op_.values));
+    const CachePlace keys = lowering_.cache_of(op_.keys);
+    const CachePlace values = lowering_.cache_of(op_.values);
+    launch.set({{"CACHE_INT8", shape_.int8}});
+    launch.bind("Keys", keys.numbers);
+    launch.bind("Values", values.numbers);
+    if (keys.scales) launch.bind("KeyScales", *keys.scales);
+    if (values.scales) launch.bind("ValueScales", *values.scales);
     const auto tiles =
         static_cast<std::uint32_t>(max_tiles(lowering_.plan().shape, lowering_.target().cache.sequences));
     const std::uint32_t runs = tile.tokens == 1 ? tokens_ : tiles * (kTileTokens / tile.tokens);
     launch.set_grid(shape_.heads / tile.heads, runs, tile.splits);
-    launch.cost.bytes_per_key = 2 * row_bytes(lowering_.cols(op_.keys), lowering_.format_of(op_.keys));
+    launch.cost.bytes_per_key = keys.row_bytes + values.row_bytes;
     launch.cost.flops_per_key = std::uint64_t{op_.bidirectional ? 8U : 4U} * shape_.heads * shape_.head_dim;
     launch.cost.window = op_.window;
     return launch;
@@ -119,6 +126,18 @@ class AttentionLowering {
 };
 
 }  // namespace
+
+void quantize_into_cache(Lowering& lowering, ValueId value) {
+  constexpr int kThreads = 64;
+  const CachePlace cache = lowering.cache_of(value);
+  Launch launch = lowering.launch_over(Rows::tokens, "quantize_cache", kThreads);
+  launch.set({{"COLS", lowering.cols(value)}, {"POOL", lowering.plan().value(value).pool}});
+  launch.bind("In", lowering.place_of(value));
+  launch.bind("Codes", cache.numbers);
+  launch.bind("Scales", cache.scales.value());
+  launch.set_grid(ceil_div(lowering.capacity(Rows::tokens) * ceil_div(lowering.cols(value), kGroupWeights), kThreads));
+  lowering.add(std::move(launch));
+}
 
 void lower_op(Lowering& lowering, const op::Attention& op) {
   if (op.head_dim > kMaxHeadDim) {

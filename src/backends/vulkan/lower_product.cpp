@@ -40,7 +40,7 @@ std::uint32_t flags_of(const Lowering& lowering, const op::Projection& projectio
   const Value& out = lowering.plan().value(projection.out);
   auto flags = static_cast<std::uint32_t>(kernel_activation(lowering, projection.activation));
   if (projection.residual) flags |= kResidual;
-  if (out.rows == Rows::cache) flags |= kToCache;
+  if (lowering.goes_straight_to_cache(projection.out)) flags |= kToCache;
   if (out.pool == Pool::window) flags |= kToWindow;
   if (lowering.format_of(projection.out) == Format::f16) flags |= kAsF16;
   return flags;

@@ -50,7 +50,7 @@ void set_rope(Lowering& lowering, Launch& launch, const Rope& rope) {
 void set_pair_output(Lowering& lowering, Launch& launch, ValueId out) {
   const Value& value = lowering.plan().value(out);
   launch.set({{"OUT_F16", lowering.format_of(out) == Format::f16},
-              {"TO_CACHE", value.rows == Rows::cache},
+              {"TO_CACHE", lowering.goes_straight_to_cache(out)},
               {"POOL", value.pool}});
   launch.bind("Out", lowering.place_of(out));
 }

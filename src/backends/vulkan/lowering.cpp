@@ -67,21 +67,32 @@ void Lowering::choose_formats() {
   }
 }
 
+// In one buffer, all scales follow all codes. GLSL twin: int8_cache.glsl.
+CachePlace Lowering::cache_of(ValueId value) const {
+  const Value& shape = plan_.value(value);
+  const std::uint64_t rows = static_cast<std::uint64_t>(std::max(target_.cache.pages[shape.pool], 1)) * kPageTokens;
+  const auto runs = static_cast<std::uint64_t>(ceil_div(shape.cols, kGroupWeights));
+  const std::uint64_t bytes_per_row =
+      has_int8_cache() ? runs * (kGroupWeights + sizeof(float)) : row_bytes(shape.cols, format_of(value));
+  const Range whole = target_.resident.cache(Resident::Cache::pages, shape.cache_index, rows * bytes_per_row);
+  if (!has_int8_cache()) return {.numbers = whole, .row_bytes = bytes_per_row};
+  const std::uint64_t code_bytes = rows * runs * kGroupWeights;  // a page's are a multiple of any binding's alignment
+  return {
+      .numbers = {.buffer = whole.buffer, .offset = whole.offset, .bytes = code_bytes},
+      .scales = Range{.buffer = whole.buffer, .offset = whole.offset + code_bytes, .bytes = whole.bytes - code_bytes},
+      .row_bytes = bytes_per_row};
+}
+
 Format Lowering::format_of(ValueId value) const {
-  const bool is_cache = plan_.value(value).rows == Rows::cache;
+  const bool is_cache = goes_straight_to_cache(value);
   const bool halved = is_cache ? target_.precision == Precision::fast : is_f16_[static_cast<std::size_t>(value)];
   return halved ? Format::f16 : Format::f32;
 }
 
 Place Lowering::place_of(ValueId value) {
-  const std::uint64_t bytes_per_row = row_bytes(cols(value), format_of(value));
-  const Value& shape = plan_.value(value);
-  if (shape.rows == Rows::cache) {
-    const std::uint64_t rows = static_cast<std::uint64_t>(std::max(target_.cache.pages[shape.pool], 1)) * kPageTokens;
-    return target_.resident.cache(Resident::Cache::pages, shape.cache_index, rows * bytes_per_row);
-  }
+  if (goes_straight_to_cache(value)) return cache_of(value).numbers;
   if (const auto known = lowered_.values.find(value); known != lowered_.values.end()) return known->second;
-  return lowered_.values[value] = scratch(capacity(shape.rows) * bytes_per_row);
+  return lowered_.values[value] = scratch(capacity(plan_.value(value).rows) * row_bytes(cols(value), format_of(value)));
 }
 
 Operand Lowering::operand(ValueId value, const std::optional<Norm>& norm) {
@@ -119,7 +130,12 @@ void Lowering::add(Launch launch) {
 }
 
 Lowered Lowering::run() && {
-  for (const Op& op : plan_.ops) std::visit([this](const auto& specific) { lower_op(*this, specific); }, op);
+  for (const Op& op : plan_.ops) {
+    std::visit([this](const auto& specific) { lower_op(*this, specific); }, op);
+    for (const ValueId out : outputs_of(op)) {
+      if (has_int8_cache() && plan_.value(out).rows == Rows::cache) quantize_into_cache(*this, out);
+    }
+  }
   schedule(lowered_.launches);
   lowered_.scratch = lifetimes_of(scratch_bytes_, lowered_.launches);
   // The host writes the input before any launch runs, and reads the results after all.

@@ -42,7 +42,7 @@ struct Target {
 struct Lowered {
   std::vector<Launch> launches;       // in the order of their stages
   std::vector<Lifetime> scratch;      // by Scratch::index
-  std::map<ValueId, Scratch> values;  // all but caches
+  std::map<ValueId, Scratch> values;  // all but those that go straight to a cache
 };
 
 // `first` runs before all that the plan calls for.
@@ -56,6 +56,13 @@ struct Operand {
   Format format = Format::f32;
   std::optional<Norm> norm;  // still to be applied
   int rows_per_token = 1;
+};
+
+// Where a layer's keys are kept, or its values.
+struct CachePlace {
+  Range numbers;
+  std::optional<Range> scales;  // if the numbers are int8
+  std::uint64_t row_bytes = 0;  // of both
 };
 
 struct Conversion {
@@ -87,6 +94,14 @@ class Lowering {
     return nominal_rows(plan_.value(value).rows) > Tuning::most_matvec_tokens(tier());
   }
 
+  // An op writes to an int8 cache as it does to any f32 value, and a launch of its own then rounds and stores the rows.
+  bool has_int8_cache() const { return target_.cache.int8 && target_.precision == Precision::fast; }
+  bool goes_straight_to_cache(ValueId value) const {
+    return plan_.value(value).rows == Rows::cache && !has_int8_cache();
+  }
+  CachePlace cache_of(ValueId value) const;
+
+  // As the op that makes the value writes it.
   Format format_of(ValueId value) const;
   Place place_of(ValueId value);
   Operand operand(ValueId value, const std::optional<Norm>& norm);
@@ -133,6 +148,9 @@ void lower_op(Lowering& lowering, const op::DeltaRule& op);
 void lower_op(Lowering& lowering, const op::SelectiveScan& op);
 void lower_op(Lowering& lowering, const op::SelectOutputs& op);
 void lower_op(Lowering& lowering, const op::Sample& op);
+
+// Follows the op that makes the value.
+void quantize_into_cache(Lowering& lowering, ValueId value);
 
 // Pieces that several ops share, each the host side of a GLSL include.
 void set_normalized_input(Lowering& lowering, Launch& launch, const Operand& in);

@@ -54,6 +54,7 @@ struct AttentionShape {
   std::uint32_t tokens;
   std::uint32_t keys;  // the most that a query can see
   bool in_runs;        // whether neighbouring tokens are likely to be of one sequence
+  bool int8 = false;   // of the cache
 };
 
 struct AttentionTile {

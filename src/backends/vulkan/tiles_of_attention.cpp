@@ -77,8 +77,8 @@ std::vector<AttentionTile> attention_coopmat_tiles(const Capabilities& caps, con
 
 // Contexts of about the same length share their winners.
 std::string describe(const AttentionShape& shape) {
-  return fmt::format("{}/{} heads of {} tokens={}{} keys={}", shape.heads, shape.kv_heads, shape.head_dim, shape.tokens,
-                     shape.in_runs ? " in runs" : "",
+  return fmt::format("{}/{} heads of {}{} tokens={}{} keys={}", shape.heads, shape.kv_heads, shape.head_dim,
+                     shape.int8 ? " int8" : "", shape.tokens, shape.in_runs ? " in runs" : "",
                      shape.keys <= kShortDepth ? "few"
                      : shape.keys <= 2048      ? "some"
                                                : "many");

@@ -20,11 +20,12 @@ class VulkanBackend final : public Backend {
   // The default tiles follow from the number of cores, which cards of one name need not share.
   Platform platform() const override {
     const Capabilities& caps = context_.device.caps();
+    const char* const fast_cache = context_.cache.int8 ? "q8" : "f16";
     return {.device = caps.info.name + (caps.reports_cores ? fmt::format(", {} cores", caps.cores) : ""),
             .driver = caps.info.driver,
             .tier = std::string(name_of(context_.device.tier())),
             .tuning = context_.tuning.fingerprint(),
-            .cache_type = context_.precision == Precision::fast ? "f16" : "f32"};
+            .cache_type = context_.precision == Precision::exact ? "f32" : fast_cache};
   }
 
   void prepare(std::span<const Plan> soon, std::span<const Plan> later) override {

@@ -138,7 +138,7 @@ Table Reference::evaluate(const op::CacheWrite& op) {
     Table& cache = caches_[{plan_->value(op.out).cache_index, tokens_[row].sequence}];
     cache.resize(tokens_[row].position);
     cache.push_back(value(op.in)[row]);
-    round_cached(cache.back(), arithmetic_);
+    round_cached(cache.back(), arithmetic_, int8_cache_);
   }
   return {};
 }

@@ -14,8 +14,10 @@ namespace scoria::selftest {
 class Reference {
  public:
   // Rounds wherever `arithmetic` allows a back end to, which shows how much error that rounding brings to a case.
-  // Arithmetic::f32 rounds nothing.
-  explicit Reference(Arithmetic arithmetic = Arithmetic::f32) : arithmetic_(arithmetic) {}
+  explicit Reference(Arithmetic arithmetic = Arithmetic::f32, bool int8_cache = false)
+      : arithmetic_(arithmetic), int8_cache_(int8_cache) {}
+
+  bool rounds() const { return arithmetic_ != Arithmetic::f32 || int8_cache_; }
 
   // The step must hold no kPendingToken. It skips op::Sample: see draw.hpp.
   void run(const Plan& plan, const Step& step, std::span<const float> input);
@@ -56,6 +58,7 @@ class Reference {
   Table recur(int state, const std::function<Row(std::size_t row, Table& state)>& advance);
 
   Arithmetic arithmetic_;
+  bool int8_cache_;
   std::map<std::pair<int, std::int32_t>, Table> caches_;  // by cache index and sequence; a row per position
   std::map<std::pair<int, std::int32_t>, Table> states_;  // by the op's `state` and slot
 

@@ -18,10 +18,12 @@ void round_to_f16(Row& row) {
   }
 }
 
-void round_to_int8(Row& row) {
-  constexpr std::size_t kBlock = 16;
-  for (std::size_t index = 0; index < row.size() / kBlock; ++index) {
-    const std::span<double> block = part_of(row, index, kBlock);
+constexpr std::size_t kActivationsPerScale = 16;
+constexpr std::size_t kCachedPerScale = 32;
+
+void round_to_int8(Row& row, std::size_t per_scale) {
+  for (std::size_t first = 0; first < row.size(); first += per_scale) {
+    const std::span<double> block = std::span(row).subspan(first, std::min(per_scale, row.size() - first));
     double unit = 0;
     for (const double x : block) unit = std::max(unit, std::abs(x) / 127);
     for (double& x : block) x = unit == 0 ? 0 : std::round(x / unit) * unit;
@@ -80,12 +82,15 @@ void round_value(Row& row, Arithmetic arithmetic) {
   if (arithmetic == Arithmetic::reduced) round_to_f16(row);
 }
 
-void round_cached(Row& row, Arithmetic arithmetic) {
+void round_cached(Row& row, Arithmetic arithmetic, bool int8) {
+  if (int8) round_to_int8(row, kCachedPerScale);
   if (arithmetic != Arithmetic::f32) round_to_f16(row);
 }
 
 Table product(Table in, const Weight& weight, Arithmetic arithmetic) {
-  if (arithmetic == Arithmetic::reduced && weight.type->quantized()) std::ranges::for_each(in, round_to_int8);
+  if (arithmetic == Arithmetic::reduced && weight.type->quantized()) {
+    for (Row& row : in) round_to_int8(row, kActivationsPerScale);
+  }
   Table out(in.size());
   for (std::int64_t index = 0; index < weight.rows; ++index) {
     Row weights = row_of(weight, index);

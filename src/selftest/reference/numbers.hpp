@@ -30,7 +30,7 @@ void add_bias(Table& table, const Weight& bias);
 
 // These round in place, if `arithmetic` lets a back end do so.
 void round_value(Row& row, Arithmetic arithmetic);
-void round_cached(Row& row, Arithmetic arithmetic);
+void round_cached(Row& row, Arithmetic arithmetic, bool int8);
 
 // in . weight', with the operands rounded as `arithmetic` allows.
 Table product(Table in, const Weight& weight, Arithmetic arithmetic);

@@ -76,9 +76,9 @@ TEST_F(Determinism, AllStepsOfARoleRunTheSamePipelines) {
       {{1, 1, 300, true}, {4, 4, 2048, true}, {32, 32, 1000, true}}};
   const AllOps ops;
   for (const Tier tier : device().tiers) {
-    for (const bool deterministic : {true, false}) {
+    for (const auto& [deterministic, int8] : {std::pair{true, false}, {true, true}, {false, false}}) {
       Context context({.tier = tier,
-                       .cache = {.pages = {.whole = 32}, .sequences = 64, .states = 2},
+                       .cache = {.pages = {.whole = 32}, .sequences = 64, .states = 2, .int8 = int8},
                        .deterministic = deterministic});
       for (const std::vector<StepShape>& shapes : roles) {
         const std::vector<Kernel> first = pipelines_of(context, ops.plan(shapes.front()));
@@ -152,6 +152,7 @@ TEST_F(Determinism, ThePlatformNamesTheKernelsThatRun) {
   EXPECT_EQ(fast.driver, device().driver);
   EXPECT_EQ(fast.tier, name_of(best));
   EXPECT_EQ(fast.cache_type, "f16");
+  EXPECT_EQ(open({.cache = {.int8 = true}})->platform().cache_type, "q8");
   const Platform exact = open({.tier = best, .precision = Precision::exact})->platform();
   EXPECT_EQ(exact.tier, "fp32");
   EXPECT_EQ(exact.cache_type, "f32");

@@ -17,9 +17,10 @@ namespace {
 using Names = std::set<std::string>;
 
 Names kernels_of(Tier tier) {
-  Names names{"begin_step",   "embed",           "normalize",   "elementwise", "matvec",         "finish_product",
-              "attention",    "attention_merge", "sample_scan", "sample_draw", "convert",        "matvec_experts",
-              "sort_choices", "mix_choices",     "convolve",    "delta_rule",  "selective_scan", "route"};
+  Names names{"begin_step",     "embed",          "normalize",       "elementwise",   "matvec",
+              "finish_product", "attention",      "attention_merge", "sample_scan",   "sample_draw",
+              "convert",        "matvec_experts", "sort_choices",    "mix_choices",   "convolve",
+              "delta_rule",     "selective_scan", "route",           "quantize_cache"};
   if (tier <= Tier::dot) names.insert("matmul");
   if (tier >= Tier::dot) names.insert({"matvec_int8", "matvec_experts_int8"});
   if (tier == Tier::dot) names.insert("matmul_int8");
@@ -39,8 +40,9 @@ struct Configuration {
 };
 
 // Every weight type is decoded once to f32, once to int8 and once to f16. The common ones take every kernel.
-constexpr std::array<Configuration, 5> kConfigurations{{
-    {"Exact", Tier::fp32, Precision::exact, "(?!product/.*/(few|tiled))|product/(F16|Q4_0|Q4_K|Q6_K|Q8_0)/"},
+constexpr std::array<Configuration, 7> kConfigurations{{
+    {"Exact", Tier::fp32, Precision::exact,
+     "(?!product/.*/(few|tiled)|int8-cache/)|product/(F16|Q4_0|Q4_K|Q6_K|Q8_0)/"},
     {"Dot", Tier::dot, Precision::fast,
      "product/.*/few|product/(Q2_K|Q4_0|Q4_K|Q5_1|Q6_K|Q8_0|IQ2_XS)/|fused/"
      "(rms-norm|bias-residual|gated-silu|qkv|chain)|layer/gpt2|"
@@ -53,6 +55,10 @@ constexpr std::array<Configuration, 5> kConfigurations{{
      "experts/(block/.*/fused|biases|128|lopsided)|recurrent/delta/tiled|norm/.*fused|pointwise/ops|range/"},
     // All that differs from Coopmat is the attention of prefill.
     {"Coopmat2", Tier::coopmat2, Precision::fast, "attention/(?!deep/1x[138]x(64|80)$)"},
+    {"Int8Cache", Tier::fp32, Precision::fast,
+     "int8-cache/(?!attention-(shallow-(2x4x128|1x2x256)|deep-1x1x256)|.*tiled)"},
+    {"Int8CacheOnMatrices", Tier::coopmat, Precision::fast,
+     "int8-cache/(attention-(shallow-(2x4x128|1x2x256)|deep-1x1x256)|.*tiled)"},
 }};
 
 std::vector<std::string> cases_of(const Configuration& configuration) {
@@ -83,8 +89,12 @@ TEST_P(Kernels, AgreeWithTheReference) {
   if (!has(tier)) GTEST_SKIP() << "the device has no " << name_of(tier) << " tier";
   const Names ran = expect_cases_pass({.tier = tier, .precision = precision}, cases_of(GetParam()));
   EXPECT_THAT(ran, testing::IsSubsetOf(kernels_of(tier)));
-  if (tier == Tier::fp32 && precision == Precision::fast) return;  // Exact has run its kernels
-  EXPECT_THAT(ran, testing::IsSupersetOf(kernels_new_in(tier)));
+  const bool int8_cache = std::string_view(cases).starts_with(selftest::kInt8Cases);
+  EXPECT_EQ(ran.contains("quantize_cache"), int8_cache);
+  if (int8_cache || (tier == Tier::fp32 && precision == Precision::fast)) return;  // others have run the tier's kernels
+  Names wanted = kernels_new_in(tier);
+  wanted.erase("quantize_cache");
+  EXPECT_THAT(ran, testing::IsSupersetOf(wanted));
 }
 
 using LongestChunk = Validated;
@@ -153,6 +163,7 @@ TEST_F(QuickCheck, PassesAndTakesTheKernelsOfTheHighestTier) {
   // These move or add numbers, or are for float weights what another is for quantized ones.
   Names wanted = kernels_of(tier);
   for (const char* plain : {"elementwise", "finish_product", "matvec_experts", "matmul"}) wanted.erase(plain);
+  wanted.erase("quantize_cache");  // its cache is f16
   EXPECT_THAT(kernels_in(result), testing::IsSupersetOf(wanted));
 }
 

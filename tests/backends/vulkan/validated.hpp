@@ -61,7 +61,7 @@ class Validated : public testing::Test {
     const selftest::Arithmetic arithmetic = selftest::arithmetic_of(*options.tier, options.precision);
     std::set<std::string> kernels;
     const std::vector<selftest::Result> results =
-        selftest::run_named({.make_backend = make, .arithmetic = arithmetic}, names);
+        selftest::run_named({.make_backend = make, .precision = options.precision, .arithmetic = arithmetic}, names);
     EXPECT_FALSE(results.empty());
     for (const selftest::Result& result : results) {
       EXPECT_LE(result.error, result.bound) << result.name << ": " << result.detail;

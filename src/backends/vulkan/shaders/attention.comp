@@ -9,14 +9,13 @@
 #include "include/common.glsl"
 #include "include/step.glsl"
 #include "include/attention.glsl"
+#include "include/cache_reads.glsl"
 #include "include/softmax_lanes.glsl"
 
 layout(constant_id = 100) const uint QUERY_HEADS = 1;
-layout(constant_id = 101) const bool CACHE_F16 = true;
+layout(constant_id = 101) const bool CACHE_F32 = false;
 
 layout(binding = 1) readonly buffer Queries { vec4 queries[]; };
-layout(binding = 2) readonly buffer Keys { uvec4 keys[]; };
-layout(binding = 3) readonly buffer Values { uvec4 values[]; };
 
 const uint QUERIES = QUERY_HEADS * QUERY_TOKENS;
 const uint OCTETS = HEAD_DIM / 8;
@@ -29,14 +28,15 @@ struct Octet {
   uvec4 second;
 };
 
-#define LOAD_OCTET(cache, at) (CACHE_F16 ? Octet(cache[at], uvec4(0)) : Octet(cache[2 * (at)], cache[2 * (at) + 1]))
+#define LOAD_OCTET(cache, at) \
+  (CACHE_F32 ? Octet(cache[2 * (at)], cache[2 * (at) + 1]) : Octet(LOAD_PACKED(cache, at), uvec4(0)))
 
 vec4 low_half(Octet o) {
-  return CACHE_F16 ? unpack_halves(o.first.xy) : uintBitsToFloat(o.first);
+  return CACHE_F32 ? uintBitsToFloat(o.first) : low_quad(o.first);
 }
 
 vec4 high_half(Octet o) {
-  return CACHE_F16 ? unpack_halves(o.first.zw) : uintBitsToFloat(o.second);
+  return CACHE_F32 ? uintBitsToFloat(o.second) : high_quad(o.first);
 }
 
 shared vec4 staged_queries[QUERIES][HEAD_DIM / 4];

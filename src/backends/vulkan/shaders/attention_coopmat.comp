@@ -4,18 +4,17 @@
 // softmax stays in registers; without, it takes a trip through shared memory. Cache cells past the last token are never
 // read. push.rows is the height of the grid. The sums of a wide head would not fit the registers, so SPLITS workgroups
 // each take a share of the values' dims, and all work out the scores.
-// Needs: an f16 cache; K and N divide KEYS and HEAD_DIM / SPLITS; KEYS divides a page.
+// Needs: an f16 or int8 cache; K and N divide KEYS and HEAD_DIM / SPLITS; KEYS divides a page.
 #version 460
 #include "include/common.glsl"
 #include "include/coopmat.glsl"
 #include "include/step.glsl"
 #include "include/attention.glsl"
+#include "include/cache_reads.glsl"
 
 layout(constant_id = 100) const uint KEYS = 32;
 
 layout(binding = 1) readonly buffer Queries { vec4 queries[]; };
-layout(binding = 2) readonly buffer Keys { uvec4 keys[]; };
-layout(binding = 3) readonly buffer Values { uvec4 values[]; };
 
 const float LOG2_E = 1.44269504;
 const uint OCTETS = HEAD_DIM / 8;
@@ -57,24 +56,25 @@ void load_block(uint first_key) {
   [[unroll]] for (uint i = 0; i < KEY_LOADS; ++i) {
     uint index = i * THREADS + thread;
     uint row = cache_row(run, start, first_key, min(index / OCTETS, KEYS - 1));
-    next_keys[i] = keys[row * (CACHE_STRIDE / 8) + head_at + index % OCTETS];
+    next_keys[i] = LOAD_PACKED(keys, row * (CACHE_STRIDE / 8) + head_at + index % OCTETS);
   }
   [[unroll]] for (uint i = 0; i < VALUE_LOADS; ++i) {
     uint index = i * THREADS + thread;
     uint row = cache_row(run, start, first_key, min(index / VALUE_OCTETS, KEYS - 1));
-    next_values[i] = values[row * (CACHE_STRIDE / 8) + head_at + workgroup.z * VALUE_OCTETS + index % VALUE_OCTETS];
+    uint at = row * (CACHE_STRIDE / 8) + head_at + workgroup.z * VALUE_OCTETS + index % VALUE_OCTETS;
+    next_values[i] = LOAD_PACKED(values, at);
   }
 }
 
 void stage_block() {
   [[unroll]] for (uint i = 0; i < KEY_LOADS; ++i) {
     uint index = i * THREADS + thread;
-    if (KEYS * OCTETS % THREADS == 0 || index < KEYS * OCTETS) staged[index + index / OCTETS] = next_keys[i];
+    if (KEYS * OCTETS % THREADS == 0 || index < KEYS * OCTETS) staged[index + index / OCTETS] = as_halves(next_keys[i]);
   }
   [[unroll]] for (uint i = 0; i < VALUE_LOADS; ++i) {
     uint index = i * THREADS + thread;
     if (KEYS * VALUE_OCTETS % THREADS != 0 && index >= KEYS * VALUE_OCTETS) continue;
-    staged[VALUES_AT + index + index / VALUE_OCTETS] = next_values[i];
+    staged[VALUES_AT + index + index / VALUE_OCTETS] = as_halves(next_values[i]);
   }
 }
 
