@@ -42,6 +42,9 @@ class WeightStore {
   // Keeps what `make` gives at the first call, under a name that no tensor of a file has.
   Weight derive(const TensorName& tensor, const std::function<Weight()>& make);
 
+  // From now on get() gives `weight`. For a copy of the store that nobody else has asked yet.
+  void replace(const TensorName& tensor, const Weight& weight) { loaded_[tensor] = weight; }
+
   // Lets the files hold tensors of this module, though nobody asks for them.
   void ignore(const TensorName& module);
   // Throws if a tensor that could change the result was never asked for.

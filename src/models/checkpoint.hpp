@@ -2,7 +2,9 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 
+#include "base/kept_tokens.hpp"
 #include "formats/embedding_settings.hpp"
 #include "formats/model_config.hpp"
 #include "formats/model_files.hpp"
@@ -37,13 +39,20 @@ class Checkpoint {
   const Settings& settings() const { return *settings_; }
   WeightStore& weights() const { return *weights_; }
 
+  const KeptTokens& kept_tokens() const { return kept_tokens_; }
+  // The ids that users know lie below this. Unless the model is pruned, it is config().vocab_size.
+  int token_ids() const { return kept_tokens_.is_pruned() ? kept_tokens_.vocabulary() : config_.vocab_size; }
+
  private:
+  friend Checkpoint pruned(const Checkpoint& whole, std::span<const TokenId> kept);
+
   Checkpoint(const ModelFiles& files, bool reads_pooling, std::optional<Pooling> pooling);
 
   const models::Family* family_;
   std::shared_ptr<const Settings> settings_;
   std::shared_ptr<WeightStore> weights_;
   ModelConfig config_;
+  KeptTokens kept_tokens_;
   std::optional<EmbeddingSettings> embedding_;
   bool generates_ = false;
 };

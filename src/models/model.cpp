@@ -37,7 +37,7 @@ Model::Model(Checkpoint checkpoint, int context, std::span<const TokenId> suppre
   }
   checkpoint_.weights().check_all_used();
   cache_needs_ = scoria::cache_needs(graph.plan());
-  suppression_ = suppressing_bias(suppressed_tokens, config().vocab_size);
+  suppression_ = suppressing_bias(kept_tokens().rows_of(suppressed_tokens), config().vocab_size);
 }
 
 int Model::long_rope_after() const {

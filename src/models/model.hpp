@@ -23,6 +23,7 @@ class Model {
   Model(Checkpoint checkpoint, int context, std::span<const TokenId> suppressed_tokens = {});
 
   const ModelConfig& config() const { return checkpoint_.config(); }
+  const KeptTokens& kept_tokens() const { return checkpoint_.kept_tokens(); }
   int context() const { return context_; }
 
   CacheNeeds cache_needs() const { return cache_needs_; }

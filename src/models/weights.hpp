@@ -33,6 +33,7 @@ class Weights {
 
   const ModelConfig& config() const { return checkpoint_->config(); }
   const Settings& settings() const { return checkpoint_->settings(); }
+  bool is_pruned() const { return checkpoint_->kept_tokens().is_pruned(); }
 
   Weight tensor(std::string_view name, std::int64_t rows, std::int64_t cols) const;
 

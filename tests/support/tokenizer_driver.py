@@ -1,5 +1,6 @@
 """scoria's tokenizer for one model, through tests/text/tokenizer/driver."""
 
+import re
 import resource
 import subprocess
 from collections.abc import Iterable, Sequence
@@ -52,6 +53,16 @@ class TokenizerDriver:
         """BOS, EOS and the ids that end a turn."""
         bos, eos, *ids = self._ask(["markers"])[0]
         return _from_hex(bos), _from_hex(eos), list(map(int, ids))
+
+    def prune(self, count: int, texts: Iterable[Text] = (), sample: Text = "") -> tuple[list[int], list[list[int]]]:
+        """The ids that are kept, and the texts as they encode with those."""
+        kept, *encoded = self._ask_ids([f"prune {count} {_to_hex(sample)}", *("encode " + _to_hex(t) for t in texts)])
+        return kept, encoded
+
+    def prunable_range(self) -> tuple[int, int]:
+        """As the error for too few tokens gives it."""
+        fewest, most, _ = map(int, re.findall(r"\d+", self._run(["prune 0"]).stderr))
+        return fewest, most
 
     def refusal(self, text: str = "") -> str:
         """The one line with which loading, or encoding the text, fails."""

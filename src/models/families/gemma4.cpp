@@ -140,7 +140,8 @@ std::optional<Tensor> layer_embeddings(Graph& graph, const Weights& model) {
   const int side_width = model.settings().integer(kSideWidth, 0, kMaxWidth / c.layers).value_or(0);
   if (side_width == 0) return std::nullopt;
   const int cols = c.layers * side_width;
-  const int rows = model.settings().integer(kSideVocabSize, c.vocab_size, kMaxVocabSize).value_or(c.vocab_size);
+  const std::optional<int> stated = model.settings().integer(kSideVocabSize, c.vocab_size, kMaxVocabSize);
+  const int rows = stated && !model.is_pruned() ? *stated : c.vocab_size;
 
   const Tensor own =
       embed_tokens(graph, model.matrix("per_layer_token_embd", rows, cols)) * static_cast<float>(std::sqrt(side_width));

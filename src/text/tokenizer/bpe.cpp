@@ -23,8 +23,8 @@ auto is_rank_of(const std::vector<Merge>& merges, TokenId left, TokenId right) {
 
 }  // namespace
 
-Bpe::Bpe(const Vocabulary& vocabulary, BpeSpec spec)
-    : vocabulary_(vocabulary), spec_(std::move(spec)), merge_ranks_(spec_.merges.size()) {
+Bpe::Bpe(const Vocabulary& vocabulary, const BpeSpec& spec)
+    : vocabulary_(vocabulary), spec_(spec), merge_ranks_(spec_.merges.size()) {
   for (std::int32_t rank = 0; rank < std::ssize(spec_.merges); ++rank) {
     const auto [left, right, result] = spec_.merges[rank];
     if (vocabulary_[result].kind == TokenKind::control) continue;

@@ -17,8 +17,8 @@ namespace scoria {
 // It never makes a control token from text.
 class Bpe {
  public:
-  // Keeps a reference to the vocabulary.
-  Bpe(const Vocabulary& vocabulary, BpeSpec spec);
+  // Keeps a reference to both.
+  Bpe(const Vocabulary& vocabulary, const BpeSpec& spec);
 
   // Appends the ids of a word, which is valid UTF-8 in the vocabulary's alphabet. Takes O(n log n) time.
   void encode(std::string_view word, std::vector<TokenId>& ids) const;
@@ -43,7 +43,7 @@ class Bpe {
   std::optional<Join> join_by_score(TokenId left, TokenId right) const;
 
   const Vocabulary& vocabulary_;
-  BpeSpec spec_;
+  const BpeSpec& spec_;
   HashIndex merge_ranks_;
   std::array<std::optional<TokenId>, 256> byte_tokens_;
   // Made for the first long word, so that loading does not wait for it.

@@ -10,6 +10,7 @@
 #include "text/tokenizer/normalizer.hpp"
 #include "text/tokenizer/pre_tokenizer.hpp"
 #include "text/tokenizer/spec.hpp"
+#include "text/tokenizer/splitter.hpp"
 #include "text/tokenizer/utf8.hpp"
 #include "text/tokenizer/word_piece.hpp"
 
@@ -55,7 +56,7 @@ class Tokenizer::Pipeline {
         normalized_tokens_(added_token_finder(spec_, true)),
         respelled_(respelled_tokens(spec_)),
         pre_tokenizer_(spec_.pre_tokenizer),
-        bpe_(spec_.vocabulary, std::move(spec_.bpe)),
+        bpe_(spec_.vocabulary, spec_.bpe),
         word_piece_(spec_.vocabulary, spec_.word_piece),
         end_of_turn_(spec_.end_of_turn) {
     if (spec_.eos) end_of_turn_.push_back(*spec_.eos);
@@ -99,7 +100,7 @@ class Tokenizer::Pipeline {
     }
   }
 
-  TokenizerSpec spec_;  // less its `bpe`
+  TokenizerSpec spec_;
   AddedTokenFinder raw_tokens_;
   AddedTokenFinder normalized_tokens_;
   std::unordered_map<TokenId, Token> respelled_;
@@ -111,9 +112,20 @@ class Tokenizer::Pipeline {
 
 Tokenizer::Tokenizer(TokenizerSpec spec) : pipeline_(std::make_shared<const Pipeline>(std::move(spec))) {}
 
+Tokenizer Tokenizer::restricted_to(const KeptTokens& kept) const {
+  Tokenizer restricted = *this;
+  restricted.splitter_ = kept.is_pruned() ? std::make_shared<const Splitter>(spec(), kept) : nullptr;
+  return restricted;
+}
+
+const TokenizerSpec& Tokenizer::spec() const {
+  return pipeline_->spec();
+}
+
 std::vector<TokenId> Tokenizer::encode(const MarkedText& text) const {
   std::vector<TokenId> ids;
   pipeline_->encode(text, ids);
+  if (splitter_) return splitter_->split(ids);
   return ids;
 }
 

@@ -13,12 +13,19 @@
 
 namespace scoria {
 
+class KeptTokens;
+class Splitter;
 struct TokenizerSpec;
 
 // Made by load_tokenizer() from a model's files. It never changes, so threads may share one, and a copy is cheap.
 class Tokenizer {
  public:
   explicit Tokenizer(TokenizerSpec spec);
+
+  // One with the same ids that encodes every text with these tokens alone, which choose_kept_tokens() has given.
+  Tokenizer restricted_to(const KeptTokens& kept) const;
+
+  const TokenizerSpec& spec() const;
 
   // Adds no BOS or EOS. Control tokens, and markup such as </think>, are recognized except where they touch a user's
   // bytes. Invalid UTF-8 is read as U+FFFD.
@@ -55,6 +62,7 @@ class Tokenizer {
  private:
   class Pipeline;
   std::shared_ptr<const Pipeline> pipeline_;
+  std::shared_ptr<const Splitter> splitter_;  // if it is restricted; refers to the pipeline
 };
 
 }  // namespace scoria

@@ -6,6 +6,7 @@
 //   time TEXT        the processor seconds that encoding takes
 //   stream ID...     the Detokenizer's pieces
 //   markers          BOS as text, EOS as text, then the end-of-turn ids
+//   prune N TEXT     the ids that are kept, with this sample; later lines have only those
 #include <fmt/ranges.h>
 
 #include <charconv>
@@ -17,6 +18,7 @@
 #include "formats/model_files.hpp"
 #include "text/tokenizer/detokenizer.hpp"
 #include "text/tokenizer/load.hpp"
+#include "text/tokenizer/pruning.hpp"
 
 namespace scoria {
 namespace {
@@ -63,7 +65,16 @@ std::string list(std::span<const TokenId> ids) {
   return fmt::to_string(fmt::join(ids, " "));
 }
 
-std::string answer(const Tokenizer& tokenizer, const std::string& line) {
+std::string prune(Tokenizer& tokenizer, std::istream& words) {
+  int count = 0;
+  words >> count;
+  const KeptTokens kept = choose_kept_tokens(
+      tokenizer, {.count = count, .vocabulary = static_cast<int>(tokenizer.size()), .sample = read_text(words).text()});
+  tokenizer = tokenizer.restricted_to(kept);
+  return list(kept.ids());
+}
+
+std::string answer(Tokenizer& tokenizer, const std::string& line) {
   std::istringstream words(line);
   std::string command;
   words >> command;
@@ -71,6 +82,7 @@ std::string answer(const Tokenizer& tokenizer, const std::string& line) {
   if (command == "wrap") return list(tokenizer.encode_with_bos_eos(read_text(words).text()));
   if (command == "time") return seconds_to_encode(tokenizer, read_text(words));
   if (command == "stream") return stream(tokenizer, words);
+  if (command == "prune") return prune(tokenizer, words);
   if (command != "markers") throw Error(ErrorKind::invalid_argument, "No such command: " + command);
   return to_hex(tokenizer.bos_text()) + ' ' + to_hex(tokenizer.eos_text()) + ' ' + list(tokenizer.end_of_turn_ids());
 }
@@ -81,7 +93,7 @@ std::string answer(const Tokenizer& tokenizer, const std::string& line) {
 int main(int argc, char** argv) try {
   if (argc != 2) return 2;
   std::ios::sync_with_stdio(false);
-  const scoria::Tokenizer tokenizer = scoria::load_tokenizer(scoria::ModelFiles(argv[1]));
+  scoria::Tokenizer tokenizer = scoria::load_tokenizer(scoria::ModelFiles(argv[1]));
   for (std::string line; std::getline(std::cin, line);) std::cout << scoria::answer(tokenizer, line) << '\n';
   return 0;
 } catch (const scoria::Error& error) {
