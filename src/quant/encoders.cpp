@@ -2,114 +2,142 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 
 #include "base/bytes.hpp"
 #include "quant/k_quants.hpp"
 #include "quant/legacy_quants.hpp"
+#include "quant/scale_search.hpp"
 
 namespace scoria::blocks {
 namespace {
 
+constexpr std::size_t kTileWeights = kTileGroups * kGroup;
 constexpr int kMaxSixBit = 63;
 constexpr int kMaxInt8 = 127;
 
-// A whole number, clamped. What is not a number, such as 0 / 0, becomes 0.
-int to_integer(float value, int low, int high) {
-  if (std::isnan(value)) return 0;
-  return static_cast<int>(std::clamp(value, static_cast<float>(low), static_cast<float>(high)));
+static_assert(kTileGroups == kSuperGroups && kLongestGroup == kGroup);
+
+// The blocks that hold kTileWeights weights.
+template <typename Block>
+using TileOf = std::array<Block, kTileGroups / Block::kGroups>;
+
+// Other programs' kernels may negate a Q8_0 code, so none is -128.
+template <typename Block>
+constexpr Levels kLevels{std::max(-Block::kZero, -kMaxInt8), (1 << Block::kCodeBits) - 1 - Block::kZero};
+
+// Zero has two forms, of which processors may come to either.
+Half to_half(float value) {
+  return float_to_half(value + 0.0F);
 }
 
-// The least f16 that is at least `value`, which is not negative. Rounding scales up keeps weights from being clipped.
-Half half_at_least(float value) {
-  const Half nearest = float_to_half(value);
-  return half_to_float(nearest) < value ? static_cast<Half>(nearest + 1) : nearest;
+// The least f16 of which `multiple` reach `value`, which is not negative.
+Half unit_for(float value, int multiple) {
+  const float exact = value / static_cast<float>(multiple);
+  const Half nearest = to_half(exact);
+  return half_to_float(nearest) < exact ? static_cast<Half>(nearest + 1) : nearest;
 }
 
-// The smallest step at which codes reach every weight. It is negative if that is smaller, since there is one more code
-// below zero than above.
-float symmetric_step(std::span<const float> weights, int bits) {
-  const auto [lowest, highest] = std::ranges::minmax(weights);
-  const auto below = static_cast<float>(1 << (bits - 1));
-  const float step = std::max(std::max(highest, -lowest) / below, std::min(highest, -lowest) / (below - 1));
-  return highest > -lowest ? -step : step;
-}
-
-template <int Bits>
-void choose_scales(std::span<const float> weights, Centred<Bits>& block) {
-  const float step = symmetric_step(weights, Bits);
-  block.fields[0] = static_cast<Half>(half_at_least(std::fabs(step)) | (step < 0 ? 0x8000U : 0U));
-}
-
-// Writes each of `values` as a 6-bit multiple of one f16, rounding up. Returns the f16.
-Half to_six_bits(const std::array<float, kSuperGroups>& values, std::array<int, kSuperGroups>& multiples) {
-  const Half unit = half_at_least(std::ranges::max(values) / kMaxSixBit);
-  for (std::size_t i = 0; i < kSuperGroups; ++i) {
-    multiples[i] = to_integer(std::ceil(values[i] / half_to_float(unit)), 0, kMaxSixBit);
+// For blocks whose groups have one scaling each, once those are stored.
+template <typename Block>
+void choose_codes(const Tile& tile, TileOf<Block>& blocks) {
+  Ladders stored;
+  for (std::size_t group = 0; group < kTileGroups; ++group) {
+    const Scaling scaling = blocks[group / Block::kGroups].scaling(group % Block::kGroups);
+    stored.step[group] = scaling.scale[0];
+    stored.minimum[group] = scaling.minimum[0];
   }
-  return unit;
-}
-
-template <int Bits>
-void choose_scales(std::span<const float> weights, WithMinimum<Bits>& block) {
-  std::array<float, kSuperGroups> offsets{};
-  std::array<int, kSuperGroups> minimums{};
-  for (std::size_t i = 0; i < kSuperGroups; ++i) {
-    offsets[i] = std::max(0.0F, -std::ranges::min(weights.subspan(i * kGroup, kGroup)));
+  Bytes<kTileWeights> codes;
+  round_to_codes(tile, kLevels<Block>, stored, Block::kZero, codes.data());
+  const std::uint8_t* next = codes.data();
+  for (Block& block : blocks) {
+    std::copy_n(next, block.codes.size(), block.codes.begin());
+    next += block.codes.size();
   }
-  block.super.minimum = to_six_bits(offsets, minimums);
-
-  std::array<float, kSuperGroups> steps{};
-  std::array<int, kSuperGroups> scales{};
-  for (std::size_t i = 0; i < kSuperGroups; ++i) {
-    const float offset = times(block.super.minimum, minimums[i]);
-    const float range = std::max(0.0F, std::ranges::max(weights.subspan(i * kGroup, kGroup)) + offset);
-    steps[i] = range / static_cast<float>((1 << Bits) - 1);
-  }
-  block.super.scale = to_six_bits(steps, scales);
-  for (std::size_t i = 0; i < kSuperGroups; ++i) {
-    block.fields[i] = static_cast<std::uint16_t>(scales[i] | minimums[i] << 8);
-  }
-}
-
-void choose_scales(std::span<const float> weights, Q6_K& block) {
-  std::array<float, 2 * kSuperGroups> steps{};
-  float largest = 0;
-  for (std::size_t i = 0; i < steps.size(); ++i) {
-    steps[i] = symmetric_step(weights.subspan(i * kHalfGroup, kHalfGroup), Q6_K::kCodeBits);
-    largest = std::max(largest, std::fabs(steps[i]));
-  }
-  const Half unit = half_at_least(largest / kMaxInt8);
-  for (std::size_t i = 0; i < steps.size(); ++i) {
-    const int size = to_integer(std::ceil(std::fabs(steps[i]) / half_to_float(unit)), 0, kMaxInt8);
-    block.fields[i / 2][i % 2] = static_cast<std::int8_t>(steps[i] < 0 ? -size : size);
-  }
-  block.super = unit;
 }
 
 template <typename Block>
-void choose_codes(std::span<const float> weights, Block& block) {
-  constexpr int kHighest = (1 << Block::kCodeBits) - 1 - Block::kZero;
-  for (std::size_t half = 0; half < 2 * Block::kGroups; ++half) {
-    const Scaling scaling = block.scaling(half / 2);
-    for (std::size_t i = half * kHalfGroup; i < (half + 1) * kHalfGroup; ++i) {
-      const float steps = std::rint((weights[i] + scaling.minimum[half % 2]) / scaling.scale[half % 2]);
-      block.codes[i] = static_cast<std::uint8_t>(to_integer(steps, -Block::kZero, kHighest) + Block::kZero);
+  requires std::derived_from<Block, Centred<Block::kCodeBits>>
+void choose(std::span<const float> weights, TileOf<Block>& blocks) {
+  const Tile tile(weights, kGroup);
+  const Ladders best = fit_centred(tile, kLevels<Block>);
+  for (std::size_t group = 0; group < kTileGroups; ++group) blocks[group].fields[0] = to_half(best.step[group]);
+  choose_codes<Block>(tile, blocks);
+}
+
+template <typename Block>
+  requires std::derived_from<Block, Offset<Block::kCodeBits>>
+void choose(std::span<const float> weights, TileOf<Block>& blocks) {
+  const Tile tile(weights, kGroup);
+  const Ladders best = fit_with_minimum(tile, kLevels<Block>);
+  for (std::size_t group = 0; group < kTileGroups; ++group) {
+    blocks[group].fields[0] = {to_half(best.step[group]), to_half(-best.minimum[group])};
+  }
+  choose_codes<Block>(tile, blocks);
+}
+
+template <typename Block>
+  requires std::derived_from<Block, WithMinimum<Block::kCodeBits>>
+void choose(std::span<const float> weights, TileOf<Block>& blocks) {
+  const Tile tile(weights, kGroup);
+  const Ladders best = fit_with_minimum(tile, kLevels<Block>);
+  Block& block = blocks.front();
+  block.super = {unit_for(std::ranges::max(best.step), kMaxSixBit),
+                 unit_for(std::ranges::max(best.minimum), kMaxSixBit)};
+  const Ladders multiples = fit_multiples_near(tile, kLevels<Block>, best, half_to_float(block.super.scale),
+                                               half_to_float(block.super.minimum), kMaxSixBit);
+  for (std::size_t group = 0; group < kTileGroups; ++group) {
+    const auto minimum = static_cast<int>(multiples.minimum[group]);
+    block.fields[group] = static_cast<std::uint16_t>(static_cast<int>(multiples.step[group]) | minimum << 8);
+  }
+  choose_codes<Block>(tile, blocks);
+}
+
+// Its groups are half as long, so it takes two tiles.
+template <std::same_as<Q6_K> Block>
+void choose(std::span<const float> weights, TileOf<Block>& blocks) {
+  constexpr std::size_t kHalf = kTileWeights / 2;
+  constexpr int kSpareMultiples = 6;  // so that the largest group can try longer steps too
+  constexpr Levels kSix = kLevels<Block>;
+  const std::array tiles{Tile(weights.first(kHalf), kHalfGroup), Tile(weights.subspan(kHalf), kHalfGroup)};
+  float largest = 0;
+  for (const Tile& tile : tiles) {
+    for (const float peak : tile.peak) largest = std::max(largest, std::fabs(peak));
+  }
+  const Half unit = unit_for(largest, -kSix.low * (kMaxInt8 - kSpareMultiples));
+  Block& block = blocks.front();
+  block.super = unit;
+  for (std::size_t half = 0; half < tiles.size(); ++half) {
+    const PerGroup multiples = fit_centred_multiples(tiles[half], kSix, half_to_float(unit), kMaxInt8);
+    Ladders stored;
+    for (std::size_t i = 0; i < kTileGroups; ++i) {
+      block.fields[(half * kTileGroups + i) / 2][i % 2] = static_cast<std::int8_t>(multiples[i]);
+      stored.step[i] = half_to_float(unit) * multiples[i];
     }
+    round_to_codes(tiles[half], kSix, stored, Block::kZero, &block.codes[half * kHalf]);
   }
 }
 
 // write(block, stored) undoes the type's unpack(). `stored` starts as zeros.
 template <typename Block, typename Write>
 void encode(std::span<const float> weights, std::byte* bytes, Write write) {
-  constexpr std::size_t kWeights = Block::kGroups * kGroup;
-  for (std::size_t first = 0; first < weights.size(); first += kWeights, bytes += sizeof(typename Block::Stored)) {
-    Block block{};
-    choose_scales(weights.subspan(first, kWeights), block);
-    choose_codes(weights.subspan(first, kWeights), block);
-    typename Block::Stored stored{};
-    write(block, stored);
-    store_bytes(stored, bytes);
+  for (std::size_t first = 0; first < weights.size(); first += kTileWeights) {
+    const std::span<const float> some = weights.subspan(first, std::min(kTileWeights, weights.size() - first));
+    TileOf<Block> blocks;
+    choose<Block>(some, blocks);
+    for (const Block& block : std::span(blocks).first(some.size() / (Block::kGroups * kGroup))) {
+      typename Block::Stored stored{};
+      write(block, stored);
+      store_bytes(stored, bytes);
+      bytes += sizeof stored;
+    }
   }
+}
+
+// Undoes read_five_bits().
+void write_five_bits(const Bytes<kGroup>& codes, Bytes<16>& low, Bytes<4>& high) {
+  Nibbles::write(codes, low);
+  Plane<1, 1, 4>::write(codes, high);
 }
 
 // Undoes WithMinimum::read_multiples().
@@ -130,6 +158,20 @@ void encode_q4_0(std::span<const float> weights, std::byte* bytes) {
   encode<Q4_0>(weights, bytes, [](const Q4_0& block, Q4_0::Stored& out) {
     out.scale = block.fields[0];
     Nibbles::write(block.codes, out.low);
+  });
+}
+
+void encode_q5_0(std::span<const float> weights, std::byte* bytes) {
+  encode<Q5_0>(weights, bytes, [](const Q5_0& block, Q5_0::Stored& out) {
+    out.scale = block.fields[0];
+    write_five_bits(block.codes, out.low, out.high);
+  });
+}
+
+void encode_q5_1(std::span<const float> weights, std::byte* bytes) {
+  encode<Q5_1>(weights, bytes, [](const Q5_1& block, Q5_1::Stored& out) {
+    out.factors = block.fields[0];
+    write_five_bits(block.codes, out.low, out.high);
   });
 }
 

@@ -8,10 +8,10 @@ import pytest
 
 # For normal weights, the root-mean-square error in units of their spread. It is a step over sqrt(12), where a step is
 # the range of a group (about 4.2 spreads) over the number of codes, plus a fifth for the coarseness of stored scales.
-CODE_BITS = {"Q8_0": 8, "Q4_0": 4, "Q4_K": 4, "Q5_K": 5, "Q6_K": 6}
+CODE_BITS = {"Q8_0": 8, "Q4_0": 4, "Q5_0": 5, "Q5_1": 5, "Q4_K": 4, "Q5_K": 5, "Q6_K": 6}
 ERROR_BOUNDS = {name: 1.2 * 4.2 / (2**bits - 1) / 12**0.5 for name, bits in CODE_BITS.items()}
 
-READ_ONLY = ["Q4_1", "Q5_0", "Q5_1", "Q2_K", "Q3_K", "Q8_K", "MXFP4", "IQ4_NL", "IQ4_XS"]
+READ_ONLY = ["Q4_1", "Q2_K", "Q3_K", "Q8_K", "MXFP4", "IQ4_NL", "IQ4_XS"]
 READ_ONLY += ["IQ3_S", "IQ3_XXS", "IQ2_XXS", "IQ2_XS", "IQ2_S", "IQ1_S", "IQ1_M"]
 
 
