@@ -13,7 +13,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 include(cmake/layers.cmake)
 
-set(layers base quant formats graph backends/cpu backends/vulkan models text selftest engine trust hub api server cli)
+set(layers base quant formats graph backends/cpu backends/vulkan models text selftest engine trust quantize hub api server cli)
 if(NOT SCORIA_VULKAN)
   list(REMOVE_ITEM layers backends/vulkan)
 endif()

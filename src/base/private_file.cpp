@@ -12,22 +12,9 @@
 
 #include "base/error.hpp"
 #include "base/mapped_file.hpp"
+#include "base/system_calls.hpp"
 
 namespace scoria {
-namespace {
-
-template <typename Call>
-auto uninterrupted(Call call) {
-  while (true) {
-    if (const auto result = call(); result >= 0 || errno != EINTR) return result;
-  }
-}
-
-bool is_lack_of_room(int error) {
-  return error == ENOSPC || error == EDQUOT || error == EFBIG;
-}
-
-}  // namespace
 
 PrivateFile::PrivateFile(std::filesystem::path path) : path_(std::move(path)) {
   std::error_code error;
@@ -50,10 +37,7 @@ std::uint64_t PrivateFile::size() const {
 }
 
 bool PrivateFile::is_at_its_path() const {
-  struct stat own{};
-  struct stat named{};
-  return ::fstat(descriptor_, &own) == 0 && ::stat(path_.c_str(), &named) == 0 && own.st_dev == named.st_dev &&
-         own.st_ino == named.st_ino;
+  return is_open_at(descriptor_, path_);
 }
 
 std::string PrivateFile::read(std::uint64_t position, std::size_t bytes) const {

@@ -53,10 +53,11 @@ Json metadata_json(const ModelFiles& files) {
   Json::object_t members;
   if (const GgufMetadata* metadata = files.gguf()) {
     members.reserve(metadata->entries().size());
-    for (const auto& [key, value] : metadata->entries()) members.emplace_back(key, to_json(value));
+    for (const auto& [key, value, stored] : metadata->entries()) members.emplace_back(key, to_json(value));
+  } else if (const auto config = files.read_json("config.json")) {
+    return config->json();
   }
-  const auto config = files.read_json("config.json");
-  return config ? config->json() : Json(std::move(members));
+  return members;
 }
 
 std::string json_report(const ModelFiles& files, const Tensors& tensors) {
@@ -81,7 +82,7 @@ std::string json_report(const ModelFiles& files, const Tensors& tensors) {
 Table metadata_table(const ModelFiles& files) {
   Table table;
   if (const GgufMetadata* metadata = files.gguf()) {
-    for (const auto& [key, value] : metadata->entries()) table.push_back({printable(key), describe(value)});
+    for (const auto& [key, value, stored] : metadata->entries()) table.push_back({printable(key), describe(value)});
   } else if (const auto config = files.read_json("config.json")) {
     for (const auto& [key, value] : config->json().items()) {
       if (!value.is_object() || value.empty()) {

@@ -12,6 +12,7 @@
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/thread_pool.hpp"
+#include "formats/blank_weight.hpp"
 #include "formats/tensor_pool.hpp"
 
 namespace scoria {
@@ -21,6 +22,7 @@ constexpr std::int64_t kStrip = 16;  // rows written at a time: a transposition 
 
 // A weight with the name, type and shape of `like`. fill(first, count, out) writes a strip of its rows.
 Weight fill_rows(Weight like, const std::function<void(std::int64_t, std::int64_t, std::byte*)>& fill) {
+  if (is_blank(like)) return blank_like(like);
   constexpr std::size_t kBytesPerThread = 1 << 20;
   const std::shared_ptr<std::byte[]> bytes = std::make_unique_for_overwrite<std::byte[]>(like.bytes());
   ThreadPool pool(static_cast<int>(std::min<std::size_t>(available_threads(), 1 + like.bytes() / kBytesPerThread)));
@@ -37,7 +39,7 @@ Weight fill_rows(Weight like, const std::function<void(std::int64_t, std::int64_
 template <std::size_t kSize>
 Weight transpose_stack(const Weight& stack, std::int64_t rows) {
   const std::int64_t cols = stack.cols;
-  const Weight shape{stack.name, stack.type, stack.rows / rows * cols, rows};
+  const Weight shape{stack.name, stack.type, stack.rows / rows * cols, rows, nullptr, stack.owner};
   return fill_rows(shape, [&](std::int64_t first, std::int64_t count, std::byte* out) {
     std::array<const std::byte*, kStrip> columns{};
     for (std::int64_t i = 0; i < count; ++i)

@@ -1,4 +1,5 @@
-// What llama.cpp's converter does to a tensor, done at load. Each result has bytes of its own.
+// What llama.cpp's converter does to a tensor, done at load. Each result has bytes of its own. Rows of a blank
+// weight are not moved: the result is blank too.
 #pragma once
 
 #include <cstdint>

@@ -105,7 +105,12 @@ std::optional<EmbeddingSettings> read_modules(const ModelFiles& files) {
 }  // namespace
 
 std::optional<EmbeddingSettings> read_embedding_settings(const ModelFiles& files) {
-  return files.gguf() != nullptr ? read_gguf_pooling(*files.gguf()) : read_modules(files);
+  const bool has_only_keys = files.gguf() != nullptr && !files.read_text(kModulesFile);
+  return has_only_keys ? read_gguf_pooling(*files.gguf()) : read_modules(files);
+}
+
+int gguf_pooling_type(Pooling pooling) {
+  return static_cast<int>(std::ranges::find(kPoolings, pooling, &Spellings::pooling)->gguf);
 }
 
 Pooling pooling_named(std::string_view name) {

@@ -24,6 +24,9 @@ struct EmbeddingSettings {
 // other ways to pool, and modules that would change the vector further.
 std::optional<EmbeddingSettings> read_embedding_settings(const ModelFiles& files);
 
+// The value of GGUF's pooling_type.
+int gguf_pooling_type(Pooling pooling);
+
 // Of "mean", "cls" or "last".
 Pooling pooling_named(std::string_view name);
 

@@ -34,6 +34,11 @@ inline std::optional<std::string> pooling_config_name(std::string_view path) {
   return std::string(path).append("/").append(kConfigFile);
 }
 
+// A GGUF that scoria has made of a folder carries its JSON files, since the standard keys only approximate them.
+inline std::string carried_file_key(std::string_view name) {
+  return std::string("scoria.files.").append(name);
+}
+
 // A manifest lies in the folder, or beside a GGUF's first part. It states the root, so the root cannot cover it.
 inline constexpr std::string_view kManifestFile = "scoria-manifest.json";
 

@@ -62,7 +62,7 @@ JsonFields read_gguf_settings(const GgufMetadata& metadata, const Architecture& 
   Json accepted = with_prefix(prefix, kNeutralValues);
   for (const auto& own : settings.items()) accepted.erase(own.key());
 
-  for (const auto& [key, value] : metadata.entries()) {
+  for (const auto& [key, value, stored] : metadata.entries()) {
     if (key.starts_with(prefix)) settings[std::string(key)] = to_json(value);
     if (settings.size() > kMaxSettings) {
       fail_damaged(metadata.origin(), fmt::format("it has more than {} settings of its architecture", kMaxSettings));

@@ -11,11 +11,12 @@
 #include "base/overloaded.hpp"
 #include "formats/byte_reader.hpp"
 #include "formats/diagnosis.hpp"
+#include "formats/gguf_value_type.hpp"
 
 namespace scoria {
 namespace {
 
-enum class ValueType : std::uint8_t { u8, i8, u16, i16, u32, i32, f32, boolean, string, array, u64, i64, f64 };
+using ValueType = GgufValueType;
 
 // By ValueType. For a string or an array, the size of an empty one.
 constexpr std::array<std::size_t, 13> kValueBytes{1, 1, 2, 2, 4, 4, 4, 1, 8, 12, 8, 8, 8};
@@ -123,11 +124,12 @@ std::string describe(const GgufValue& value) {
 GgufMetadata::GgufMetadata(ByteReader& reader, std::uint64_t count) : origin_(reader.origin()) {
   for (std::uint64_t i = 0; i < count; ++i) {
     const std::string_view key = reader.read_string();
+    const std::span<const std::byte> start = reader.rest();
     const GgufValue value = read_value(reader, read_type(reader));
     if (!index_.emplace(key, entries_.size()).second) {
       fail_damaged(origin_, fmt::format("it has the key {} twice", in_quotes(key)));
     }
-    entries_.push_back({key, value});
+    entries_.push_back({key, value, start.first(start.size() - reader.rest().size())});
   }
 }
 

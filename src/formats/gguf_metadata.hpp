@@ -38,6 +38,7 @@ class GgufMetadata {
   struct Entry {
     std::string_view key;
     GgufValue value;
+    std::span<const std::byte> stored;  // its type and value, as the file holds them
   };
 
   GgufMetadata(ByteReader& reader, std::uint64_t count);

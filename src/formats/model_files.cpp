@@ -152,7 +152,7 @@ const GgufMetadata* ModelFiles::gguf() const {
 }
 
 std::optional<std::string> ModelFiles::read_text(std::string_view name) const {
-  if (gguf_) return std::nullopt;
+  if (gguf_) return std::optional<std::string>(gguf_->metadata.string(carried_file_key(name)));
   const std::string file = quoted_path(path_ / name);
   if (std::ranges::count(kTextFiles, name) == 0 && std::ranges::count(pooling_configs(), name) == 0) {
     throw std::logic_error(fmt::format("{} is read, but is no part of the model's identity.", file));
@@ -197,6 +197,12 @@ std::vector<FileContent> ModelFiles::contents() const {
   }
   std::ranges::stable_sort(contents, {}, &FileContent::name);
   return contents;
+}
+
+ModelFiles ModelFiles::with_weights(WeightsByName weights) const {
+  ModelFiles files = *this;
+  files.given_weights_ = std::make_shared<const WeightsByName>(std::move(weights));
+  return files;
 }
 
 // What is wrong with the list of modules is for its reader to say: a chat model runs without it.

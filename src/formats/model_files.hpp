@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -12,6 +13,7 @@
 #include "formats/gguf_metadata.hpp"
 #include "formats/json_fields.hpp"
 #include "formats/stored_tensor.hpp"
+#include "quant/weight.hpp"
 
 namespace scoria {
 
@@ -21,6 +23,9 @@ struct FileContent {
   std::string name;  // within a folder, such as "1_Pooling/config.json"; empty for a GGUF file, which may have any
   std::span<const std::byte> bytes;
 };
+
+// Every tensor that a model asks for, by its whole GGUF name and in the form that a WeightStore gives.
+using WeightsByName = std::map<std::string, Weight, std::less<>>;
 
 // A model on disk: a GGUF file, whole or split, or a folder as transformers saves it. Opening one needs no weights and
 // takes any architecture, so it is all that a tokenizer or a chat template needs. Copies are cheap, and threads may
@@ -38,8 +43,8 @@ class ModelFiles {
   // Null for a folder. It, and the strings that it gives, live as long as any copy of this object.
   const GgufMetadata* gguf() const;
 
-  // A file of the folder, such as "tokenizer.json". Nothing if it is absent, and always nothing for a GGUF file.
-  // Only what contents() covers can be read.
+  // A file of the folder, such as "tokenizer.json". Nothing if it is absent. A GGUF file has only those that
+  // it carries (folder_layout.hpp). Only what contents() covers can be read.
   std::optional<std::string> read_text(std::string_view name) const;
   std::optional<JsonFields> read_json(std::string_view name) const;
 
@@ -53,6 +58,11 @@ class ModelFiles {
   // The bytes are those that the functions above read, and live as long as any copy of this object.
   std::vector<FileContent> contents() const;
 
+  // The same model, but a Checkpoint of it takes these in place of the files' tensors. The functions above still give
+  // what the files hold.
+  ModelFiles with_weights(WeightsByName weights) const;
+  const std::shared_ptr<const WeightsByName>& given_weights() const { return given_weights_; }  // or null
+
  private:
   struct Opened;
 
@@ -64,6 +74,7 @@ class ModelFiles {
   std::filesystem::path named_weights_;  // the .safetensors file that the user gave, if any
   std::shared_ptr<const GgufFile> gguf_;
   std::shared_ptr<Opened> opened_;
+  std::shared_ptr<const WeightsByName> given_weights_;
 };
 
 }  // namespace scoria

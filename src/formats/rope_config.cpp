@@ -7,7 +7,6 @@
 #include "base/display.hpp"
 #include "base/json.hpp"
 #include "formats/diagnosis.hpp"
-#include "formats/rope_scaling.hpp"
 #include "formats/settings.hpp"
 #include "formats/weight_store.hpp"
 
@@ -50,29 +49,30 @@ class TransformersRope {
         kind_(kind),
         parameters_(kind == RopeKind::shared ? shared_parameters() : own_parameters(), settings.origin()) {}
 
-  RopeConfig read(int head_dim) const {
+  StatedRope read(int head_dim) const {
     const std::string_view type =
         parameters_.string(parameters_.find("rope_type") != nullptr ? "rope_type" : "type").value_or("default");
-    if (type == "proportional") return proportional(head_dim);
+    if (type == "proportional") return {proportional(head_dim), base(), std::string(type)};
 
-    RopeConfig rope{unscaled(settings_, base(), rotated_dims(head_dim))};
+    StatedRope stated{{unscaled(settings_, base(), rotated_dims(head_dim))}, base(), std::string(type)};
+    RopeConfig& rope = stated.rope;
     // Early Phi-3 files call LongRoPE "su" or "yarn".
     const bool is_long =
         type == "longrope" || type == "su" || (type == "yarn" && parameters_.find("long_factor") != nullptr);
     if (is_long && kind_ == RopeKind::shared) {
       scale_as_long_rope(rope);
     } else if (type == "linear") {
-      slow_down(rope, required("factor"));
+      slow_down(rope, stated.linear_factor.emplace(required("factor")));
     } else if (type == "llama3") {
       const double low = required("low_freq_factor");
       const double high = required_number(parameters_, "high_freq_factor", low, kMaxMultiplier);
       Llama3Scaling{required("factor"), original_context(), low, high}.apply(rope.frequencies);
     } else if (type == "yarn") {
-      scale_as_yarn(rope);
+      stated.yarn = scale_as_yarn(rope);
     } else if (type != "default") {
       fail_unimplemented(settings_.origin(), "rope_type", in_quotes(type));
     }
-    return rope;
+    return stated;
   }
 
  private:
@@ -150,17 +150,18 @@ class TransformersRope {
     return rope;
   }
 
-  void scale_as_yarn(RopeConfig& rope) const {
+  YarnScaling scale_as_yarn(RopeConfig& rope) const {
     const double factor = factor_or_growth();
     // transformers looks for "truncate" only among the shared parameters.
     const auto whole_pairs = kind_ == RopeKind::shared ? parameters_.boolean("truncate") : std::nullopt;
-    YarnScaling{factor, original_context(), unless_zero("beta_fast"), unless_zero("beta_slow"), whole_pairs}.apply(
-        rope.frequencies, base());
+    const YarnScaling yarn{factor, original_context(), unless_zero("beta_fast"), unless_zero("beta_slow"), whole_pairs};
+    yarn.apply(rope.frequencies, base());
     const auto above = unless_zero("mscale");
     const auto below = unless_zero("mscale_all_dim");
     const double usual =
         above && below ? yarn_magnitude(factor, *above) / yarn_magnitude(factor, *below) : yarn_magnitude(factor);
     rope.magnitude = optional("attention_factor").value_or(usual);
+    return yarn;
   }
 
   void scale_as_long_rope(RopeConfig& rope) const {
@@ -251,8 +252,12 @@ class GgufRope {
 
 }  // namespace
 
+StatedRope read_stated_rope(const Settings& settings, RopeKind kind, int head_dim) {
+  return TransformersRope(settings, kind).read(head_dim);
+}
+
 RopeConfig read_rope(const Settings& settings, WeightStore& weights, RopeKind kind, int head_dim) {
-  if (!settings.from_gguf()) return TransformersRope(settings, kind).read(head_dim);
+  if (!settings.from_gguf()) return read_stated_rope(settings, kind, head_dim).rope;
   const GgufRope gguf(settings, weights);
   return kind == RopeKind::local ? gguf.read_local(head_dim) : gguf.read(kind, head_dim);
 }

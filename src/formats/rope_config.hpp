@@ -1,7 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <vector>
+
+#include "formats/rope_scaling.hpp"
 
 namespace scoria {
 
@@ -26,5 +30,16 @@ struct RopeConfig {
 
 // From config.json in the layouts of transformers 4 and 5, or from GGUF, which keeps some scalings as tensors.
 RopeConfig read_rope(const Settings& settings, WeightStore& weights, RopeKind kind, int head_dim);
+
+// The same from config.json alone, with the terms in which GGUF would state it.
+struct StatedRope {
+  RopeConfig rope;
+  double base = 0;
+  std::string scaling;  // the rope_type
+  std::optional<double> linear_factor;
+  std::optional<YarnScaling> yarn;
+};
+
+StatedRope read_stated_rope(const Settings& settings, RopeKind kind, int head_dim);
 
 }  // namespace scoria

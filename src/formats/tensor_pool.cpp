@@ -8,6 +8,7 @@
 
 #include "base/display.hpp"
 #include "base/error.hpp"
+#include "formats/blank_weight.hpp"
 
 namespace scoria {
 namespace {
@@ -46,6 +47,7 @@ Weight to_weight(const StoredTensor& tensor) {
 }  // namespace
 
 TensorPool::TensorPool(const ModelFiles& files) : origin_(files.origin()) {
+  if (files.given_weights()) return;
   for (const StoredTensor& tensor : files.read_tensors()) {
     const auto [place, added] = tensors_.emplace(without_wrappers(tensor.name), tensor);
     if (!added) tensor.fail_damaged("repeats " + in_quotes(place->second.name));
@@ -75,7 +77,21 @@ StoredTensor TensorPool::take_stored(std::string_view name) {
 }
 
 Weight TensorPool::take(std::string_view name) {
-  return to_weight(take_stored(name));
+  const Weight weight = to_weight(take_stored(name));
+  return blanks_matrices_ && weight.rows > 1 ? blank_like(weight) : weight;
+}
+
+TensorPool TensorPool::excerpt(std::string_view name, std::int64_t part, std::int64_t parts) const {
+  StoredTensor tensor = peek(name);
+  if (parts > 1) {
+    const std::size_t size = tensor.bytes.size() / static_cast<std::size_t>(parts);
+    tensor.shape.front() /= parts;
+    tensor.bytes = tensor.bytes.subspan(size * static_cast<std::size_t>(part), size);
+  }
+  TensorPool pool;
+  pool.origin_ = origin_;
+  pool.tensors_.emplace(name, std::move(tensor));
+  return pool;
 }
 
 void TensorPool::discard(std::string_view start) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <string>
@@ -14,6 +15,7 @@ namespace scoria {
 // file's own, less the prefixes that transformers' wrapper classes add, such as "model." and "transformer.".
 class TensorPool {
  public:
+  // Empty if the files have been given other weights.
   explicit TensorPool(const ModelFiles& files);
 
   // Whether the name of a tensor that is still here begins with `start`.
@@ -31,9 +33,18 @@ class TensorPool {
   // Throws if a tensor that could change the result was not taken.
   void check_all_taken() const;
 
+  // From now on take() gives every matrix as a blank weight (blank_weight.hpp).
+  void blank_matrices() { blanks_matrices_ = true; }
+
+  // A pool of one tensor, or of one of `parts` equal parts of its outermost axis.
+  TensorPool excerpt(std::string_view name, std::int64_t part, std::int64_t parts) const;
+
  private:
+  TensorPool() = default;
+
   std::string origin_;
   std::map<std::string, StoredTensor, std::less<>> tensors_;
+  bool blanks_matrices_ = false;
 };
 
 }  // namespace scoria

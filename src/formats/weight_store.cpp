@@ -64,22 +64,35 @@ bool same_values(const Weight& first, const Weight& second) {
 
 }  // namespace
 
+std::string gguf_name(const TensorName& tensor) {
+  return tensor.layer ? fmt::format("blk.{}.{}", *tensor.layer, tensor.name) : tensor.name;
+}
+
 WeightStore::WeightStore(const ModelFiles& files, const Architecture& architecture, Settings settings)
-    : architecture_(&architecture), settings_(std::move(settings)), origin_(files.origin()), pool_(files) {
+    : architecture_(&architecture),
+      settings_(std::move(settings)),
+      origin_(files.origin()),
+      pool_(files),
+      given_(files.given_weights()) {
   for (const std::string_view start : architecture.unused) pool_.discard(start);
   for (int layer = settings_.layers(); layer < settings_.stored_layers(); ++layer) {
     pool_.discard(fmt::format("blk.{}.", layer));
   }
-  load_embedding_and_head();
+  if (!given_) load_embedding_and_head();
 }
 
 void WeightStore::load_embedding_and_head() {
   const bool has_head = has(kHead);
   const bool tied = settings_.from_gguf() ? !has_head : settings_.flag({"tie_word_embeddings"}).value_or(false);
   // Of two tied tensors, a file may keep either.
-  const Weight embedding = loaded_[kEmbedding] = get(tied && has_head && !has(kEmbedding) ? kHead : kEmbedding);
+  const TensorName& kept = tied && has_head && !has(kEmbedding) ? kHead : kEmbedding;
+  const Weight embedding = loaded_[kEmbedding] = get(kept);
+  taken_from_[kEmbedding] = taken_from_.at(kept);
   // transformers, too, keeps a head that differs from the embedding, whatever the config says.
-  if (tied && (!has_head || same_values(get(kHead), embedding))) loaded_[kHead] = embedding;
+  if (tied && (!has_head || same_values(get(kHead), embedding))) {
+    loaded_[kHead] = embedding;
+    taken_from_.erase(kHead);
+  }
 }
 
 std::vector<WeightStore::Place> WeightStore::alternatives(const TensorName& tensor) const {
@@ -99,8 +112,7 @@ std::vector<WeightStore::Place> WeightStore::alternatives(const TensorName& tens
 WeightStore::Place WeightStore::locate(const TensorName& tensor) const {
   const std::vector<Place> places = alternatives(tensor);
   if (settings_.from_gguf() || places.empty()) {
-    return {tensor.layer ? fmt::format("blk.{}.{}", *tensor.layer, tensor.name) : tensor.name,
-            places.empty() ? "" : places.front().bias};
+    return {gguf_name(tensor), places.empty() ? "" : places.front().bias};
   }
   for (const Place& place : places) {
     if (pool_.has_any(place.name)) return place;
@@ -109,6 +121,7 @@ WeightStore::Place WeightStore::locate(const TensorName& tensor) const {
 }
 
 bool WeightStore::has(const TensorName& tensor) const {
+  if (given_) return given_->contains(gguf_name(tensor));
   return loaded_.contains(tensor) || pool_.has_any(locate(tensor).name);
 }
 
@@ -119,8 +132,11 @@ Weight WeightStore::derive(const TensorName& tensor, const std::function<Weight(
 
 Weight WeightStore::get(const TensorName& tensor) {
   return derive(tensor, [&] {
+    if (given_ && has(tensor)) return given_->at(gguf_name(tensor));
     const Place place = locate(tensor);
-    return place.load != nullptr ? place.load(pool_, place.name) : pool_.take(place.name);
+    Weight weight = place.take(pool_);
+    taken_from_[tensor] = place;
+    return weight;
   });
 }
 
@@ -141,6 +157,21 @@ std::optional<Weight> WeightStore::bias(const TensorName& module, std::int64_t r
   const bool stated = settings_.from_gguf() ? has(tensor) : settings_.flag({rule}).value_or(false);
   if (rule != kAlways && !stated) return std::nullopt;
   return get(tensor, rows, cols);
+}
+
+std::vector<SurveyedTensor> WeightStore::survey(const ModelFiles& files) const {
+  const auto untouched = std::make_shared<const TensorPool>(files);
+  std::vector<SurveyedTensor> tensors;
+  for (const auto& [name, place] : taken_from_) {
+    const std::vector<std::int64_t>& shape = untouched->peek(place.name).shape;
+    const bool converted = place.load != nullptr;
+    const std::int64_t parts = converted && shape.size() == 3 ? shape.front() : 1;
+    tensors.push_back({name, loaded_.at(name), converted, parts, [untouched, place, parts](std::int64_t part) {
+                         TensorPool pool = untouched->excerpt(place.name, part, parts);
+                         return place.take(pool);
+                       }});
+  }
+  return tensors;
 }
 
 void WeightStore::ignore(const TensorName& module) {

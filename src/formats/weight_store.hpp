@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,6 +21,18 @@ struct TensorName {
   std::string name;
 
   auto operator<=>(const TensorName&) const = default;
+};
+
+// "blk.3.attn_q.weight"
+std::string gguf_name(const TensorName& tensor);
+
+// A tensor that a model has asked for, and a way to read it that keeps nothing.
+struct SurveyedTensor {
+  TensorName name;
+  Weight weight;           // blank if it is a matrix
+  bool converted = false;  // so reading it takes time and memory
+  std::int64_t parts = 1;  // equal runs of rows, which are read apart: the experts of a converted stack
+  std::function<Weight(std::int64_t part)> read;
 };
 
 // A model's weights under GGUF's names and in GGUF's form, whatever the kind of file. Every matrix is [out, in], and a
@@ -50,11 +63,18 @@ class WeightStore {
   // Throws if a tensor that could change the result was never asked for.
   void check_all_used() const { pool_.check_all_taken(); }
 
+  // From now on matrices come blank, so that building a Model tells what it needs, at no cost in memory.
+  void begin_survey() { pool_.blank_matrices(); }
+  // What has been taken from `files`, which are the store's own. A tied head is not listed.
+  std::vector<SurveyedTensor> survey(const ModelFiles& files) const;
+
  private:
   struct Place {
     std::string name;  // in the pool
     std::string_view bias;
     decltype(Module::load) load = nullptr;
+
+    Weight take(TensorPool& pool) const { return load != nullptr ? load(pool, name) : pool.take(name); }
   };
 
   std::vector<Place> alternatives(const TensorName& tensor) const;
@@ -65,7 +85,9 @@ class WeightStore {
   Settings settings_;
   std::string origin_;
   TensorPool pool_;
+  std::shared_ptr<const WeightsByName> given_;  // in place of the pool
   std::map<TensorName, Weight> loaded_;
+  std::map<TensorName, Place> taken_from_;
 };
 
 }  // namespace scoria

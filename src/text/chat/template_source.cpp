@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "formats/folder_layout.hpp"
 #include "formats/model_files.hpp"
 
 namespace scoria {
@@ -81,7 +82,9 @@ TemplateSources read_template_sources(const ModelFiles& files) {
 }
 
 SpecialTokenTexts read_special_token_texts(const ModelFiles& files) {
-  if (const GgufMetadata* gguf = files.gguf()) return special_tokens_from_gguf(*gguf);
+  const GgufMetadata* gguf = files.gguf();
+  if (gguf != nullptr && gguf->find(carried_file_key(kTokenizerFile)) == nullptr)
+    return special_tokens_from_gguf(*gguf);
   SpecialTokenTexts texts;
   if (const auto config = files.read_json("tokenizer_config.json")) {
     if (const Json* extra = config->find("extra_special_tokens")) add_special_tokens(*extra, texts);

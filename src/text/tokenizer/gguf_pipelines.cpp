@@ -56,6 +56,22 @@ const GgufPipeline* find_gguf_pipeline(std::string_view name, std::string_view a
   return found == kPipelines.end() ? nullptr : found;
 }
 
+const GgufPipeline* nearest_gguf_pipeline(const TokenizerSpec& spec, std::string_view architecture) {
+  std::vector<std::string_view> patterns;
+  for (const pretokenize::Step& step : spec.pre_tokenizer) {
+    if (const auto* split = std::get_if<pretokenize::Split>(&step)) patterns.emplace_back(split->pattern);
+  }
+  const bool isolates_digits = patterns.size() == 2 && patterns.front() == kDigitPattern;
+  if (patterns.size() != 1 && !isolates_digits) return nullptr;
+  const auto likeness = [&](const GgufPipeline& row) {
+    const bool is_for_it = row.architecture.empty() || row.architecture == architecture;
+    if (!is_for_it || row.pattern != patterns.back() || row.isolates_digits != isolates_digits) return 0;
+    return 1 + (row.nfc != spec.normalizer.empty() ? 1 : 0) + (row.ignore_merges == spec.bpe.ignore_merges ? 1 : 0);
+  };
+  const auto* nearest = std::ranges::max_element(kPipelines, {}, likeness);
+  return likeness(*nearest) > 0 ? nearest : nullptr;
+}
+
 // Only the Phi models set any flag: Phi-4 strips on both sides, and Phi-3 and Phi-4-mini after their chat tokens.
 AddedToken gguf_added_token(TokenId id, std::string_view text, std::string_view pre, std::string_view architecture) {
   constexpr auto kNotForChat = std::to_array<std::string_view>({"<unk>", "<s>", "<|endoftext|>", "<|endofprompt|>"});

@@ -22,6 +22,9 @@ struct GgufPipeline {
 // Null for a name that scoria does not know.
 const GgufPipeline* find_gguf_pipeline(std::string_view name, std::string_view architecture);
 
+// The pipeline that splits text as `spec` does and is otherwise most like it. Null if none does.
+const GgufPipeline* nearest_gguf_pipeline(const TokenizerSpec& spec, std::string_view architecture);
+
 // A control or user-defined token, with the flags that its model's tokenizer.json gives it.
 AddedToken gguf_added_token(TokenId id, std::string_view text, std::string_view pre, std::string_view architecture);
 

@@ -1,5 +1,6 @@
 #include "text/tokenizer/load.hpp"
 
+#include "formats/folder_layout.hpp"
 #include "text/tokenizer/from_gguf.hpp"
 #include "text/tokenizer/from_json.hpp"
 
@@ -7,7 +8,8 @@ namespace scoria {
 
 Tokenizer load_tokenizer(const ModelFiles& files) {
   const GgufMetadata* gguf = files.gguf();
-  return Tokenizer(gguf != nullptr ? read_gguf_tokenizer(*gguf) : read_json_tokenizer(files));
+  const bool has_only_keys = gguf != nullptr && gguf->find(carried_file_key(kTokenizerFile)) == nullptr;
+  return Tokenizer(has_only_keys ? read_gguf_tokenizer(*gguf) : read_json_tokenizer(files));
 }
 
 }  // namespace scoria

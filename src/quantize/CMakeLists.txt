@@ -1,0 +1,1 @@
+scoria_layer(quantize USES models text trust)

@@ -1,0 +1,1 @@
+scoria_test(quantize USES quantize)
