@@ -57,28 +57,32 @@ def hashing(args: argparse.Namespace) -> list[bool]:
 
 
 def records(args: argparse.Namespace) -> list[bool]:
-    def seconds_a_reply(port: int, prompt: int, reply: int, clients: int, count: int) -> float:
+    def seconds_a_reply(server: load.Server, prompt: int, reply: int, clients: int, count: int) -> float:
         prompts = [prompt_of(prompt) for _ in range(count)]
-        return reply / load.run_clients(port, prompts, reply, clients).tokens_per_second
+        return reply / load.run_clients(server, prompts, reply, clients).tokens_per_second
 
     serve = [args.scoria, "serve", args.model, "--no-auth", "--backend", args.backend]
     serve += ["--context", args.prompt + args.reply, "--cache-contexts", CLIENTS]
     with serving(*serve, "--no-audit") as without, serving(*serve) as having:
         work = (args.prompt, args.reply, CLIENTS, 2 * CLIENTS)
-        seconds = median_of(args.samples, lambda: [seconds_a_reply(port, *work) for port in (without, having)])
+        seconds = median_of(args.samples, lambda: [seconds_a_reply(one, *work) for one in (without, having)])
     return [compare(f"A reply among {CLIENTS} clients, with its record", "s", seconds, 0.01)]
 
 
 def determinism(args: argparse.Namespace) -> list[bool]:
-    def milliseconds_a_token() -> list[float]:
-        bench = [args.scoria, "bench", args.model, "--backend", args.backend, "--json"]
-        sides = [json.loads(output_of(Command([*bench, *flags], {}))) for flags in ([], ["--deterministic"])]
-        return [1000 / side[key] for key in ("prefill_tps", "decode_tps") for side in sides]
+    def milliseconds_a_token(*flags: object) -> list[float]:
+        """Of a prompt, of one reply, and of many."""
+        bench = [args.scoria, "bench", args.model, "--backend", args.backend, "--sequences", f"1,{CLIENTS}", "--json"]
+        report = json.loads(output_of(Command([*bench, "--repetitions", args.samples, *flags], {})))
+        return [1000 / test["tps"] for test in report["tests"]]
 
-    times = median_of(args.samples, milliseconds_a_token)
+    usual = milliseconds_a_token()
+    alone = milliseconds_a_token("--deterministic")
+    together = milliseconds_a_token("--deterministic-batch", CLIENTS)
     return [
-        compare("A token of a prompt, with --deterministic", "ms", times[:2], 0.15),
-        compare("A token of a reply, with --deterministic", "ms", times[2:], 0.15),
+        compare("A token of a prompt, with --deterministic", "ms", [usual[0], alone[0]], 0.15),
+        compare("A token of a reply, with --deterministic", "ms", [usual[1], alone[1]], 0.15),
+        compare(f"Of {CLIENTS} replies, with --deterministic-batch {CLIENTS}", "ms", [usual[2], together[2]], 0.15),
     ]
 
 

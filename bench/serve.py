@@ -27,6 +27,8 @@ THROUGHPUT_TARGETS = {1: 1.6, 32: 1.7}
 SECOND_TURN_TARGET = 10
 STALL_TARGET_S = 0.1
 TOKENS = random.Random(0)
+# llama-server fails a reply that has half a character, which random weights often draw.
+WITHOUT_BYTE_TOKENS = {"logit_bias": [[token, False] for token in range(FIRST_PLAIN_TOKEN)]}
 
 
 def prompt_of(length: int) -> list[int]:
@@ -34,13 +36,13 @@ def prompt_of(length: int) -> list[int]:
 
 
 @contextmanager
-def serving(*words: object) -> Iterator[int]:
+def serving(*words: object) -> Iterator[load.Server]:
     port = load.free_port()
     with started(Command([*words, "--host", load.HOST, "--port", port], {})) as process:
         while process.poll() is None and not load.is_ready(port):
             time.sleep(0.1)
         if process.poll() is None:  # or else its last words are raised
-            yield port
+            yield load.Server(port)
             process.terminate()
 
 
@@ -49,9 +51,9 @@ def median_of(samples: int, measure: Callable[[], Sequence[float]]) -> list[floa
     return [statistics.median(figure) for figure in zip(*(measure() for _ in range(samples)))]
 
 
-def under_load(args: argparse.Namespace, port: int, clients: int) -> load.Load:
+def under_load(args: argparse.Namespace, server: load.Server, clients: int) -> load.Load:
     def sample() -> load.Load:
-        return load.run_clients(port, [prompt_of(args.prompt) for _ in range(ROUNDS * clients)], args.reply, clients)
+        return load.run_clients(server, [prompt_of(args.prompt) for _ in range(ROUNDS * clients)], args.reply, clients)
 
     return load.Load(*median_of(args.samples, sample))
 
@@ -60,8 +62,10 @@ def peer_under_load(args: argparse.Namespace, clients: int, micro_batch: int) ->
     context = clients * (args.prompt + args.reply + 256)  # it pads each sequence's cache
     device = ["--device", "none"] if args.backend == "cpu" else ["-ngl", 999]
     sizes = ["-np", clients, "-c", context, "-b", max(2048, micro_batch), "-ub", micro_batch]
-    with serving(args.peer / "llama-server", "-m", args.model, *device, *sizes, "-fa", "on", "--cache-ram", 0) as port:
-        return under_load(args, port, clients)
+    with serving(
+        args.peer / "llama-server", "-m", args.model, *device, *sizes, "-fa", "on", "--cache-ram", 0
+    ) as server:
+        return under_load(args, server._replace(extra_fields=WITHOUT_BYTE_TOKENS), clients)
 
 
 def scoria_serving(args: argparse.Namespace, context: int, contexts: int) -> list[object]:
@@ -75,8 +79,8 @@ def report(name: str, figures: str, met: bool | None) -> bool:
 
 
 def compare(args: argparse.Namespace, clients: int) -> list[bool]:
-    with serving(*scoria_serving(args, args.prompt + args.reply, clients)) as port:
-        ours = under_load(args, port, clients)
+    with serving(*scoria_serving(args, args.prompt + args.reply, clients)) as server:
+        ours = under_load(args, server, clients)
     theirs = [peer_under_load(args, clients, size) for size in args.micro_batches]
     speed, wait = max(one.tokens_per_second for one in theirs), min(one.first_token_p99 for one in theirs)
     ratio, target = ours.tokens_per_second / speed, THROUGHPUT_TARGETS.get(clients)
@@ -91,14 +95,14 @@ def compare(args: argparse.Namespace, clients: int) -> list[bool]:
 def long_prompts(args: argparse.Namespace) -> list[bool]:
     def turns() -> list[float]:
         history = prompt_of(args.history)
-        cold = load.complete(port, history, 1, cached=True)
-        return [cold.first_token, load.complete(port, history + prompt_of(32), 1, cached=True).first_token]
+        cold = load.complete(server, history, 1, cached=True)
+        return [cold.first_token, load.complete(server, history + prompt_of(32), 1, cached=True).first_token]
 
     def stall() -> float:
         prompt = prompt_of(args.long_prompt)
-        return load.stall_during(port, args.long_prompt, lambda: load.complete(port, prompt, 1))
+        return load.stall_during(server, args.long_prompt, lambda: load.complete(server, prompt, 1))
 
-    with serving(*scoria_serving(args, max(args.history, args.long_prompt) + 64, 2)) as port:
+    with serving(*scoria_serving(args, max(args.history, args.long_prompt) + 64, 2)) as server:
         cold, warm = median_of(args.samples, turns)
         stall()  # builds the programs
         worst = max(stall() for _ in range(args.samples))

@@ -7,7 +7,7 @@ import json
 import math
 import socket
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from typing import NamedTuple
@@ -15,6 +15,11 @@ from typing import NamedTuple
 from .process import Failure
 
 HOST = "127.0.0.1"
+
+
+class Server(NamedTuple):
+    port: int
+    extra_fields: Mapping[str, object] = {}  # of every request
 
 
 class Timed(NamedTuple):
@@ -50,16 +55,17 @@ def is_ready(port: int) -> bool:
 
 
 @contextmanager
-def events_of(port: int, prompt: Sequence[int], tokens: int, cached: bool) -> Iterator[Iterator[bytes]]:
+def events_of(server: Server, prompt: Sequence[int], tokens: int, cached: bool) -> Iterator[Iterator[bytes]]:
     body: dict[str, object] = {
         "prompt": prompt,
         "max_tokens": tokens,
         "temperature": 0,
         "ignore_eos": True,
         "cache_prompt": cached,
+        **server.extra_fields,
     }
     body |= {"stream": True, "stream_options": {"include_usage": True}}
-    with closing(http.client.HTTPConnection(HOST, port)) as connection:
+    with closing(http.client.HTTPConnection(HOST, server.port)) as connection:
         connection.request("POST", "/v1/completions", json.dumps(body), {"Content-Type": "application/json"})
         with connection.getresponse() as response:
             if response.status != 200:
@@ -67,11 +73,11 @@ def events_of(port: int, prompt: Sequence[int], tokens: int, cached: bool) -> It
             yield (line[6:] for line in response if line.startswith(b"data: {"))
 
 
-def complete(port: int, prompt: Sequence[int], tokens: int, cached: bool = False) -> Timed:
+def complete(server: Server, prompt: Sequence[int], tokens: int, cached: bool = False) -> Timed:
     """Fails unless the server says that it has generated all of the tokens."""
     timed = Timed(time.perf_counter(), [])
     last = b"{}"
-    with events_of(port, prompt, tokens, cached) as events:
+    with events_of(server, prompt, tokens, cached) as events:
         for event in events:
             timed.pieces.append(time.perf_counter())
             last = event
@@ -80,20 +86,20 @@ def complete(port: int, prompt: Sequence[int], tokens: int, cached: bool = False
     return timed
 
 
-def run_clients(port: int, prompts: Sequence[Sequence[int]], tokens: int, clients: int) -> Load:
+def run_clients(server: Server, prompts: Sequence[Sequence[int]], tokens: int, clients: int) -> Load:
     """Each client sends its next prompt as soon as it has its reply."""
     start = time.perf_counter()
     with ThreadPoolExecutor(clients) as pool:
-        replies = list(pool.map(lambda prompt: complete(port, prompt, tokens), prompts))
+        replies = list(pool.map(lambda prompt: complete(server, prompt, tokens), prompts))
     seconds = time.perf_counter() - start
     waits = sorted(reply.first_token for reply in replies)
     return Load(len(replies) * tokens / seconds, waits[math.ceil(0.99 * len(waits)) - 1])
 
 
-def stall_during(port: int, tokens: int, work: Callable[[], object]) -> float:
+def stall_during(server: Server, tokens: int, work: Callable[[], object]) -> float:
     """The longest pause in a stream of up to `tokens`, from before `work` begins until it has ended."""
     timed = Timed(time.perf_counter(), [])
-    with events_of(port, [300], tokens, cached=False) as events, ThreadPoolExecutor(1) as pool:
+    with events_of(server, [300], tokens, cached=False) as events, ThreadPoolExecutor(1) as pool:
         next(events)
         timed.pieces.append(time.perf_counter())
         working = pool.submit(work)

@@ -45,6 +45,9 @@ struct EngineOptions {
 
   std::optional<int> prune;                 // keeps only this many tokens of the vocabulary
   std::optional<std::string> prune_sample;  // text whose tokens are kept first
+
+  // With `deterministic` on a GPU, every reply runs on the kernels that suit this many: 1, 16, 32 or 64.
+  int deterministic_batch = 1;
 };
 
 // How tokens are drawn. What is left empty comes from the model.

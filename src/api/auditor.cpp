@@ -47,6 +47,23 @@ Json describe_sampling(const Request& request) {
           {"steered", request.host_sampler != nullptr}};
 }
 
+Json describe_split(const Runner& runner) {
+  const Placement& placement = runner.placement();
+  Json others = Json::array();
+  for (int site = 1; site < placement.sites(); ++site) {
+    const Platform platform = runner.backend(site).platform();
+    others.push_back({{"device", platform.device},
+                      {"driver", platform.driver},
+                      {"tier", platform.tier},
+                      {"tuning", platform.tuning}});
+  }
+  return {{"cuts", placement.cuts},
+          {"cpu_layers", placement.host_layers},
+          {"cpu_experts", placement.host_experts},
+          {"cpu_embedding", placement.host_embedding},
+          {"other_devices", std::move(others)}};
+}
+
 // A failure to record is a failure to answer.
 template <typename Action>
 auto refusing_unrecorded(Action action) {
@@ -62,18 +79,21 @@ auto refusing_unrecorded(Action action) {
 }  // namespace
 
 Json describe_engine(const Runner& runner, const EngineOptions& options) {
-  const Platform platform = runner.platform();
-  return {{"version", SCORIA_VERSION},
-          {"placement", platform.driver.empty() ? "cpu" : "vulkan"},
-          {"device", platform.device},
-          {"driver", platform.driver},
-          {"tier", platform.tier},
-          {"precision", options.precision == EngineOptions::Precision::exact ? "exact" : "fast"},
-          {"tuning", platform.tuning},
-          {"cache_type", platform.cache_type},
-          {"context", runner.model().context()},
-          {"deterministic", options.deterministic},
-          {"constant_time", options.constant_time}};
+  const Platform platform = runner.backend().platform();
+  Json engine{{"version", SCORIA_VERSION},
+              {"placement", platform.driver.empty() ? "cpu" : "vulkan"},
+              {"device", platform.device},
+              {"driver", platform.driver},
+              {"tier", platform.tier},
+              {"precision", options.precision == EngineOptions::Precision::exact ? "exact" : "fast"},
+              {"tuning", platform.tuning},
+              {"cache_type", platform.cache_type},
+              {"context", runner.model().context()},
+              {"deterministic", options.deterministic},
+              {"constant_time", options.constant_time}};
+  if (options.deterministic_batch > 1) engine["deterministic_batch"] = options.deterministic_batch;
+  if (runner.placement().sites() > 1) engine["split"] = describe_split(runner);
+  return engine;
 }
 
 struct Auditor::Shared {
@@ -94,6 +114,10 @@ struct Recording::Open {
 Auditor::Auditor(const Provenance& model, const Runner& runner, const EngineOptions& options)
     : shared_(refusing_unrecorded([] { return std::make_shared<Shared>(); })) {
   shared_->model["root"] = trust::to_hex(model.root);
+  if (model.source) {
+    shared_->model["source_root"] = trust::to_hex(model.source->root);
+    shared_->model["recipe"] = model.source->recipe;
+  }
   if (model.publisher) shared_->model["publisher"] = *model.publisher;
   shared_->engine = describe_engine(runner, options);
   shared_->is_deterministic = options.deterministic;

@@ -5,6 +5,7 @@
 #include <functional>
 #include <utility>
 
+#include "api/model_source.hpp"
 #include "base/error.hpp"
 #include "engine/context.hpp"
 #include "engine/sampling.hpp"
@@ -150,14 +151,14 @@ std::vector<BenchmarkTest> run_tests(Generator& generator, const BenchmarkOption
 BenchmarkResult run_benchmark(const std::filesystem::path& model, const EngineOptions& engine,
                               const BenchmarkOptions& options) {
   const Clock::time_point start = Clock::now();
-  Checkpoint checkpoint{ModelFiles(model)};
-  const int positions = context_for(options, engine.context, checkpoint.config());
+  ModelSource source(model, engine);
+  const int positions = context_for(options, engine.context, source.checkpoint().config());
   const Device device = select_device(engine);
   check_options(options, device);
   LoadOptions load{.step_tokens = options.chunk};
   for (const BenchmarkTest& test : tests_for(options)) load.batches.push_back(test.work.batch());
   if (options.tune_seconds) load.batches.push_back(tuning_batch(positions));
-  Generator generator = load_generator(std::move(checkpoint), device, positions, Logits::sampled_only, load);
+  Generator generator = source.load_generator(device, {.context = positions, .options = load});
 
   BenchmarkResult result{.device = generator.runner().description(), .load_seconds = seconds_since(start)};
   if (options.tune_seconds)

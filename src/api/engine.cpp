@@ -10,11 +10,8 @@ namespace {
 std::shared_ptr<detail::LoadedModel> load_model(const std::filesystem::path& model,
                                                 const std::shared_future<Device>& device,
                                                 const EngineOptions& options) {
-  const ModelFiles files(model);
-  Checkpoint checkpoint(files);
-  std::future<Provenance> provenance;
-  if (options.audit || options.require_signed) provenance = trace_provenance(files, options);
-  return std::make_shared<detail::LoadedModel>(files, std::move(checkpoint), device, std::move(provenance), options);
+  ModelSource source(model, options, {.is_traced = options.audit || options.require_signed});
+  return std::make_shared<detail::LoadedModel>(std::move(source), device, options);
 }
 
 }  // namespace

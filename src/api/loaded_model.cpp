@@ -5,19 +5,18 @@
 
 #include "api/reply_stream.hpp"
 #include "engine/context.hpp"
-#include "engine/load.hpp"
 #include "trust/record.hpp"
 
 namespace scoria::detail {
 
-LoadedModel::LoadedModel(const ModelFiles& files, Checkpoint checkpoint, const std::shared_future<Device>& device,
-                         std::future<Provenance> provenance, const EngineOptions& options)
-    : text_(files, options.chat_template),
-      generator_(load_generator(std::move(checkpoint), device.get(), options.context, Logits::sampled_only,
-                                {.suppressed_tokens = text_.settings().suppressed_ids})),
+LoadedModel::LoadedModel(ModelSource source, const std::shared_future<Device>& device, const EngineOptions& options)
+    : text_(source.files(), options.chat_template),
+      generator_(source.load_generator(
+          device.get(),
+          {.context = options.context, .options = {.suppressed_tokens = text_.settings().suppressed_ids}})),
       device_(describe_device(generator_.runner(), device.get())) {
-  if (!provenance.valid()) return;
-  const Provenance model = provenance.get();
+  if (!source.is_traced()) return;
+  const Provenance model = source.provenance();
   if (options.audit) auditor_.emplace(model, generator_.runner(), options);
 }
 

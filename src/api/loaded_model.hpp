@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "api/auditor.hpp"
+#include "api/model_source.hpp"
 #include "api/model_text.hpp"
 #include "engine/devices.hpp"
 #include "engine/generator.hpp"
@@ -15,10 +16,8 @@ namespace scoria::detail {
 // What an Engine and its replies share.
 class LoadedModel {
  public:
-  // The device is awaited only once the tokenizer and the template are ready, and the provenance, if it has a state,
-  // only once the model has loaded.
-  LoadedModel(const ModelFiles& files, Checkpoint checkpoint, const std::shared_future<Device>& device,
-              std::future<Provenance> provenance, const EngineOptions& options);
+  // The device is awaited only once the tokenizer and the template are ready.
+  LoadedModel(ModelSource source, const std::shared_future<Device>& device, const EngineOptions& options);
 
   const ModelText& text() const { return text_; }
   int context() const { return generator_.runner().model().context(); }

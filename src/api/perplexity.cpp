@@ -6,39 +6,39 @@
 #include <utility>
 #include <vector>
 
+#include "api/model_source.hpp"
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "base/thread_pool.hpp"
 #include "engine/context.hpp"
-#include "engine/load.hpp"
 #include "engine/token_pass.hpp"
-#include "formats/model_files.hpp"
 #include "text/tokenizer/load.hpp"
 
 namespace scoria {
 namespace {
 
 // A model's files, read as far as it takes to check the request.
-struct ModelSource {
-  explicit ModelSource(const std::filesystem::path& path)
-      : files(path), checkpoint(files), tokenizer(load_tokenizer(files)) {}
+struct Subject {
+  Subject(const std::filesystem::path& path, const EngineOptions& options)
+      : source(path, options), tokenizer(load_tokenizer(source.files())) {}
 
-  int vocabulary() const { return checkpoint.config().vocab_size; }
+  const ModelConfig& config() const { return source.checkpoint().config(); }
+  int vocabulary() const { return config().vocab_size; }
+  std::string origin() const { return source.files().origin(); }
 
-  ModelFiles files;
-  Checkpoint checkpoint;
+  ModelSource source;
   Tokenizer tokenizer;
 };
 
 // Embeddings are padded to different sizes, and converters drop rows at the end, such as Gemma 3's token for an image.
-void check_same_vocabulary(const ModelSource& a, const ModelSource& b) {
+void check_same_vocabulary(const Subject& a, const Subject& b) {
   const auto differ = [&](const std::string& how) {
     fail(ErrorKind::unsupported, "{} and {} have different vocabularies: {}. Compare two forms of one model.",
-         a.files.origin(), b.files.origin(), how);
+         a.origin(), b.origin(), how);
   };
   const int shared = std::min(a.vocabulary(), b.vocabulary());
-  const ModelSource& larger = a.vocabulary() > shared ? a : b;
+  const Subject& larger = a.vocabulary() > shared ? a : b;
   for (TokenId id = shared; id < larger.vocabulary(); ++id) {
     if (larger.tokenizer.is_control(id) || larger.tokenizer.token_bytes(id).empty()) continue;
     differ(fmt::format("{} tokens and {}", a.vocabulary(), b.vocabulary()));
@@ -64,11 +64,11 @@ class Windows {
     }
   }
 
-  void check_predictable_by(const ModelSource& source) const {
+  void check_predictable_by(const Subject& source) const {
     const TokenId largest = std::ranges::max(ids_);
     if (largest < source.vocabulary()) return;
     fail(ErrorKind::bad_file, "The text has the token {}, which {} cannot predict. Remove it from the text.",
-         in_quotes(tokenizer_.token_bytes(largest)), source.files.origin());
+         in_quotes(tokenizer_.token_bytes(largest)), source.origin());
   }
 
   std::size_t count() const { return ceil_div(ids_.size(), piece_); }
@@ -213,12 +213,12 @@ class Measurement {
 PerplexityResult measure_perplexity(const std::filesystem::path& model,
                                     const std::optional<std::filesystem::path>& reference, std::string_view text,
                                     const EngineOptions& options, const PerplexityProgress& progress) {
-  ModelSource ours(model);
-  int context = choose_context(options.context, ours.checkpoint.config());
-  std::optional<ModelSource> theirs;
+  Subject ours(model, options);
+  int context = choose_context(options.context, ours.config());
+  std::optional<Subject> theirs;
   if (reference) {
-    check_same_vocabulary(ours, theirs.emplace(*reference));
-    context = std::min(context, choose_context(options.context, theirs->checkpoint.config()));
+    check_same_vocabulary(ours, theirs.emplace(*reference, EngineOptions{.quant = "none"}));
+    context = std::min(context, choose_context(options.context, theirs->config()));
   }
   const Windows windows(ours.tokenizer, text, context);
   windows.check_predictable_by(ours);
@@ -227,8 +227,8 @@ PerplexityResult measure_perplexity(const std::filesystem::path& model,
   const Device device = select_device(options);
   std::vector<Generator> generators;
   generators.reserve(2);
-  generators.push_back(load_generator(std::move(ours.checkpoint), device, context, Logits::readable));
-  if (theirs) generators.push_back(load_generator(std::move(theirs->checkpoint), device, context, Logits::readable));
+  generators.push_back(ours.source.load_generator(device, {context, Logits::readable}));
+  if (theirs) generators.push_back(theirs->source.load_generator(device, {context, Logits::readable}));
   const int threads = std::min<int>(options.threads.value_or(available_threads()), kMaxStepOutputs);
   return Measurement(std::move(generators), threads).run(windows, progress);
 }

@@ -1,7 +1,10 @@
 #include "api/provenance.hpp"
 
+#include "base/error.hpp"
+#include "quantize/quantizer.hpp"
 #include "trust/identity.hpp"
 #include "trust/manifest.hpp"
+#include "trust/merkle.hpp"
 
 namespace scoria {
 
@@ -9,6 +12,24 @@ std::future<Provenance> trace_provenance(const ModelFiles& files, const EngineOp
   return std::async(std::launch::async, [files, threads = options.threads, needs_signature = options.require_signed] {
     Provenance provenance{.root = trust::model_root(files, threads.value_or(0))};
     if (needs_signature) provenance.publisher = trust::require_trusted_publisher(files, provenance.root);
+    return provenance;
+  });
+}
+
+// The cache's file is hashed as the GGUF that it is. It names its source's root, and so covers the tokenizer too.
+std::future<Provenance> trace_provenance(const quantize::Quantized& quantized, const std::string& recipe,
+                                         const EngineOptions& options) {
+  return std::async(std::launch::async, [quantized, recipe, options] {
+    const trust::Digest hash = trust::tree_hashes({&quantized.stored, 1}, options.threads.value_or(0)).front();
+    const trust::HashedPart file{.size = quantized.stored.size(), .hash = hash};
+    Provenance provenance{.root = trust::root_of({&file, 1}), .source = {{quantized.source_root, recipe}}};
+    if (!options.require_signed) return provenance;
+    const Provenance source = trace_provenance(quantized.files, options).get();
+    if (source.root != quantized.source_root) {
+      fail(ErrorKind::bad_file, "The weight cache's entry for {} was made from other files. Delete {}.",
+           quantized.files.origin(), quoted_path(quantize::weight_cache_folder()));
+    }
+    provenance.publisher = source.publisher;
     return provenance;
   });
 }

@@ -15,26 +15,43 @@ constexpr int kDefaultParallel = 32;
 constexpr int kDefaultContexts = 4;
 constexpr int kMaxContexts = 1024;
 
+std::uint64_t total_of(const Backend::MemoryUse& use) {
+  return use.weights + use.cache + use.working;
+}
+
+LoadOptions load_options_of(const ServiceOptions& options) {
+  if (options.parallel > kMaxStepOutputs) {
+    fail(ErrorKind::invalid_argument,
+         "At most {} replies run together, not {}. Lower --parallel; the others will wait.", kMaxStepOutputs,
+         *options.parallel);
+  }
+  if (options.contexts > kMaxContexts) {
+    fail(ErrorKind::invalid_argument, "The cache holds at most {} contexts, not {}. Lower --cache-contexts.",
+         kMaxContexts, *options.contexts);
+  }
+  return {.sequences = {options.parallel.value_or(kDefaultParallel), options.parallel.has_value()},
+          .contexts = {options.contexts.value_or(kDefaultContexts), options.contexts.has_value()},
+          .concessions = options.may_shrink ? Concessions::cpu : Concessions::none,
+          .placement = options.placement};
+}
+
 }  // namespace
 
 Service::Service(const std::filesystem::path& model, const ServiceOptions& options)
-    : Service(ModelFiles(model), options) {}
-
-Service::Service(const ModelFiles& files, const ServiceOptions& options)
-    : Service(files, Checkpoint(files, options.pooling), options) {}
+    : Service(ModelSource(model, options.engine,
+                          {.is_traced = true, .may_embed = true, .pooling = options.pooling, .recipe = options.recipe}),
+              options) {}
 
 // The device starts and the files are hashed while the tokenizer is built.
-Service::Service(const ModelFiles& files, const Checkpoint& checkpoint, const ServiceOptions& options)
-    : Service(files, checkpoint, std::async([&] { return select_device_for(checkpoint, options.engine); }),
-              trace_provenance(files, options.engine), options) {}
+Service::Service(ModelSource source, const ServiceOptions& options)
+    : Service(source, std::async([&] { return select_device_for(source.checkpoint(), options.engine); }), options) {}
 
-Service::Service(const ModelFiles& files, Checkpoint checkpoint, const std::shared_future<Device>& device,
-                 std::future<Provenance> provenance, const ServiceOptions& options)
+Service::Service(ModelSource& source, const std::shared_future<Device>& device, const ServiceOptions& options)
     : options_(options),
-      checkpoint_(std::move(checkpoint)),
-      text_(files, options.engine.chat_template),
-      loaded_(load(device.get())) {
-  const Provenance model = provenance.get();
+      checkpoint_(source.checkpoint()),
+      text_(source.files(), options.engine.chat_template),
+      loaded_(load(source, device.get())) {
+  const Provenance model = source.provenance();
   root_ = trust::to_hex(model.root);
   if (options.engine.audit) auditor_.emplace(model, runner(), options.engine);
   if (loaded_.generator) dispatcher_.emplace(*loaded_.generator);
@@ -45,49 +62,36 @@ Json Service::engine() const {
   return describe_engine(runner(), options_.engine);
 }
 
-Service::Loaded Service::load(const Device& device) const {
-  if (options_.parallel > kMaxStepOutputs) {
-    fail(ErrorKind::invalid_argument,
-         "At most {} replies run together, not {}. Lower --parallel; the others will wait.", kMaxStepOutputs,
-         *options_.parallel);
-  }
-  if (options_.contexts > kMaxContexts) {
-    fail(ErrorKind::invalid_argument, "The cache holds at most {} contexts, not {}. Lower --cache-contexts.",
-         kMaxContexts, *options_.contexts);
-  }
-  LoadOptions wanted{.sequences = options_.parallel.value_or(kDefaultParallel),
-                     .contexts = options_.contexts.value_or(kDefaultContexts),
-                     .suppressed_tokens = text_.settings().suppressed_ids};
-  if (!options_.may_shrink) wanted.step_tokens = device.is_gpu ? kGpuStepTokens : kCpuStepTokens;
-  const auto halve = [&](int& count, const std::optional<int>& fixed) {
-    return options_.may_shrink && !fixed && count > 1 && (count /= 2) > 0;
-  };
-  while (true) {
-    try {
-      return load_with(device, wanted);
-    } catch (const Error& error) {
-      const bool has_fewer_pages = halve(wanted.contexts, options_.contexts);
-      const bool has_fewer_slots = halve(wanted.sequences, options_.parallel);
-      if (error.kind() != ErrorKind::out_of_memory || !(has_fewer_pages || has_fewer_slots)) throw;
-    }
-  }
-}
-
-// A model that does both has a back end for each, so that neither waits for the other's steps.
-Service::Loaded Service::load_with(const Device& device, const LoadOptions& wanted) const {
-  const std::optional<int> context = options_.engine.context;
-  Loaded loaded{.parallel = wanted.sequences, .contexts = checkpoint_.generates() ? wanted.contexts : 1};
+// A model that does both has back ends for each, so that neither waits for the other's steps.
+Service::Loaded Service::load(ModelSource& source, const Device& chosen) {
+  LoadOptions wanted = load_options_of(options_);
+  Loaded loaded{.parallel = wanted.sequences.value, .contexts = 1};
+  Device device = chosen;
+  const std::optional<int> asked = options_.engine.context;
+  checkpoint_ =
+      source.weights_for(device, checkpoint_.generates() ? Purpose{asked, Logits::readable, wanted}
+                                                         : embedding_purpose(checkpoint_, device, asked, wanted));
   const auto note = [&](const Runner& runner) {
+    const Placement& placement = runner.placement();
     loaded.device = describe_device(runner, device);
-    const auto [weights, cache, working] = runner.memory_use();
-    if (!device.confirmed().is_gpu) loaded.host_bytes += weights + cache + working;
+    if (!device.confirmed().is_gpu || placement.uses_host()) {
+      loaded.host_bytes += total_of(runner.backend(placement.sites() - 1).memory_use());
+    }
     loaded.context = runner.model().context();
   };
   if (checkpoint_.embedding() || !checkpoint_.generates()) {
-    note(loaded.embedder.emplace(load_embedder(checkpoint_, device, context, wanted.sequences)).runner());
+    const Embedder& embedder = loaded.embedder.emplace(load_embedder(checkpoint_, device, asked, wanted));
+    note(embedder.runner());
+    if (device.memory) *device.memory -= std::min(*device.memory, total_of(embedder.runner().backend().memory_use()));
   }
   if (checkpoint_.generates()) {
-    note(loaded.generator.emplace(load_generator(checkpoint_, device, context, Logits::readable, wanted)).runner());
+    wanted.suppressed_tokens = text_.settings().suppressed_ids;
+    const std::optional<int> context = loaded.embedder ? loaded.context : asked;
+    Sizes sizes;
+    note(loaded.generator.emplace(load_generator(checkpoint_, device, context, Logits::readable, wanted, &sizes))
+             .runner());
+    loaded.parallel = sizes.sequences;
+    loaded.contexts = sizes.contexts;
   }
   return loaded;
 }

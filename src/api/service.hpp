@@ -10,6 +10,7 @@
 
 #include "api/dispatcher.hpp"
 #include "api/embedding_queue.hpp"
+#include "api/model_source.hpp"
 #include "api/model_text.hpp"
 #include "api/submission.hpp"
 #include "engine/load.hpp"
@@ -22,10 +23,12 @@ struct ServiceOptions {
   // Those two that are left empty shrink until the model fits its device.
   std::optional<int> parallel;  // replies that run together
   std::optional<int> contexts;  // the size of the cache that they share
-  bool may_shrink = true;       // or else it fails, and the chunks of prompts keep their size too
+  bool may_shrink = true;       // or else it fails, rather than give up anything
   int queue = 512;              // replies that may wait besides
   bool prefix_cache = true;
-  std::optional<Pooling> pooling;  // as in Checkpoint
+  std::optional<Pooling> pooling;      // as in Checkpoint
+  std::optional<Placement> placement;  // by default the plan chooses
+  std::optional<std::string> recipe;   // as in SourceOptions
 };
 
 // One reply that is wanted.
@@ -67,7 +70,8 @@ class Service {
   void check_generates() const;
   void check_embeds() const;
 
-  std::uint64_t host_bytes() const { return loaded_.host_bytes; }  // of weights and cache, if it runs on the CPU
+  bool uses_gpu() const { return !runner().backend().platform().driver.empty(); }
+  std::uint64_t host_bytes() const { return loaded_.host_bytes; }  // of what runs on the CPU
 
   // Throws unless the prompt leaves room for a reply. submit() checks that too, after the work of making its tasks.
   void check_prompt(std::span<const TokenId> prompt) const;
@@ -98,19 +102,16 @@ class Service {
     std::uint64_t host_bytes = 0;
   };
 
-  Service(const ModelFiles& files, const ServiceOptions& options);
-  Service(const ModelFiles& files, const Checkpoint& checkpoint, const ServiceOptions& options);
-  Service(const ModelFiles& files, Checkpoint checkpoint, const std::shared_future<Device>& device,
-          std::future<Provenance> provenance, const ServiceOptions& options);
+  Service(ModelSource source, const ServiceOptions& options);
+  Service(ModelSource& source, const std::shared_future<Device>& device, const ServiceOptions& options);
   const Runner& runner() const { return loaded_.generator ? loaded_.generator->runner() : loaded_.embedder->runner(); }
   void finish_embeddings(std::vector<Embedding>& embeddings, int dimensions) const;
-  Loaded load(const Device& device) const;
-  Loaded load_with(const Device& device, const LoadOptions& wanted) const;
+  Loaded load(ModelSource& source, const Device& device);
   Request make_request(Task& task);
   MaskSource masks_for(const Grammar& grammar, TextPosition position);
 
   ServiceOptions options_;
-  Checkpoint checkpoint_;
+  Checkpoint checkpoint_;  // as loaded
   ModelText text_;
   Loaded loaded_;
   std::string root_;

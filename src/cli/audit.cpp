@@ -196,7 +196,11 @@ class AuditCommand final : public Command {
     const Json& hashes = record.fields.at("hashes");
     if (model_) {
       const Digest root = model_root(ModelFiles(ModelArgument{*model_}.locate()));
-      expect(record.fields.at("model").at("root") == to_hex(root), "model", *model_, "It has another root.");
+      const Json& model = record.fields.at("model");
+      const bool is_source = model.value("source_root", "") == to_hex(root);
+      expect(is_source || model.at("root") == to_hex(root), "model", *model_, "It has another root.");
+      if (is_source)
+        log_warning("The answer is from a quantized form of that model. --replay confirms that it is one.");
     }
     if (request_) {
       const Digest body = Blake3()(MappedFile(*request_).bytes());

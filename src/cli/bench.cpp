@@ -1,13 +1,10 @@
 #include <algorithm>
-#include <charconv>
-#include <limits>
-#include <string_view>
 
-#include "base/display.hpp"
 #include "base/error.hpp"
 #include "cli/bench_report.hpp"
 #include "cli/commands.hpp"
 #include "cli/inference_flags.hpp"
+#include "cli/list_argument.hpp"
 #include "cli/model_argument.hpp"
 #include "engine/sampling.hpp"
 
@@ -17,21 +14,6 @@ namespace {
 // With the benchmark that follows, that stays under a minute on most cards.
 constexpr int kTuneSeconds = 45;
 constexpr double kWarmUpSeconds = 0.3;
-
-// "512" or "512,4096".
-std::vector<int> parse_list(std::string_view flag, std::string_view text, int least) {
-  std::vector<int> numbers;
-  const char* const last = std::to_address(text.end());
-  for (const char* next = text.data();; ++next) {
-    const auto [end, error] = std::from_chars(next, last, numbers.emplace_back());
-    if (error != std::errc{} || numbers.back() < least || (end != last && *end != ',')) {
-      fail(ErrorKind::invalid_argument, "{} takes a whole number from {} to {}, or several between commas, not {}.",
-           flag, least, std::numeric_limits<int>::max(), in_quotes(text));
-    }
-    if (end == last) return numbers;
-    next = end;
-  }
-}
 
 class BenchCommand final : public Command {
  public:

@@ -1,23 +1,46 @@
 #include "cli/inference_flags.hpp"
 
+#include "cli/list_argument.hpp"
+#include "cli/size_argument.hpp"
+
 namespace scoria::cli {
+
+Parameter EngineFlags::deterministic_batch_parameter() {
+  return {"--deterministic-batch", &deterministic_batch,
+          "--deterministic, with the GPU kernels that suit 1 (the default), 16, 32 or 64 replies at once"};
+}
 
 Parameters EngineFlags::parameters(const std::string& context_help) {
   return device.parameters() +
          Parameters{
              {"--precision", &precision, "fast may use int8 and f16; exact is f32 throughout", {"fast", "exact"}},
              {.name = "--context", .target = &context, .help = context_help, .minimum = 2},
+             {"--memory", &memory,
+              "The most that the model may take of each device, such as 8G (default: what is free)"},
+             {"--kv", &cache_type, "The type of cached keys and values (default: f16, or q8 to fit)", {"f16", "q8"}},
+             {"--quant", &quant,
+              "For 16-bit weights: auto (as needed to fit), none, a type such as q4_k_m, or a recipe file"},
              {"--deterministic", &deterministic, "The same logits whatever else runs or is cached; needed for replay"},
+             deterministic_batch_parameter(),
              {"--constant-time", &constant_time, "Choose each token in a time that does not depend on the logits"},
          };
 }
 
 EngineOptions EngineFlags::options() const {
-  EngineOptions chosen{.device = device.device, .tier = device.tier, .context = context, .threads = device.threads};
+  EngineOptions chosen{.tier = device.tier, .context = context, .threads = device.threads};
+  if (device.devices) {
+    const std::vector<int> numbers = parse_list("--device", *device.devices, 0);
+    chosen.device = numbers.front();
+    chosen.further_devices.assign(numbers.begin() + 1, numbers.end());
+  }
   if (device.backend == "cpu") chosen.backend = EngineOptions::Backend::cpu;
   if (device.backend == "vulkan") chosen.backend = EngineOptions::Backend::vulkan;
   if (precision == "exact") chosen.precision = EngineOptions::Precision::exact;
-  chosen.deterministic = deterministic;
+  if (memory) chosen.memory = parse_size("--memory", *memory);
+  if (cache_type) chosen.cache_type = cache_type == "q8" ? EngineOptions::CacheType::q8 : EngineOptions::CacheType::f16;
+  chosen.quant = quant;
+  chosen.deterministic = deterministic || deterministic_batch;
+  chosen.deterministic_batch = deterministic_batch.value_or(1);
   chosen.constant_time = constant_time;
   return chosen;
 }

@@ -15,11 +15,19 @@ struct EngineFlags {
   std::string precision = "fast";
   std::optional<int> context;
   bool deterministic = false;
+  std::optional<int> deterministic_batch;
   bool constant_time = false;
+  std::optional<std::string> memory;
+  std::optional<std::string> cache_type;
+  std::optional<std::string> quant;
+
+  Parameter deterministic_batch_parameter();
 
   Parameters parameters(const std::string& context_help = "Tokens of prompt and reply together");
 
   EngineOptions options() const;
+
+  bool operator==(const EngineFlags&) const = default;
 };
 
 // Of the commands whose answers are recorded.

@@ -8,9 +8,12 @@
 #include <vector>
 
 #include "base/display.hpp"
+#include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/overloaded.hpp"
 #include "cli/commands.hpp"
+#include "cli/fit_report.hpp"
+#include "cli/inference_flags.hpp"
 #include "cli/model_argument.hpp"
 #include "cli/terminal.hpp"
 #include "cli/text_table.hpp"
@@ -125,10 +128,17 @@ std::string text_report(const ModelFiles& files, const Tensors& tensors) {
 class InspectCommand final : public Command {
  public:
   Parameters parameters() override {
-    return {model_.parameter(), {"--json", &json_, "Print JSON, with every value in full"}};
+    return Parameters{model_.parameter(),
+                      {"--json", &json_, "Print JSON, with every value in full"},
+                      {"--fit", &fit_, "Show instead how the model would be made to fit, under the flags below"}} +
+           engine_.parameters();
   }
 
   void run() override {
+    if (fit_) return print_result(fit_report(model_.locate(), engine_.options(), json_));
+    if (engine_ != EngineFlags{}) {
+      fail(ErrorKind::invalid_argument, "The flags for running a model are for --fit. Add that, or drop them.");
+    }
     const ModelFiles files(model_.locate());
     const Tensors tensors = files.read_tensors();
     print_result(json_ ? json_report(files, tensors) : text_report(files, tensors));
@@ -136,6 +146,8 @@ class InspectCommand final : public Command {
 
  private:
   ModelArgument model_;
+  EngineFlags engine_;
+  bool fit_ = false;
   bool json_ = false;
 };
 

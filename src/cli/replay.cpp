@@ -20,24 +20,54 @@ namespace {
 
 constexpr std::array<std::optional<bool>, 3> kThinkSettings{std::nullopt, true, false};
 
-ServiceOptions options_of(const Json& engine, const ReplayInput& input) {
+// Of the GPUs with the recorded name, one with the recorded driver if there is such.
+std::optional<int> find_gpu(const Json& recorded) {
+  std::optional<int> found;
+  for (const DeviceInfo& gpu : find_gpus().devices) {
+    const bool has_name = recorded.at("device").get<std::string>().starts_with(gpu.name);
+    if (has_name && (!found || recorded.at("driver") == gpu.driver)) found = gpu.index;
+  }
+  return found;
+}
+
+Placement placement_of(const Json& engine) {
+  if (!engine.contains("split")) return {};
+  const Json& split = engine.at("split");
+  return {.cuts = split.at("cuts"),
+          .host_layers = split.at("cpu_layers"),
+          .host_experts = split.at("cpu_experts"),
+          .host_embedding = split.at("cpu_embedding")};
+}
+
+// Nothing that changes the bits is left for the memory plan to choose.
+ServiceOptions options_of(const Json& record, const ReplayInput& input) {
+  const Json& engine = record.at("engine");
+  using CacheType = EngineOptions::CacheType;
   EngineOptions options{.backend = EngineOptions::Backend::cpu,
                         .context = engine.at("context").get<int>(),
                         .chat_template = input.chat_template,
                         .deterministic = true,
-                        .constant_time = engine.at("constant_time")};
-  if (engine.at("precision") == "exact") options.precision = EngineOptions::Precision::exact;
+                        .constant_time = engine.at("constant_time"),
+                        .quant = "none",
+                        .deterministic_batch = engine.value("deterministic_batch", 1)};
+  if (engine.at("precision") == "exact") {
+    options.precision = EngineOptions::Precision::exact;
+  } else {
+    options.cache_type = engine.at("cache_type") == "q8" ? CacheType::q8 : CacheType::f16;
+  }
+  const Placement placement = placement_of(engine);
   if (engine.at("placement") == "vulkan") {
     options.backend = EngineOptions::Backend::vulkan;
     options.tier = engine.at("tier").get<std::string>();
-    for (const DeviceInfo& gpu : find_gpus().devices) {
-      if (engine.at("device").get<std::string>().starts_with(gpu.name) &&
-          (!options.device || engine.at("driver") == gpu.driver)) {
-        options.device = gpu.index;
-      }
+    options.device = find_gpu(engine);
+    for (std::size_t other = 0; other < placement.cuts.size(); ++other) {
+      const std::optional<int> gpu = find_gpu(engine.at("split").at("other_devices").at(other));
+      if (gpu && options.device) options.further_devices.push_back(*gpu);
     }
   }
-  return {.engine = options, .parallel = 1, .contexts = 1};
+  ServiceOptions service{.engine = options, .parallel = 1, .contexts = 1, .placement = placement};
+  if (const Json& model = record.at("model"); model.contains("recipe")) service.recipe = model.at("recipe");
+  return service;
 }
 
 // What a request has asked for stands, so that a host cannot choose its own seed and still be confirmed.
@@ -214,7 +244,7 @@ Replayed replay(const trust::Record& record, const trust::Digest& salt, const Re
     fail(ErrorKind::unsupported, "Record {} cannot be replayed: only text that was generated with --deterministic can.",
          in_quotes(record.id));
   }
-  Service service(input.model, options_of(fields.at("engine"), input));
+  Service service(input.model, options_of(fields, input));
   if (const std::string root = fields.at("model").at("root"); root != service.root()) {
     fail(ErrorKind::bad_file, "The record is of the model {}, but this one's root is {}. Give the very same files.",
          in_quotes(root), service.root());

@@ -85,9 +85,11 @@ Json to_json(const Round& round, const selftest::Result& result) {
 class SelftestCommand final : public Command {
  public:
   Parameters parameters() override {
-    return Parameters{{"FILTER", &filter_, "Run only the cases whose name contains this"}} + device_.parameters() +
+    return Parameters{{"FILTER", &filter_, "Run only the cases whose name contains this"}} +
+           engine_.device.parameters() +
            Parameters{
                {"--determinism", &model_, "Check instead that --deterministic keeps this model's logits bit-equal"},
+               engine_.deterministic_batch_parameter(),
                {"--json", &json_, "Print JSON"}};
   }
 
@@ -96,7 +98,12 @@ class SelftestCommand final : public Command {
       fail(ErrorKind::invalid_argument, "No case's name contains {}. Try product, attention or sampler.",
            in_quotes(*filter_));
     }
-    for (const Round& round : rounds_for(EngineFlags{.device = device_}.options())) {
+    const EngineOptions options = engine_.options();
+    if (!model_ && (options.deterministic || !options.further_devices.empty())) {
+      fail(ErrorKind::invalid_argument,
+           "--deterministic-batch and a list of devices are for --determinism MODEL. Add that, or drop them.");
+    }
+    for (const Round& round : rounds_for(options)) {
       if (model_) {
         repeat_requests(round);
       } else {
@@ -154,7 +161,7 @@ class SelftestCommand final : public Command {
 
   std::optional<std::string> filter_;
   std::optional<std::string> model_;
-  DeviceFlags device_;
+  EngineFlags engine_;
   bool json_ = false;
 
   Json results_ = Json::array();

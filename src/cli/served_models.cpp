@@ -99,7 +99,7 @@ std::unique_ptr<Service> load_service(const fs::path& path, const ServiceOptions
 }
 
 void warn_if_gpu_is_passed_over(const Service& service, const ServiceOptions& options) {
-  if (!is_sandboxed() || service.host_bytes() == 0 || options.engine.backend == EngineOptions::Backend::cpu) return;
+  if (!is_sandboxed() || service.uses_gpu() || options.engine.backend == EngineOptions::Backend::cpu) return;
   const auto is_gpu = [](const DeviceInfo& device) {
     return device.kind <= DeviceInfo::Kind::integrated && !device.tiers.empty();
   };

@@ -97,7 +97,7 @@ class Check {
     context_ = std::max(kLeastContext, crosses ? long_rope + 2 * kPageTokens : 0);
     const Batch all{.sequences = kNeighbourPrompts.size() + 1, .positions = kLeastContext};
     generator_.emplace(load_generator(checkpoint_, device_, context_ + kSpareContext, Logits::readable,
-                                      {.batches = {all}, .contexts = 2}));
+                                      {.batches = {all}, .contexts = {2}}));
     layout_ = generator_->layout();
 
     // Halfway through their replies the last two pass a position at which the arithmetic changes.

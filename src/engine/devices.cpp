@@ -1,5 +1,10 @@
 #include "engine/devices.hpp"
 
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
 #include "backends/cpu/cpu_backend.hpp"
 #include "base/error.hpp"
 #include "engine/device_choice.hpp"
@@ -10,6 +15,8 @@ namespace scoria {
 namespace {
 
 constexpr int kMaxThreads = 1024;
+// Kernels for a few tokens other than one cannot take more than that many.
+constexpr std::array kDeterministicBatches{1, 16, 32, 64};
 
 #ifdef SCORIA_VULKAN
 using vulkan::kernels_fingerprint;
@@ -35,6 +42,7 @@ struct Candidate {
   DeviceChoice choice;
   EngineOptions options;
   vulkan::DeviceFaults faults;
+  std::vector<Device> further;
 
   Precision precision() const {
     return options.precision == EngineOptions::Precision::exact ? Precision::exact : Precision::fast;
@@ -47,23 +55,34 @@ struct Candidate {
             .precision = precision(),
             .threads = options.threads.value_or(0),
             .deterministic = options.deterministic,
+            .deterministic_batch = options.deterministic_batch,
             .constant_time = options.constant_time,
             .faults = faults};
   }
 
-  std::unique_ptr<Backend> open(const CacheShape& cache) const {
-    if (choice.gpu) return make_backend(gpu_options(cache));
+  std::unique_ptr<Backend> open_host(const CacheShape& cache) const {
     return cpu::make_backend({.cache = cache,
                               .precision = precision(),
                               .threads = options.threads.value_or(0),
                               .constant_time = options.constant_time});
   }
 
+  std::unique_ptr<Backend> open(const CacheShape& cache) const {
+    return choice.gpu ? make_backend(gpu_options(cache)) : open_host(cache);
+  }
+
   Device device() const {
-    return {.open = [self = *this](const CacheShape& cache) { return self.open(cache); },
-            .reason = choice.reason,
-            .is_gpu = choice.gpu.has_value(),
-            .deterministic = options.deterministic};
+    Device device{.open = [self = *this](const CacheShape& cache) { return self.open(cache); },
+                  .reason = choice.reason,
+                  .is_gpu = choice.gpu.has_value(),
+                  .deterministic = options.deterministic,
+                  .memory = options.memory,
+                  .further = further};
+    if (options.cache_type || precision() == Precision::exact) {
+      device.int8_cache = options.cache_type == EngineOptions::CacheType::q8;
+    }
+    if (choice.gpu) device.open_host = [self = *this](const CacheShape& cache) { return self.open_host(cache); };
+    return device;
   }
 
   VerdictFile verdict_file() const {
@@ -111,6 +130,16 @@ DeviceChoice first_choice(const EngineOptions& options) {
     fail(ErrorKind::invalid_argument, "The number of threads must be from 1 to {}, not {}.", kMaxThreads,
          *options.threads);
   }
+  if (std::ranges::find(kDeterministicBatches, options.deterministic_batch) == kDeterministicBatches.end()) {
+    fail(ErrorKind::invalid_argument, "--deterministic-batch takes one of {}, not {}.",
+         fmt::join(kDeterministicBatches, ", "), options.deterministic_batch);
+  }
+  if (options.cache_type && options.precision == EngineOptions::Precision::exact) {
+    fail(ErrorKind::invalid_argument, "--precision exact keeps keys and values in f32. Drop it, or --kv.");
+  }
+  if (!options.further_devices.empty() && !options.device) {
+    fail(ErrorKind::invalid_argument, "Further devices need a first one. Set `device` too.");
+  }
   // A run on the CPU must not depend on the health of a GPU driver, so it loads none.
   const bool cpu_only = options.backend == EngineOptions::Backend::cpu;
   return choose_device(cpu_only ? vulkan::DeviceList{} : find_gpus(), options);
@@ -128,6 +157,12 @@ const Device& Device::confirmed() const {
 
 Device select_device(const EngineOptions& options, const vulkan::DeviceFaults& faults) {
   Candidate candidate{.choice = first_choice(options), .options = options, .faults = faults};
+  for (const int index : options.further_devices) {
+    EngineOptions own = options;
+    own.device = index;
+    own.further_devices = {};
+    candidate.further.push_back(select_device(own, faults).confirmed());
+  }
   while (const std::optional<Verdict> known = candidate.known_verdict()) {
     if (known->passed) return candidate.device();
     candidate.choice = step_down(candidate.choice, options, known->fault);

@@ -6,6 +6,7 @@
 #include <memory>
 #include <scoria/options.hpp>
 #include <string>
+#include <vector>
 
 #include "backends/vulkan/vulkan_backend.hpp"
 #include "graph/backend.hpp"
@@ -17,12 +18,19 @@ vulkan::DeviceList find_gpus();
 
 // A chosen device, which is not opened until the size of its cache is known.
 struct Device {
-  std::function<std::unique_ptr<Backend>(const CacheShape&)> open;
+  using Opener = std::function<std::unique_ptr<Backend>(const CacheShape&)>;
+
+  Opener open;
   std::string reason;  // why this one
   bool is_gpu = false;
   bool deterministic = false;  // as in EngineOptions
   // From a self-check that may still be running: null if this device has passed.
   std::shared_future<std::shared_ptr<const Device>> replacement;
+
+  std::optional<std::uint64_t> memory;  // the most that a model may take of it, if the user has said
+  std::optional<bool> int8_cache;       // if that is not for the plan to choose
+  std::vector<Device> further;          // GPUs that take later layers. They have passed their self-checks
+  Opener open_host;                     // for what a GPU has no room for; may be empty
 
   // Waits for the self-check, and returns this device or the one to use instead. Throws if there may be no other.
   const Device& confirmed() const;

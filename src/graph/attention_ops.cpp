@@ -107,7 +107,7 @@ Tensor shared_attention(Tensor queries, const AttentionOptions& options) {
   const std::optional<Tensor> values = find_cache(*queries.graph, 2 * options.layer + 1);
   if (!keys || !values || queries.graph->plan().value(keys->id).pool != pool_for(options)) {
     fail(ErrorKind::invalid_argument,
-         "{}: layer {} has no cache of this kind in the graph. Keep layers that share a cache in one segment.", kOp,
+         "{}: layer {} has no cache of this kind in the graph. Name an earlier layer with the same window.", kOp,
          options.layer);
   }
   check_heads(kOp, queries, *keys, options);

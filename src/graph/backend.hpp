@@ -98,7 +98,7 @@ class Backend {
   virtual Footprint measure(std::span<const Plan> plans, const CacheShape& cache);
 
   // Optional, before compile(): takes all the memory that these plans will need, so that a lack of it shows now, and
-  // compiles the kernels of `soon` together while the weights load. May throw a Shortage (shortage.hpp).
+  // compiles the kernels of `soon` together while the weights load.
   virtual void prepare(std::span<const Plan> /*soon*/, std::span<const Plan> /*later*/) {}
 
   virtual std::unique_ptr<Program> compile(const Plan& plan) = 0;

@@ -257,6 +257,11 @@ void fold_norms(Plan& plan) {
 
 }  // namespace
 
+Plan without_unused(Plan plan) {
+  drop_unused(plan);
+  return plan;
+}
+
 Plan fuse(Plan plan) {
   drop_unused(plan);
   fold_epilogues(plan);

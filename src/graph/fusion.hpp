@@ -11,4 +11,7 @@ namespace scoria {
 // plan that wants no output drops its last layer's queries, so that layer's K and V may be held twice.)
 Plan fuse(Plan plan);
 
+// Only the first of that.
+Plan without_unused(Plan plan);
+
 }  // namespace scoria

@@ -1,5 +1,6 @@
 #include "models/model.hpp"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -20,6 +21,18 @@ std::optional<Weight> suppressing_bias(std::span<const TokenId> tokens, int voca
   return make_weight("suppress_tokens", weight_type("F32"), 1, vocab_size, bias);
 }
 
+std::vector<int> possible_cuts(const Plan& plan, const std::vector<ValueId>& starts) {
+  std::vector<int> cuts;
+  for (const ValueId& start : starts) {
+    const auto reaches_back = [&](const Op& op) {
+      const auto* const attention = std::get_if<op::Attention>(&op);
+      return attention != nullptr && attention->keys < start && start <= attention->out;
+    };
+    if (std::ranges::none_of(plan.ops, reaches_back)) cuts.push_back(static_cast<int>(&start - starts.data()));
+  }
+  return cuts;
+}
+
 }  // namespace
 
 Model::Model(Checkpoint checkpoint, int context, std::span<const TokenId> suppressed_tokens)
@@ -28,7 +41,8 @@ Model::Model(Checkpoint checkpoint, int context, std::span<const TokenId> suppre
       ropes_(std::make_shared<models::RopeTables>(checkpoint_, context)) {
   // The family's own code says what it needs: one graph of the whole model asks for all of it.
   Graph graph({.tokens = 1, .outputs = 1, .depth = context});
-  const Tensor hidden = layers(embed(graph), 0, config().layers);
+  std::vector<ValueId> starts;
+  const Tensor hidden = layers(embed(graph), 0, config().layers, &starts);
   if (checkpoint_.generates()) {
     head(hidden);
   } else {
@@ -37,6 +51,8 @@ Model::Model(Checkpoint checkpoint, int context, std::span<const TokenId> suppre
   }
   checkpoint_.weights().check_all_used();
   cache_needs_ = scoria::cache_needs(graph.plan());
+  has_experts_ = graph.plan().find<op::Experts>() != nullptr;
+  cuts_ = possible_cuts(graph.plan(), starts);
   suppression_ = suppressing_bias(kept_tokens().rows_of(suppressed_tokens), config().vocab_size);
 }
 
@@ -48,13 +64,18 @@ Tensor Model::embed(Graph& graph) const {
   return checkpoint_.family().embed(graph, models::Weights(checkpoint_));
 }
 
-Tensor Model::layers(Tensor x, int first, int end) const {
+Tensor Model::layers(Tensor x, int first, int end, std::vector<ValueId>* starts) const {
   const models::Family& family = checkpoint_.family();
   const std::optional<Tensor> side_input =
       family.side_input != nullptr ? family.side_input(*x.graph, models::Weights(checkpoint_)) : std::nullopt;
+  const auto note_start = [&] {
+    if (starts != nullptr) starts->push_back(static_cast<ValueId>(x.graph->plan().values.size()));
+  };
   for (int index = first; index < end; ++index) {
+    note_start();
     x = family.layer(x, {models::Weights(checkpoint_, index), index, context_, *ropes_, side_input});
   }
+  note_start();
   return x;
 }
 

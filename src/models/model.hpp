@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "base/token.hpp"
 #include "graph/graph.hpp"
@@ -27,13 +28,18 @@ class Model {
   int context() const { return context_; }
 
   CacheNeeds cache_needs() const { return cache_needs_; }
+  bool has_experts() const { return has_experts_; }
+  // The layers at which another device may take over, in order, from 0 to their number. Layers that share a cache stay
+  // together.
+  const std::vector<int>& cuts() const { return cuts_; }
 
   // Under LongRoPE, a sequence with more positions than this takes other angles at all of them, and its spans have this
   // as their rope_shift. 0 if no sequence within the context does.
   int long_rope_after() const;
 
   Tensor embed(Graph& graph) const;
-  Tensor layers(Tensor x, int first, int end) const;
+  // `starts` gets the id of the first value of each layer, and of the first after them.
+  Tensor layers(Tensor x, int first, int end, std::vector<ValueId>* starts = nullptr) const;
   Tensor head(Tensor x) const;  // if the checkpoint generates
   Tensor last_norm(Tensor x) const;
   // The logits to draw from: those of the head, with no chance for the suppressed tokens.
@@ -44,6 +50,8 @@ class Model {
   int context_;
   std::shared_ptr<models::RopeTables> ropes_;
   CacheNeeds cache_needs_;
+  bool has_experts_ = false;
+  std::vector<int> cuts_;
   std::optional<Weight> suppression_;  // [1, vocabulary]
 };
 

@@ -154,9 +154,10 @@ TensorFile Quantizer::tensor_file(const Recipe& recipe, const trust::Digest& roo
 }
 
 std::optional<Quantized> Quantizer::open(const CacheEntry& entry, const Recipe& recipe) const {
-  std::optional<WeightsByName> weights = tensor_file(recipe, entry.root).open_checked(entry.tensors_path(), threads_);
-  if (!weights) return std::nullopt;
-  return Quantized{with_weights(*std::move(weights)), entry.root};
+  std::optional<TensorFile::Mapped> mapped =
+      tensor_file(recipe, entry.root).open_checked(entry.tensors_path(), threads_);
+  if (!mapped) return std::nullopt;
+  return Quantized{with_weights(std::move(mapped->weights)), entry.root, mapped->bytes};
 }
 
 ModelFiles Quantizer::with_weights(WeightsByName weights) const {

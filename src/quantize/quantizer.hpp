@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -21,7 +22,8 @@ class TensorFile;
 struct Quantized {
   // To load. Its tokenizer, template and settings are the source's own, as are path(), contents() and read_tensors().
   ModelFiles files;
-  trust::Digest source_root;  // trust::model_root() of the source, which need not be read again
+  trust::Digest source_root;          // trust::model_root() of the source, which need not be read again
+  std::span<const std::byte> stored;  // the cache's file, as `files` has it mapped
 };
 
 // For one thread at a time. It cannot be moved.

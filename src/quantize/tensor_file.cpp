@@ -172,7 +172,7 @@ void TensorFile::finish_with_checksums(PartialFile& file) const {
   file.finish();
 }
 
-std::optional<WeightsByName> TensorFile::open_checked(const std::filesystem::path& path, int threads) const {
+std::optional<TensorFile::Mapped> TensorFile::open_checked(const std::filesystem::path& path, int threads) const {
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return std::nullopt;
   const auto file = std::make_shared<const MappedFile>(path);
   const std::span<const std::byte> all = file->bytes();
@@ -194,7 +194,7 @@ std::optional<WeightsByName> TensorFile::open_checked(const std::filesystem::pat
     if (piece.first_row > 0) continue;
     weights[tensor.name] = {tensor.name, tensor.type, tensor.rows(), tensor.cols(), &all[piece.position], file};
   }
-  return weights;
+  return Mapped{std::move(weights), all};
 }
 
 }  // namespace scoria::quantize

@@ -47,8 +47,13 @@ class TensorFile {
   // Finishes it with the checksums left in, and waits for no disk: open_checked() finds what a crash has lost.
   void finish_with_checksums(PartialFile& file) const;
 
+  struct Mapped {
+    WeightsByName weights;
+    std::span<const std::byte> bytes;  // of the whole file, for as long as any of the weights lives
+  };
+
   // The tensors of such a file, mapped. Nothing if it is missing, of another job, or differs by a bit.
-  std::optional<WeightsByName> open_checked(const std::filesystem::path& path, int threads) const;
+  std::optional<Mapped> open_checked(const std::filesystem::path& path, int threads) const;
 
  private:
   struct Piece {

@@ -40,7 +40,7 @@ class DeepQueue final : public Backend {
 };
 
 struct Layout {
-  std::vector<int> ends{TinyModel::kLayers};  // of the segments
+  Placement placement;
   int sequences = 1;
   int step_tokens = kMaxStepTokens;
   Logits logits = Logits::sampled_only;
@@ -51,13 +51,12 @@ Generator on_cpu(const TinyModel& tiny, const Layout& layout = {}) {
   CacheLayout cache_layout = cache_layout_of(model);
   cache_layout.step_tokens = layout.step_tokens;
   const CacheShape cache = cache_layout.shape(layout.sequences);
-  std::vector<Segment> segments;
-  for (const int end : layout.ends) {
-    auto backend = cpu::make_backend({.cache = cache, .precision = Precision::exact, .threads = 1});
-    segments.push_back(
-        {std::make_unique<DeepQueue>(std::move(backend)), segments.empty() ? 0 : segments.back().end_layer, end});
+  std::vector<Site> sites(layout.placement.sites());
+  for (Site& site : sites) {
+    site.backend =
+        std::make_unique<DeepQueue>(cpu::make_backend({.cache = cache, .precision = Precision::exact, .threads = 1}));
   }
-  return {Runner(std::move(model), std::move(segments), layout.logits), cache_layout, cache};
+  return {Runner({std::move(model), layout.placement, layout.logits}, std::move(sites)), cache_layout, cache};
 }
 
 Tokens random_tokens(int count, unsigned seed) {
@@ -132,17 +131,22 @@ TEST_P(AnyFamily, NeighboursInTheBatchChangeNothing) {
   EXPECT_EQ(replies[id], reply_);
 }
 
-TEST_P(AnyFamily, SegmentsChangeNothing) {
-  EXPECT_EQ(on_cpu(tiny_, {.ends = {1, 3}, .step_tokens = 100}).complete(request_), reply_);
-
-  const auto logits = [&](const std::vector<int>& ends) {
-    Generator generator = on_cpu(tiny_, {.ends = ends, .logits = Logits::readable});
+TEST_P(AnyFamily, PlacementChangesNothing) {
+  const auto logits = [&](const Placement& placement) {
+    Generator generator = on_cpu(tiny_, {.placement = placement, .logits = Logits::readable});
     generator.complete(request_);
     return generator.runner().read_logits();
   };
-  const std::vector<float> whole = logits({3});
+  const std::vector<float> whole = logits({});
   ASSERT_EQ(whole.size(), TinyModel::kVocabulary);
-  EXPECT_EQ(logits({2, 3}), whole);
+  for (const Placement& placement : std::vector<Placement>{{.cuts = {1}},
+                                                           {.cuts = {0, 2, 3}},
+                                                           {.host_embedding = true},
+                                                           {.cuts = {2}, .host_layers = 1},
+                                                           {.host_layers = 3}}) {
+    EXPECT_EQ(on_cpu(tiny_, {.placement = placement, .step_tokens = 100}).complete(request_), reply_);
+    EXPECT_EQ(logits(placement), whole);
+  }
 }
 
 TEST_P(AnyFamily, APassGivesTheLogitsThatTheLoopSamplesFrom) {
@@ -198,8 +202,10 @@ TEST(TokenPass, RefusesWhatLiesPastItsEnd) {
   EXPECT_THROW(pass.next_logits(), Error);
 }
 
-TEST(Runner, RefusesSegmentsThatLeaveOutALayer) {
-  EXPECT_THROW(on_cpu(TinyModel(), {.ends = {1, 2}}), Error);
+TEST(Runner, RefusesCutsOutOfOrderOrPastTheLayers) {
+  EXPECT_THROW(on_cpu(TinyModel(), {.placement = {.cuts = {2, 1}}}), Error);
+  EXPECT_THROW(on_cpu(TinyModel(), {.placement = {.cuts = {1}, .host_layers = 2}}), Error);
+  EXPECT_THROW(on_cpu(TinyModel(), {.placement = {.cuts = {TinyModel::kLayers + 1}}}), Error);
 }
 
 TEST(Runner, KeepsLogitsOnlyWhenAsked) {

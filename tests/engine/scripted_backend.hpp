@@ -139,9 +139,9 @@ inline Device scripted_device(Script& script) {
 
 // Since it does no arithmetic, any model can stand in for one that has `layout`.
 inline Generator scripted_generator(Script& script, Model model, const CacheLayout& layout) {
-  std::vector<Segment> segments;
-  segments.push_back({.backend = scripted_device(script).open(layout.shape(1)), .end_layer = model.config().layers});
-  return {Runner(std::move(model), std::move(segments), Logits::readable), layout, layout.shape(1)};
+  std::vector<Site> sites;
+  sites.push_back({scripted_device(script).open(layout.shape(1))});
+  return {Runner({.model = std::move(model), .logits = Logits::readable}, std::move(sites)), layout, layout.shape(1)};
 }
 
 }  // namespace scoria::test

@@ -27,12 +27,17 @@ class Engine:
     backend: str = "cpu"
     tier: str | None = None  # None runs in exact precision
     deterministic: bool = False
+    placement: tuple[tuple[str, int], ...] = ()
 
     def __str__(self) -> str:
         return f"{self.backend} {self.tier or 'exact'}"
 
     def fast(self, tier: str) -> "Engine":
         return replace(self, tier=tier)
+
+    def split(self, **placement: int) -> "Engine":
+        """By the flags of scoria_logits: cut, cpu_layers, cpu_experts and cpu_embedding."""
+        return replace(self, placement=tuple((name.replace("_", "-"), value) for name, value in placement.items()))
 
     def prefill(self, model: Path, prompt: Prompt, chunk: int = 512) -> np.ndarray:
         """[positions, vocabulary]"""
@@ -65,6 +70,7 @@ class Engine:
         (self.folder / "prompts").write_text("".join(" ".join(map(str, prompt)) + "\n" for prompt in prompts))
         flags |= {"backend": self.backend} | ({"tier": self.tier} if self.tier else {"precision": "exact"})
         flags["deterministic"] = int(self.deterministic)
+        flags.update(self.placement)
         return subprocess.run(
             [self.build_dir / "tests" / "scoria_logits", model, self.folder / "prompts", self.folder / "out"]
             + [word for name, value in flags.items() for word in (f"--{name}", str(value))],

@@ -2,7 +2,7 @@
 //
 //   scoria_logits MODEL PROMPTS OUT [--backend B] [--device N] [--tier T] [--precision P] [--context N] [--threads N]
 //                 [--mode prefill|decode|greedy] [--chunk N] [--prefix N] [--tokens N] [--steps FILE]
-//                 [--deterministic 0|1]
+//                 [--deterministic 0|1] [--cut N] [--cpu-layers N] [--cpu-experts N] [--cpu-embedding 0|1]
 //
 // PROMPTS is a text file with one prompt a line, as token ids between spaces. OUT gets, prompt after prompt:
 //   prefill  f32 [positions, vocabulary]: every position, computed in chunks of --chunk tokens (512)
@@ -11,6 +11,7 @@
 // With --steps, it runs just the steps of FILE, and OUT gets f32 [outputs, vocabulary] of each. A line is a step: for
 // each span the number of a prompt, its first position and its end; then -1 and the rows of the outputs. Prompts of one
 // length can run side by side. Those of another length overwrite their cache.
+// From layer --cut on, the model runs on a second logical device of the same GPU.
 // The device's description goes to stdout.
 #include <algorithm>
 #include <cstdio>
@@ -76,6 +77,14 @@ EngineOptions engine_options(Flags& flags) {
           .deterministic = flags.number("--deterministic") == 1};
 }
 
+Placement placement_of(Flags& flags) {
+  Placement placement{.host_layers = flags.number("--cpu-layers").value_or(0),
+                      .host_experts = flags.number("--cpu-experts").value_or(0),
+                      .host_embedding = flags.number("--cpu-embedding") == 1};
+  if (const std::optional<int> cut = flags.number("--cut")) placement.cuts.push_back(*cut);
+  return placement;
+}
+
 using Lines = std::vector<std::vector<std::int32_t>>;
 
 Lines read_lines(const std::string& path) {
@@ -129,7 +138,9 @@ void run(const std::vector<std::string>& arguments) {
     fail(ErrorKind::invalid_argument, "Usage: scoria_logits MODEL PROMPTS OUT [--flag value]...");
   }
   Flags flags({arguments.begin() + 3, arguments.end()});
-  const EngineOptions options = engine_options(flags);
+  EngineOptions options = engine_options(flags);
+  const Placement placement = placement_of(flags);
+  if (!placement.cuts.empty()) options.further_devices.push_back(options.device.emplace(options.device.value_or(0)));
   const Mode mode =
       flags.choice<Mode>("--mode", {{"prefill", Mode::prefill}, {"decode", Mode::decode}, {"greedy", Mode::greedy}});
   const int chunk = std::max(1, flags.number("--chunk").value_or(kCpuStepTokens));
@@ -139,9 +150,10 @@ void run(const std::vector<std::string>& arguments) {
   flags.check_all_read();
   const Lines prompts = read_lines(arguments[1]);
 
+  LoadOptions load = steps ? room_for_steps(prompts) : LoadOptions{};
+  load.placement.emplace(placement);
   Generator generator = load_generator(Checkpoint(ModelFiles(arguments[0])), select_device(options), options.context,
-                                       mode == Mode::greedy ? Logits::sampled_only : Logits::readable,
-                                       steps ? room_for_steps(prompts) : LoadOptions{});
+                                       mode == Mode::greedy ? Logits::sampled_only : Logits::readable, load);
   std::puts(generator.runner().description().c_str());
   std::ofstream out(arguments[2], std::ios::binary);
   if (steps) run_steps(generator, prompts, read_lines(*steps), out);

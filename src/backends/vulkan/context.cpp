@@ -34,6 +34,7 @@ Context::Context(const Options& options)
     : cache(options.cache),
       precision(options.precision),
       deterministic(options.deterministic),
+      deterministic_batch(options.deterministic_batch),
       device(options),
       pool(options.threads),
       tuning(device.caps(), options.faults.tile, deterministic ? Tuning::Stored::ignored : Tuning::Stored::used),

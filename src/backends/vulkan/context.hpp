@@ -48,6 +48,7 @@ struct Context {
   CacheShape cache;
   Precision precision;
   bool deterministic;
+  int deterministic_batch;
   Device device;
   ThreadPool pool;
   Tuning tuning;

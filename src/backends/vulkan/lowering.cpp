@@ -37,7 +37,8 @@ Lowering::Lowering(const Plan& plan, const Target& target)
 
 int Lowering::nominal_rows(Rows rows) const {
   if (!target_.deterministic) return capacity(rows);
-  return rows == Rows::outputs || plan_.shape.decoding ? 1 : kNominalPromptTokens;
+  if (plan_.shape.decoding) return target_.deterministic_batch;
+  return rows == Rows::outputs ? 1 : kNominalPromptTokens;
 }
 
 // It must not follow the context either.

@@ -35,6 +35,7 @@ struct Target {
   CacheShape cache;
   Precision precision;
   bool deterministic;
+  int deterministic_batch;
   StepBuffers buffers;
   bool constant_time = false;
 };

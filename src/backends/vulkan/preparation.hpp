@@ -3,10 +3,12 @@
 #include <span>
 
 #include "backends/vulkan/context.hpp"
+#include "graph/footprint.hpp"
 
 namespace scoria::vulkan {
 
-// As Backend::prepare(). It counts all the memory before it takes any.
+// As in Backend.
+Footprint measure(Context& context, std::span<const Plan> plans, const CacheShape& cache);
 void prepare(Context& context, std::span<const Plan> soon, std::span<const Plan> later);
 
 }  // namespace scoria::vulkan

@@ -3,13 +3,12 @@
 #include "backends/vulkan/program.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "backends/vulkan/dispatches.hpp"
+#include "backends/vulkan/exchange.hpp"
 #include "backends/vulkan/profile.hpp"
 #include "backends/vulkan/step_cost.hpp"
 #include "backends/vulkan/step_words.hpp"
-#include "backends/vulkan/transfer.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "graph/check_step.hpp"
@@ -33,7 +32,6 @@ class VulkanProgram final : public Program {
       : context_(context),
         plan_(plan),
         checker_(plan, context.cache),
-        input_(plan_.find<op::Input>()),
         samples_(plan_.find<op::Sample>() != nullptr),
         has_twin_(attends_both_ways(plan)),
         slot_words_((has_twin_ ? 2 : 1) * round_up(max_step_words(plan.shape, context.cache.sequences, samples_),
@@ -42,6 +40,7 @@ class VulkanProgram final : public Program {
                     "queued steps"),
         step_(context.device, Memory::device, slot_words_ * sizeof(std::uint32_t), "a step"),
         dispatches_(context, lower_and_load()),
+        exchange_(context.device, plan_, dispatches_),
         costs_(summed_costs(dispatches_.launches())) {
     attach();
   }
@@ -60,21 +59,11 @@ class VulkanProgram final : public Program {
       fail(ErrorKind::invalid_argument, "Value {} is not a result of the latest step. Keep it, and read it sooner.",
            result);
     }
-    const Value& value = plan_.value(result);
-    wanted = wanted.within(value.rows == Rows::outputs ? output_count_ : token_count_);
-    const std::size_t rows = wanted.size();
-    const auto cols = static_cast<std::size_t>(value.cols);
-    const std::size_t stride = row_bytes(value.cols, Format::f32) / sizeof(float);
-    std::vector<float> numbers(rows * stride);
-    if (rows == 0) return numbers;
-    Range source = dispatches_.range_of(result);
-    source.offset += wanted.begin * stride * sizeof(float);
-    guarded([&] { download(context_.device, source, std::as_writable_bytes(std::span(numbers))); });
-    for (std::size_t row = 1; row < rows; ++row) {
-      std::memmove(&numbers[row * cols], &numbers[row * stride], cols * sizeof(float));
-    }
-    numbers.resize(rows * cols);
-    return numbers;
+    wanted = wanted.within(plan_.value(result).rows == Rows::outputs ? output_count_ : token_count_);
+    return guarded([&] {
+      context_.steps.wait(ticket_);
+      return exchange_.read(result, wanted);
+    });
   }
 
   std::vector<KernelTime> profile(const Step& step, std::span<const float> input) override {
@@ -98,8 +87,9 @@ class VulkanProgram final : public Program {
            StepQueue::kMaxSampledTokens, plan_.shape.outputs);
     }
     Lowered lowered;
-    context_.resident.all_or_nothing(
-        [&] { lowered = lower_step(context_, plan_, step_.range(), host_steps_.range()); });
+    context_.resident.all_or_nothing([&] {
+      lowered = lower_step(context_, context_.resident, context_.cache, plan_, step_.range(), host_steps_.range());
+    });
     return lowered;
   }
 
@@ -116,6 +106,7 @@ class VulkanProgram final : public Program {
     Device& device = context_.device;
     const PushConstants slot_start{.first_row = static_cast<std::uint32_t>(slot * slot_words_ / kVectorWords)};
     vk::raii::CommandBuffer commands = device.begin_commands();
+    if (from == Cursor{}) exchange_.record_arrival(commands);
     for (Cursor at = from; at < to; at = {.dispatch = at.dispatch + 1}) {
       const std::size_t i = at.dispatch;
       if (profiler != nullptr && at.workgroup == 0) profiler->mark(commands, i);
@@ -126,6 +117,7 @@ class VulkanProgram final : public Program {
     if (to == end()) {
       if (profiler != nullptr) profiler->mark(commands, to.dispatch);
       device.full_barrier(commands);
+      exchange_.record_departure(commands);
     }
     commands.end();
     return commands;
@@ -139,23 +131,11 @@ class VulkanProgram final : public Program {
     const std::span<std::uint32_t> words = host_steps_.mapped<std::uint32_t>().subspan(slot * slot_words_, slot_words_);
     write_step(step, samples_, static_cast<std::uint32_t>(slot * StepQueue::kMaxSampledTokens), words);
     if (has_twin_) add_twin_at_span_ends(step, words);
-    if (input_ != nullptr) upload_input(input);
+    if (!input.empty()) {
+      if (const Ticket latest = context_.steps.latest(); latest > 0) context_.steps.wait(latest);
+      exchange_.write(input);
+    }
     return slot;
-  }
-
-  void upload_input(std::span<const float> input) {
-    const int cols = plan_.value(input_->out).cols;
-    const std::size_t bytes = static_cast<std::size_t>(cols) * sizeof(float);
-    const std::size_t rows = input.size_bytes() / bytes;
-    const std::size_t stride = row_bytes(cols, Format::f32);
-    context_.device.drain();
-    Uploader uploader(context_.device);
-    uploader.write(dispatches_.block_of(input_->out), dispatches_.range_of(input_->out).offset, rows * stride,
-                   [&](std::span<std::byte> to) {
-                     for (std::size_t row = 0; row < rows; ++row)
-                       std::memcpy(&to[row * stride], &std::as_bytes(input)[row * bytes], bytes);
-                   });
-    uploader.finish();
   }
 
   // Both return the point on the device's timeline at which the step is done.
@@ -192,13 +172,13 @@ class VulkanProgram final : public Program {
   Context& context_;
   Plan plan_;
   StepChecker checker_;
-  const op::Input* input_;
   bool samples_;
   bool has_twin_;  // in the second half of each slot
   std::size_t slot_words_;
   Buffer host_steps_;  // [kMaxQueuedSteps, slot_words_]
   Buffer step_;
   Dispatches dispatches_;
+  Exchange exchange_;
   std::vector<Cost> costs_;
   std::vector<vk::raii::CommandBuffer> recordings_;  // by slot
 
@@ -210,14 +190,16 @@ class VulkanProgram final : public Program {
 
 }  // namespace
 
-Lowered lower_step(Context& context, const Plan& plan, Range step, Range host_steps) {
+Lowered lower_step(Context& context, Resident& resident, const CacheShape& cache, const Plan& plan, Range step,
+                   Range host_steps) {
   const Target target{
       .device = context.device,
       .tuning = context.tuning,
-      .resident = context.resident,
-      .cache = context.cache,
+      .resident = resident,
+      .cache = cache,
       .precision = context.precision,
       .deterministic = context.deterministic,
+      .deterministic_batch = context.deterministic_batch,
       .buffers = {.step = step, .remembered = context.remembered.range(), .results = context.steps.results()},
       .constant_time = context.constant_time,
   };

@@ -28,6 +28,10 @@ class VulkanBackend final : public Backend {
             .cache_type = context_.precision == Precision::exact ? "f32" : fast_cache};
   }
 
+  Footprint measure(std::span<const Plan> plans, const CacheShape& cache) override {
+    return guarded([&] { return vulkan::measure(context_, plans, cache); });
+  }
+
   void prepare(std::span<const Plan> soon, std::span<const Plan> later) override {
     guarded([&] { vulkan::prepare(context_, soon, later); });
   }

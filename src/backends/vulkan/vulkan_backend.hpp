@@ -50,6 +50,7 @@ struct Options {
   int threads = 0;               // for repacking weights and compiling kernels; 0 takes every processor
   bool stores_pipelines = true;  // in the cache folder, for later runs
   bool deterministic = false;    // StepShape::decoding alone then chooses a token's kernels: see lowering.hpp
+  int deterministic_batch = 1;   // as in EngineOptions
   bool constant_time = false;    // as in EngineOptions
   DeviceFaults faults;
   ValidationHandler on_validation_message;  // if set, the validation layer runs

@@ -61,7 +61,8 @@ std::vector<Kernel> pipelines_of(Context& context, const Plan& plan) {
   const Buffer host_steps = Buffer::without_memory(context.device, 1);
   std::vector<Kernel> kernels;
   context.resident.all_or_nothing([&] {
-    for (const Launch& launch : lower_step(context, plan, step.range(), host_steps.range()).launches) {
+    for (const Launch& launch :
+         lower_step(context, context.resident, context.cache, plan, step.range(), host_steps.range()).launches) {
       if (launch.label != "sort_choices") kernels.push_back(launch.kernel);
     }
   });
@@ -76,10 +77,12 @@ TEST_F(Determinism, AllStepsOfARoleRunTheSamePipelines) {
       {{1, 1, 300, true}, {4, 4, 2048, true}, {32, 32, 1000, true}}};
   const AllOps ops;
   for (const Tier tier : device().tiers) {
-    for (const auto& [deterministic, int8] : {std::pair{true, false}, {true, true}, {false, false}}) {
+    for (const auto& [deterministic, int8, batch] :
+         {std::tuple{true, false, 1}, {true, true, 1}, {true, false, 32}, {false, false, 1}}) {
       Context context({.tier = tier,
                        .cache = {.pages = {.whole = 32}, .sequences = 64, .states = 2, .int8 = int8},
-                       .deterministic = deterministic});
+                       .deterministic = deterministic,
+                       .deterministic_batch = batch});
       for (const std::vector<StepShape>& shapes : roles) {
         const std::vector<Kernel> first = pipelines_of(context, ops.plan(shapes.front()));
         for (const StepShape& shape : std::span(shapes).subspan(1)) {
@@ -91,31 +94,10 @@ TEST_F(Determinism, AllStepsOfARoleRunTheSamePipelines) {
   }
 }
 
-// Runs nothing, and notes the plans that it is to prepare for.
-class PlanCollector final : public scoria::Backend {
- public:
-  explicit PlanCollector(std::vector<Plan>& plans) : plans_(plans) {}
-
-  void prepare(std::span<const Plan> /*soon*/, std::span<const Plan> later) override {
-    plans_.assign(later.begin(), later.end());
-  }
-  std::string description() const override { return {}; }
-  std::unique_ptr<scoria::Program> compile(const Plan& /*plan*/) override { return nullptr; }
-  int queue_depth() const override { return 1; }
-  std::span<const TokenId> wait(Ticket /*ticket*/) override { return {}; }
-  MemoryUse memory_use() const override { return {}; }
-
- private:
-  std::vector<Plan>& plans_;
-};
-
 TEST_F(Determinism, APartOfAPromptRunsThePipelinesOfItsEnd) {
   const test::TinyModel tiny;
-  std::vector<Plan> plans;
-  std::vector<Segment> segments;
-  segments.push_back({.backend = std::make_unique<PlanCollector>(plans), .end_layer = test::TinyModel::kLayers});
-  const Runner runner(Model(tiny.checkpoint(), 2048), std::move(segments), Logits::sampled_only,
-                      {{64, 0, 100}, {64, 1, 100}}, true);
+  const StepPlanner planner{.model = Model(tiny.checkpoint(), 2048), .by_role = true};
+  const std::vector<Plan> plans = planner.plans_by_site({{64, 0, 100}, {64, 1, 100}}).front();
   for (const Tier tier : device().tiers) {
     Context context({.tier = tier, .cache = {.pages = {.whole = 32}}, .deterministic = true});
     const std::vector<Kernel> part = pipelines_of(context, plans.at(0));

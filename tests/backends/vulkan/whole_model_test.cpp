@@ -10,6 +10,7 @@
 #include "backends/vulkan/validated.hpp"
 #include "base/log.hpp"
 #include "engine/complete_from_cache.hpp"
+#include "engine/fitter.hpp"
 #include "engine/load.hpp"
 #include "engine/token_pass.hpp"
 #include "models/tiny_model.hpp"
@@ -92,7 +93,14 @@ class WholeModel : public Validated {
     const auto open_gpu = [this](const CacheShape& cache) {
       return open({.cache = cache, .precision = Precision::exact, .faults = faults_});
     };
-    return {.open = open_gpu, .is_gpu = true};
+    return {.open = open_gpu, .is_gpu = true, .int8_cache = false};
+  }
+
+  scoria::Device gpu_with_host(std::uint64_t memory) {
+    scoria::Device device = gpu({});
+    device.memory = memory;
+    device.open_host = cpu().open;
+    return device;
   }
 
   static scoria::Device cpu() {
@@ -124,6 +132,19 @@ std::vector<TokenId> spread_tokens(int count, int vocabulary) {
   return tokens;
 }
 
+std::vector<float> logits_of(Generator& generator, const std::vector<TokenId>& tokens) {
+  std::vector<float> all;
+  for (TokenPass pass(generator, tokens); !pass.done();) std::ranges::copy(pass.next_logits(), back_inserter(all));
+  return all;
+}
+
+void expect_close(const std::vector<float>& got, const std::vector<float>& want) {
+  ASSERT_EQ(got.size(), want.size());
+  const float bound = 1e-5F * std::ranges::max(want);
+  const auto differing = std::ranges::mismatch(got, want, [&](float a, float b) { return std::abs(a - b) <= bound; });
+  EXPECT_TRUE(differing.in1 == got.end()) << *differing.in1 << " instead of " << *differing.in2;
+}
+
 // The embedding and the head take 1.2 MB each, and all weights 5.8 MB. The logits of 32 tokens would take 1.2 MB.
 TEST_F(WholeModel, GivesTheSameLogitsWithinTightLimits) {
   constexpr int kVocabulary = 9001;
@@ -131,18 +152,55 @@ TEST_F(WholeModel, GivesTheSameLogitsWithinTightLimits) {
   const std::vector<TokenId> tokens = spread_tokens(81, kVocabulary);
   const auto logits_on = [&](const scoria::Device& device) {
     Generator generator = load_generator(model.checkpoint(), device, 200, Logits::readable);
-    std::vector<float> all;
-    for (TokenPass pass(generator, tokens); !pass.done();) std::ranges::copy(pass.next_logits(), back_inserter(all));
-    return all;
+    return logits_of(generator, tokens);
   };
   const std::vector<float> want = logits_on(cpu());
   const std::vector<float> got =
       logits_on(gpu({.max_binding_bytes = 1 << 20, .max_allocation_bytes = 4 << 20, .max_workgroups = 64}));
-  EXPECT_THAT(log_, testing::ElementsAre(HasSubstr("chunks of 16 tokens")));
+  EXPECT_THAT(log_, testing::Contains(HasSubstr("chunks of 16 tokens")));
   ASSERT_EQ(got.size(), tokens.size() * kVocabulary);
-  const float bound = 1e-5F * std::ranges::max(want);
-  const auto differing = std::ranges::mismatch(got, want, [&](float a, float b) { return std::abs(a - b) <= bound; });
-  EXPECT_TRUE(differing.in1 == got.end()) << *differing.in1 << " instead of " << *differing.in2;
+  expect_close(got, want);
+}
+
+// A layer takes 3.1 MB, and the embedding and the head 2.6 MB each. Steps of 8 tokens keep the kernels few.
+TEST_F(WholeModel, LeavesToTheCpuOrASecondDeviceJustWhatDoesNotFit) {
+  constexpr int kVocabulary = 20'000;
+  const NarrowModel model({.vocabulary = kVocabulary, .hidden = 8000, .layers = 6});
+  const std::vector<TokenId> tokens = spread_tokens(17, kVocabulary);
+  const Purpose purpose{.context = 200, .logits = Logits::readable, .options = {.step_tokens = 8}};
+  const auto load = [&](const scoria::Device& device) {
+    return load_generator(model.checkpoint(), device, purpose.context, purpose.logits, purpose.options);
+  };
+  Generator reference = load(cpu());
+  const std::vector<float> want = logits_of(reference, tokens);
+  const std::uint64_t whole = Fitter(gpu({}), purpose).fit(model.checkpoint()).shares.at(0).footprint.total();
+
+  const auto expect_placed = [&](const scoria::Device& device, const Placement& placement) {
+    const Footprint planned = Fitter(device, purpose).fit(model.checkpoint()).shares.at(0).footprint;
+    Generator generator = load(device);
+    EXPECT_TRUE(generator.runner().placement() == placement) << fmt::format("{}", fmt::join(log_, "\n"));
+    expect_close(logits_of(generator, tokens), want);
+    const Backend::MemoryUse taken = generator.runner().backend().memory_use();
+    EXPECT_EQ(taken.weights, planned.weights);
+    EXPECT_EQ(taken.cache, planned.cache);
+    EXPECT_LE(taken.working, planned.working);
+    EXPECT_LE(planned.total(), device.memory.value());
+  };
+  expect_placed(gpu_with_host(whole), {});
+  expect_placed(gpu_with_host(whole - 1'000'000), {.host_embedding = true});
+  expect_placed(gpu_with_host(whole - 7'000'000), {.host_layers = 2});
+  EXPECT_THAT(log_, testing::Contains(HasSubstr("2 of 6 layers run on the CPU")));
+
+  // The second device has no room for half of the layers.
+  const std::uint64_t already_taken = gpu({}).open({})->memory_use().working;
+  scoria::Device two = gpu_with_host(whole);
+  const auto open_small = [&](const CacheShape& cache) {
+    return open({.cache = cache,
+                 .precision = Precision::exact,
+                 .faults = {.memory_bytes = whole - 14'000'000 + already_taken}});
+  };
+  two.further.push_back({.open = open_small});
+  expect_placed(two, {.cuts = {4}});
 }
 
 // A position takes 10 kB of cache.

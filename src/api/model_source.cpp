@@ -1,0 +1,88 @@
+#include "api/model_source.hpp"
+
+#include <chrono>
+#include <utility>
+
+#include "api/weight_choice.hpp"
+#include "base/ascii.hpp"
+#include "base/display.hpp"
+#include "base/log.hpp"
+#include "engine/fitter.hpp"
+
+namespace scoria {
+namespace {
+
+constexpr std::string_view kNone = "none";
+
+quantize::Progress progress_in_log() {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::seconds kPause(5);
+  return [next = Clock::now() + kPause, kPause](std::uint64_t done, std::uint64_t total) mutable {
+    if (Clock::now() < next) return;
+    next = Clock::now() + kPause;
+    log_info("Quantized {} of {}.", human_size(done), human_size(total));
+  };
+}
+
+}  // namespace
+
+ModelSource::ModelSource(const std::filesystem::path& model, EngineOptions engine, SourceOptions options)
+    : engine_(std::move(engine)), options_(std::move(options)), files_(model), checkpoint_(read(files_)) {
+  if (options_.is_traced && !may_quantize()) provenance_ = trace_provenance(files_, engine_);
+}
+
+Checkpoint ModelSource::read(const ModelFiles& files) const {
+  return options_.may_embed ? Checkpoint(files, options_.pooling) : Checkpoint(files);
+}
+
+// Those who ask for exact numbers, or for a publisher's own weights, get others only if they ask for that too.
+bool ModelSource::may_quantize() const {
+  if (options_.recipe) return true;
+  if (!engine_.quant) {
+    const bool wants_originals = engine_.precision == EngineOptions::Precision::exact || engine_.require_signed;
+    return !wants_originals && quantize::is_quantizable(files_);
+  }
+  const std::string name = ascii_lowercase(*engine_.quant);
+  return name == quantize::kAutomatic ? quantize::is_quantizable(files_) : name != kNone;
+}
+
+std::optional<quantize::Recipe> ModelSource::choose_recipe(quantize::Quantizer& quantizer, const Device& device,
+                                                           const Purpose& purpose) const {
+  if (options_.recipe) return quantizer.parse(*options_.recipe);
+  if (engine_.quant && ascii_lowercase(*engine_.quant) != quantize::kAutomatic) return quantizer.named(*engine_.quant);
+  return recipe_to_fit(quantizer, [this](const ModelFiles& files) { return read(files); }, device, purpose);
+}
+
+Checkpoint ModelSource::weights_for(const Device& device, const Purpose& purpose) {
+  if (!may_quantize()) return checkpoint_;
+  quantize::Quantizer quantizer(files_, engine_.threads.value_or(0));
+  const std::optional<quantize::Recipe> recipe = choose_recipe(quantizer, device, purpose);
+  if (!recipe) {
+    if (options_.is_traced) provenance_ = trace_provenance(files_, engine_);
+    return checkpoint_;
+  }
+  if (quantizer.is_cached(*recipe)) {
+    log_info("The weights are quantized: {}.", recipe->summary());
+  } else {
+    Fitter(device, purpose).fit(read(quantizer.sketch(*recipe)));  // so that a refusal comes before the wait
+    log_info("Quantizing the weights, for this start and later ones: {}.", recipe->summary());
+  }
+  const quantize::Quantized quantized = quantizer.produce(*recipe, progress_in_log());
+  if (options_.is_traced) provenance_ = trace_provenance(quantized, recipe->text(), engine_);
+  return read(quantized.files);
+}
+
+Forecast ModelSource::forecast(const Device& device, const Purpose& purpose) const {
+  if (may_quantize()) {
+    quantize::Quantizer quantizer(files_, engine_.threads.value_or(0));
+    if (const std::optional<quantize::Recipe> recipe = choose_recipe(quantizer, device, purpose)) {
+      return {.fit = Fitter(device, purpose).fit(read(quantizer.sketch(*recipe))),
+              .quantization = recipe->summary(),
+              .recipe = recipe->text(),
+              .is_cached = quantizer.is_cached(*recipe)};
+    }
+  }
+  return {.fit = Fitter(device, purpose).fit(checkpoint_)};
+}
+
+}  // namespace scoria

@@ -1,0 +1,73 @@
+// From a model's files to the weights that are loaded, which may be quantized on the way.
+#pragma once
+
+#include <filesystem>
+#include <future>
+#include <memory>
+#include <optional>
+#include <scoria/options.hpp>
+#include <string>
+
+#include "api/provenance.hpp"
+#include "engine/fit.hpp"
+#include "engine/load.hpp"
+
+namespace scoria {
+
+namespace quantize {
+class Quantizer;
+struct Recipe;
+}  // namespace quantize
+
+struct SourceOptions {
+  bool is_traced = false;             // its provenance will be asked for
+  bool may_embed = false;             // it is read for what its files say that it was made for
+  std::optional<Pooling> pooling;     // as in Checkpoint, with may_embed
+  std::optional<std::string> recipe;  // the text of one, in place of EngineOptions::quant
+};
+
+// What loading would do.
+struct Forecast {
+  Fit fit;
+  std::optional<std::string> quantization;  // for people
+  std::optional<std::string> recipe;        // its text
+  bool is_cached = false;
+};
+
+class ModelSource {
+ public:
+  // Refuses a model that scoria cannot run. Where the weights are sure to stay as they are, hashing starts at once.
+  ModelSource(const std::filesystem::path& model, EngineOptions engine, SourceOptions options = {});
+
+  const ModelFiles& files() const { return files_; }
+  // As the files hold it.
+  const Checkpoint& checkpoint() const { return checkpoint_; }
+
+  // What to load. Quantizing takes up to minutes the first time, and tells of its progress in the log.
+  Checkpoint weights_for(const Device& device, const Purpose& purpose);
+  Generator load_generator(const Device& device, const Purpose& purpose) {
+    return scoria::load_generator(weights_for(device, purpose), device, purpose.context, purpose.logits,
+                                  purpose.options);
+  }
+
+  bool is_traced() const { return options_.is_traced; }
+  // Of those weights, once. Throws if a signature is required and lacking.
+  Provenance provenance() { return provenance_.get(); }
+
+  // It loads nothing, and quantizes nothing.
+  Forecast forecast(const Device& device, const Purpose& purpose) const;
+
+ private:
+  Checkpoint read(const ModelFiles& files) const;
+  bool may_quantize() const;
+  std::optional<quantize::Recipe> choose_recipe(quantize::Quantizer& quantizer, const Device& device,
+                                                const Purpose& purpose) const;
+
+  EngineOptions engine_;
+  SourceOptions options_;
+  ModelFiles files_;
+  Checkpoint checkpoint_;
+  std::future<Provenance> provenance_;
+};
+
+}  // namespace scoria
