@@ -2,8 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include "backends/cpu/cpu_backend.hpp"
 #include "base/display.hpp"
-#include "base/thread_pool.hpp"
+#include "base/processors.hpp"
 #include "cli/commands.hpp"
 #include "cli/json_output.hpp"
 #include "engine/device_choice.hpp"
@@ -22,12 +23,14 @@ Json as_json(const vulkan::DeviceList& found, const DeviceChoice& choice) {
                        {"tiers", tier_names(device)},
                        {"default_tier", device.tiers.empty() ? Json() : Json(name_of(device.best_tier))}});
   }
-  return {{"vulkan", devices},
-          {"cpu", {{"threads", available_threads()}}},
-          {"default",
-           {{"backend", choice.gpu ? "vulkan" : "cpu"},
-            {"device", choice.gpu ? Json(choice.gpu->index) : Json()},
-            {"reason", choice.reason}}}};
+  return {
+      {"vulkan", devices},
+      {"cpu",
+       {{"threads", available_cores()}, {"kernels", cpu::kernel_names()}, {"default_kernels", cpu::default_kernels()}}},
+      {"default",
+       {{"backend", choice.gpu ? "vulkan" : "cpu"},
+        {"device", choice.gpu ? Json(choice.gpu->index) : Json()},
+        {"reason", choice.reason}}}};
 }
 
 std::string as_text(const vulkan::DeviceList& found, const DeviceChoice& choice) {
@@ -40,7 +43,8 @@ std::string as_text(const vulkan::DeviceList& found, const DeviceChoice& choice)
     text += fmt::format("{:<4} {}\n     {}, {}, {}\n     {}\n", device.index, device.name, name_of(device.kind),
                         human_size(device.memory), device.driver, tiers);
   }
-  return text + fmt::format("cpu  {} threads\n\nDefault: {} ({})\n", available_threads(),
+  return text + fmt::format("cpu  {} threads\n     kernels: {} (default {})\n\nDefault: {} ({})\n", available_cores(),
+                            fmt::join(cpu::kernel_names(), ", "), cpu::default_kernels(),
                             choice.gpu ? fmt::format("device {}", choice.gpu->index) : "the CPU", choice.reason);
 }
 

@@ -26,11 +26,15 @@ struct Round {
   std::string_view only;  // the start of the names of its cases
 };
 
-// The fp32 tier gets two rounds, since its cache differs between the precisions.
+// The CPU and the fp32 tier get a round for each precision.
 std::vector<Round> ordinary_rounds(EngineOptions options) {
   const bool cpu_only = options.backend == EngineOptions::Backend::cpu;
   const DeviceChoice choice = choose_device(cpu_only ? vulkan::DeviceList{} : find_gpus(), options);
-  if (!choice.gpu) return {{.name = "cpu", .options = options}};
+  if (!choice.gpu) {
+    Round exact{.name = "exact", .options = options};
+    exact.options.precision = EngineOptions::Precision::exact;
+    return {exact, {"cpu", options, selftest::Arithmetic::reduced}};
+  }
 
   std::vector<Round> rounds;
   for (const Tier tier : choice.tier ? std::vector{*choice.tier} : choice.gpu->tiers) {

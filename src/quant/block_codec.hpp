@@ -90,7 +90,27 @@ struct Packer {
     }
   }
 
-  static constexpr Packing kPacking{kGroupBytes, kSuperBytes, Block::kCodeBits, Block::kZero, Block::kGrid, pack};
+  static void widen(const std::byte* bytes, std::span<WideGroup> out) {
+    Block block;
+    for (std::size_t first = 0; first < out.size(); first += Block::kGroups, bytes += sizeof(typename Block::Stored)) {
+      load_block(bytes, block);
+#pragma GCC unroll 1
+      for (std::size_t group = 0; group < Block::kGroups; ++group) {
+        Bytes<kGroup> codes;
+        if constexpr (kCodeBytes == 0) {
+          codes = std::bit_cast<Bytes<kGroup>>(block.values(group));
+        } else {
+          std::memcpy(codes.data(), &block.codes[group * kGroup], kGroup);
+        }
+        for (std::uint8_t& code : codes) code += kCodeBytes == 0 ? 128 : 128 - Block::kZero;
+        const Scaling scaling = block.scaling(group);
+        out[first + group] = {.codes = codes, .scale = scaling.scale, .minimum = scaling.minimum};
+      }
+    }
+  }
+
+  static constexpr Packing kPacking{kGroupBytes, kSuperBytes, Block::kCodeBits, Block::kZero, Block::kGrid,
+                                    pack,        widen};
 };
 
 }  // namespace scoria::blocks

@@ -1,4 +1,4 @@
-// The form in which GPU kernels read a quantized type. Files scatter a group's bits over its block; here each group of
+// The form in which kernels read a quantized type. Files scatter a group's bits over its block; here each group of
 // 32 weights is one string of bytes: its codes, then its fields (scales, signs, indexes into a grid). What 8 groups
 // share is their `super`. Nothing is rounded, and nothing grows by more than a few bits.
 //
@@ -34,6 +34,13 @@ struct PackedGroups {
   std::uint32_t super;
 };
 
+// For kernels that know nothing of a type: a weight is scale * (code - 128) - minimum.
+struct WideGroup {
+  std::array<std::uint8_t, 32> codes;  // in column order
+  std::array<float, 2> scale;          // of each half
+  std::array<float, 2> minimum;
+};
+
 struct Packing {
   std::size_t group_bytes;
   std::size_t super_bytes;  // 0, 2 or 4
@@ -43,6 +50,7 @@ struct Packing {
 
   // Takes whole blocks, of at most kSuperGroups groups in all, at any alignment.
   void (*pack)(const std::byte* blocks, std::size_t groups, PackedGroups& out);
+  void (*widen)(const std::byte* blocks, std::span<WideGroup> out);  // takes whole blocks
 };
 
 }  // namespace scoria

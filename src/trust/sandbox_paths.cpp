@@ -246,10 +246,10 @@ Survey survey_drivers(const std::function<Texts()>& list_devices) {
 
 SandboxPolicy basic_policy() {
   if (const passwd* user = environment_variable("HOME") ? nullptr : getpwuid(getuid())) setenv("HOME", user->pw_dir, 1);
-  SandboxPolicy policy{
-      .readable = {"/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/sys/devices/system",
-                   "/sys/fs/cgroup/memory.max", "/dev/urandom", "/dev/random", "/etc/localtime", "/usr/share/zoneinfo"},
-      .writable = {"/dev/null", "/dev/zero"}};
+  SandboxPolicy policy{.readable = {"/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/sys/devices/system",
+                                    "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/cpu.max", "/sys/fs/cgroup/cpu",
+                                    "/dev/urandom", "/dev/random", "/etc/localtime", "/usr/share/zoneinfo"},
+                       .writable = {"/dev/null", "/dev/zero"}};
   for (const fs::path& folder : {state_folder(), cache_folder()}) {
     std::error_code ignored;  // whoever needs the folder says what is wrong with it
     fs::create_directories(folder, ignored);

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <ctime>
 #include <latch>
 #include <stdexcept>
 
@@ -38,6 +39,41 @@ TEST(ThreadPool, RethrowsAndStaysUsable) {
   std::atomic<std::int64_t> sum = 0;
   pool.for_each(100, [&](std::int64_t task) { sum += task; });
   EXPECT_EQ(sum, 4950);
+}
+
+TEST(ThreadPool, NumbersItsThreads) {
+  ThreadPool pool(4);
+  const ThreadPool other(2);
+  std::latch started(pool.size());
+  std::vector<int> seen(pool.size());
+  pool.for_each(pool.size(), [&](std::int64_t) {
+    started.arrive_and_wait();
+    seen.at(pool.this_thread()) += 1 + other.this_thread();
+  });
+  EXPECT_EQ(seen, std::vector<int>(4, 1));
+}
+
+// Rounds of changing sizes meet workers that are still leaving the one before.
+TEST(ThreadPool, KeepsQuickRoundsApart) {
+  ThreadPool pool(3);
+  for (int round = 0; round < 20'000; ++round) {
+    const int count = 2 + round % 5;
+    std::atomic<std::int64_t> sum = 0;
+    pool.for_each(count, [&](std::int64_t task) { sum += round + task; });
+    ASSERT_EQ(sum, count * round + count * (count - 1) / 2);
+  }
+}
+
+TEST(ThreadPool, SleepsWhenIdleAndWakesAgain) {
+  using namespace std::chrono_literals;
+  ThreadPool pool(3);
+  for (int round = 0; round < 2; ++round) {
+    std::latch started(pool.size());
+    pool.for_each(pool.size(), [&](std::int64_t) { started.arrive_and_wait(); });
+    const std::clock_t before = std::clock();  // of all threads
+    std::this_thread::sleep_for(200ms);
+    EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 50);
+  }
 }
 
 TEST(ThreadPool, DefaultsToTheAvailableProcessors) {

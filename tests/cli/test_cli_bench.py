@@ -19,8 +19,8 @@ def test_json_gives_the_medians_of_its_samples(bench):
     assert report["device"].startswith("CPU")
     assert report["load_seconds"] > 0
     assert set(report["memory"]) == {"weights", "cache", "working"}
-    # 71 positions take two pages of 64, each with 8 keys and 8 values in f32.
-    assert report["memory"]["cache"] == 2 * 64 * (8 + 8) * 4
+    # 71 positions take two pages of 64, each with 8 keys and 8 values in f32, padded to 16.
+    assert report["memory"]["cache"] == 2 * 64 * (16 + 16) * 4
 
 
 def test_zero_skips_a_part(bench):
@@ -54,7 +54,7 @@ def test_lists_give_a_test_for_each_combination(bench):
 def test_each_sequence_has_its_own_cache(bench):
     report = json.loads(bench("--json", "--prefill", 0, "--decode", 3, "--sequences", 5))
     assert report["decode_tps"] > 0
-    assert report["memory"]["cache"] == 5 * 64 * (8 + 8) * 4
+    assert report["memory"]["cache"] == 5 * 64 * (16 + 16) * 4
 
 
 @pytest.mark.parametrize(

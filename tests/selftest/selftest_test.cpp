@@ -46,7 +46,9 @@ class FaultyProgram : public Program {
 class FaultyBackend : public Backend {
  public:
   FaultyBackend(const CacheShape& cache, Fault fault)
-      : sound_(cpu::make_backend({.cache = cache, .threads = 1})), fault_(std::move(fault)) {}
+      : sound_(cpu::make_backend(
+            {.cache = cache, .precision = cache.int8 ? Precision::fast : Precision::exact, .threads = 1})),
+        fault_(std::move(fault)) {}
 
   std::unique_ptr<Program> compile(const Plan& plan) override {
     Plan changed = plan;

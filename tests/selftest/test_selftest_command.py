@@ -6,14 +6,17 @@ import pytest
 def test_prints_a_line_for_each_matching_case(scoria):
     result = scoria("selftest", "PRODUCT/q8_0", "--backend", "cpu")
     lines = [line.split()[:3] for line in result.stdout.decode().splitlines()]
-    assert lines == [["ok", "cpu", f"product/Q8_0/{shape}"] for shape in ("one", "few", "tiled")]
-    assert "All 3 checks passed" in result.stderr.decode()
+    assert lines == [
+        ["ok", round, f"product/Q8_0/{shape}"] for round in ("exact", "cpu") for shape in ("one", "few", "tiled")
+    ]
+    assert "All 6 checks passed" in result.stderr.decode()
 
 
 def test_json_gives_error_bound_and_kernels(scoria):
     report = json.loads(scoria("selftest", "product/Q4_K/one", "--backend", "cpu", "--json").stdout)
-    (result,) = report["results"]
+    result, fast = report["results"]
     assert report["passed"] and result["passed"]
+    assert result["bound"] < fast["error"] < fast["bound"]
     assert 0 < result["error"] < result["bound"] == 1e-5
     assert "matmul Q4_K 132x768" in result["kernels"]
 

@@ -2,23 +2,22 @@
 
 #include <span>
 
-#include "backends/cpu/matrix.hpp"
-#include "backends/cpu/token_place.hpp"
-#include "base/thread_pool.hpp"
-#include "graph/plan.hpp"
+#include "backends/cpu/cache.hpp"
+#include "backends/cpu/team.hpp"
 
 namespace scoria::cpu {
 
 struct AttentionOperands {
   Matrix queries;  // [tokens, heads * head_dim]
-  Matrix keys;     // [cache rows, kv_heads * head_dim]
-  Matrix values;
+  Cache keys;
+  Cache values;
   Matrix out;  // as queries
-  Pool pool;   // of the keys and values
-  int depth;   // every position is below this
+  std::span<const TokenPlace> places;
 };
 
-void attend(ThreadPool& pool, const op::Attention& op, const AttentionOperands& operands,
-            std::span<const TokenPlace> places);
+// What attend() takes of `memory` in any step of the plan.
+std::size_t attention_bytes(const op::Attention& op, const Plan& plan);
+
+void attend(Team& team, const op::Attention& op, const AttentionOperands& operands, Scratch memory);
 
 }  // namespace scoria::cpu

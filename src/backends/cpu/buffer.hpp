@@ -1,36 +1,33 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdlib>
+#include <cstdint>
 #include <memory>
+#include <span>
 #include <string_view>
-
-#include "base/display.hpp"
-#include "base/error.hpp"
 
 namespace scoria::cpu {
 
-// Zeroed floats. The system provides the pages of a large buffer only as they are first written.
+// Zeroed bytes that start on a page. The system provides the pages only as they are first written.
 class Buffer {
  public:
-  Buffer() = default;
-  Buffer(std::size_t bytes, std::string_view purpose) : data_(std::calloc(bytes, 1)), bytes_(bytes) {
-    if (!data_ && bytes > 0) {
-      fail(ErrorKind::out_of_memory, "Cannot get {} of memory for {}. Use a lower --context, or a smaller model.",
-           human_size(bytes), purpose);
-    }
-  }
+  // Huge pages make streaming faster, but come whole.
+  enum class Pages : std::uint8_t { small, huge };
 
-  float* data() const { return static_cast<float*>(data_.get()); }
-  std::size_t bytes() const { return bytes_; }
+  Buffer() = default;
+  Buffer(std::size_t bytes, std::string_view purpose, Pages pages = Pages::small);
+
+  std::byte* data() const { return data_.get(); }
+  std::size_t bytes() const { return data_ ? data_.get_deleter().bytes : 0; }
+  std::span<std::byte> all() const { return {data(), bytes()}; }
 
  private:
-  struct Free {
-    void operator()(void* memory) const { std::free(memory); }
+  struct Unmap {
+    std::size_t bytes;
+    void operator()(std::byte* memory) const;
   };
 
-  std::unique_ptr<void, Free> data_;
-  std::size_t bytes_ = 0;
+  std::unique_ptr<std::byte, Unmap> data_;
 };
 
 }  // namespace scoria::cpu

@@ -1,9 +1,11 @@
-// Runs each step inside submit(), in f32 at either precision.
+// Runs each step inside submit().
 #include "backends/cpu/cpu_backend.hpp"
 
 #ifdef __GLIBC__
 #include <gnu/libc-version.h>
 #endif
+
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <chrono>
@@ -12,14 +14,28 @@
 #include "backends/cpu/device.hpp"
 #include "backends/cpu/executor.hpp"
 #include "backends/cpu/op_cost.hpp"
+#include "base/ascii.hpp"
+#include "base/display.hpp"
 #include "base/error.hpp"
+#include "base/system.hpp"
 #include "graph/check_step.hpp"
+#include "graph/footprint.hpp"
 
 namespace scoria::cpu {
 namespace {
 
-// Its own sums are the same with any vector width. The C library's exp, log and tanh need not be: they change between
-// versions, and glibc has other code for processors with fused multiply-add.
+constexpr const char* kKernelsVariable = "SCORIA_CPU_KERNELS";
+
+const Kernels& kernels_named(std::string_view name) {
+  for (const Kernels* kernels : usable_kernels()) {
+    if (kernels->name == ascii_lowercase(name)) return *kernels;
+  }
+  fail(ErrorKind::unsupported, "This processor has no kernels named {}. Unset {}, or set it to one of {}.",
+       in_quotes(name), kKernelsVariable, fmt::join(kernel_names(), ", "));
+}
+
+// The few numbers that come from the C library's exp and log depend on its version, and glibc has other code for
+// processors with fused multiply-add.
 std::string math_library() {
 #ifdef __GLIBC__
   std::string name = fmt::format("glibc {}", gnu_get_libc_version());
@@ -38,9 +54,11 @@ class CpuProgram final : public Program {
   CpuProgram(Device& device, const Plan& plan)
       : device_(&device), checker_(plan, device.cache_shape), executor_(device, plan) {}
 
+  const Executor& executor() const { return executor_; }
+
   Ticket submit(const Step& step, std::span<const float> input) override {
     begin(step, input);
-    for (const Op& op : executor_.plan().ops) executor_.run(op);
+    for (std::size_t index = 0; index < executor_.plan().ops.size(); ++index) executor_.run(index);
     return ticket_;
   }
 
@@ -61,9 +79,9 @@ class CpuProgram final : public Program {
   std::vector<KernelTime> profile(const Step& step, std::span<const float> input) override {
     begin(step, input);
     std::vector<KernelTime> kernels;
-    for (const Op& op : executor_.plan().ops) {
+    for (std::size_t index = 0; const Op& op : executor_.plan().ops) {
       const auto start = std::chrono::steady_clock::now();
-      executor_.run(op);
+      executor_.run(index++);
       const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
       const KernelTime cost = cost_of(op, executor_);
@@ -93,25 +111,44 @@ class CpuProgram final : public Program {
 
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(const Options& options) : device_(options) {}
+  CpuBackend(const Options& options, const Kernels& kernels) : device_(options, kernels) {}
 
   std::string description() const override {
-    return fmt::format("CPU, {} thread{}", device_.pool.size(), device_.pool.size() == 1 ? "" : "s");
+    const Team& team = device_.team;
+    return fmt::format("CPU, {} thread{}", team.size(), team.size() == 1 ? "" : "s");
   }
 
   Platform platform() const override {
-    return {
-        .device = SCORIA_PROCESSOR " CPU", .tier = "f32, " + math_library(), .tuning = "default", .cache_type = "f32"};
+    return {.device = SCORIA_PROCESSOR " CPU",
+            .tier = fmt::format("{}, {}", device_.team.kernels().name, math_library()),
+            .tuning = "default",
+            .cache_type = std::string(kCacheTypeNames[static_cast<std::size_t>(device_.cache_type())])};
+  }
+
+  Footprint measure(std::span<const Plan> plans, const CacheShape& cache) override {
+    WeightTally weights;
+    std::map<int, std::size_t> caches;
+    std::map<int, std::size_t> states;
+    std::size_t arena = 0;
+    std::size_t team = 0;
+    for (const Plan& plan : plans) {
+      PlanLayout layout(plan, device_.team, device_.precision, cache);
+      layout.count_weights(plan, weights);
+      caches.merge(layout.cache_bytes);
+      states.merge(layout.state_bytes);
+      arena = std::max(arena, layout.arena_bytes);
+      team = std::max(team, layout.team_bytes);
+    }
+    Footprint footprint{.weights = weights.bytes(), .working = arena + team};
+    for (const auto* sizes : {&caches, &states}) {
+      for (const auto& [index, bytes] : *sizes) footprint.cache += bytes;
+    }
+    return footprint;
   }
 
   std::unique_ptr<Program> compile(const Plan& plan) override {
     auto program = std::make_unique<CpuProgram>(device_, plan);
-    for (const Op& op : plan.ops) {
-      for (const Weight& weight : weights_of(op)) {
-        std::size_t& bytes = weight_bytes_[weight.data];
-        bytes = std::max(bytes, weight.bytes());
-      }
-    }
+    program->executor().layout().count_weights(plan, weights_);
     return program;
   }
 
@@ -126,9 +163,7 @@ class CpuBackend final : public Backend {
   }
 
   MemoryUse memory_use() const override {
-    MemoryUse use{.working =
-                      device_.arena.bytes() + device_.normed.bytes() + device_.staged.bytes() + device_.mixer.bytes()};
-    for (const auto& [address, bytes] : weight_bytes_) use.weights += bytes;
+    MemoryUse use{.weights = weights_.bytes(), .working = device_.arena.bytes() + device_.team.bytes()};
     for (const auto& [index, cache] : device_.caches) use.cache += cache.bytes();
     for (const auto& [index, state] : device_.states) use.cache += state.bytes();
     return use;
@@ -136,10 +171,21 @@ class CpuBackend final : public Backend {
 
  private:
   Device device_;
-  std::map<const std::byte*, std::size_t> weight_bytes_;  // they stay in the file's mapping
+  WeightTally weights_;
 };
 
 }  // namespace
+
+std::vector<std::string_view> kernel_names() {
+  std::vector<std::string_view> names;
+  for (const Kernels* kernels : usable_kernels()) names.push_back(kernels->name);
+  return names;
+}
+
+std::string_view default_kernels() {
+  const std::optional<std::string> chosen = environment_variable(kKernelsVariable);
+  return chosen ? kernels_named(*chosen).name : usable_kernels().back()->name;
+}
 
 std::unique_ptr<Backend> make_backend(const Options& options) {
   const CacheShape& cache = options.cache;
@@ -148,7 +194,11 @@ std::unique_ptr<Backend> make_backend(const Options& options) {
          "No cache has {} + {} pages and {} states for {} sequences. Give it at least one sequence.", cache.pages.whole,
          cache.pages.window, cache.states, cache.sequences);
   }
-  return std::make_unique<CpuBackend>(options);
+  if (cache.int8 && options.precision == Precision::exact) {
+    fail(ErrorKind::invalid_argument, "An int8 cache is not exact. Use --precision fast, or another cache type.");
+  }
+  return std::make_unique<CpuBackend>(options,
+                                      kernels_named(options.kernels.empty() ? default_kernels() : options.kernels));
 }
 
 }  // namespace scoria::cpu

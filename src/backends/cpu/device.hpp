@@ -4,36 +4,40 @@
 #include <map>
 #include <vector>
 
-#include "backends/cpu/buffer.hpp"
 #include "backends/cpu/cpu_backend.hpp"
-#include "backends/cpu/experts.hpp"
-#include "backends/cpu/scratch.hpp"
-#include "base/thread_pool.hpp"
+#include "backends/cpu/multiplier.hpp"
+#include "backends/cpu/resident.hpp"
 
 namespace scoria::cpu {
 
+constexpr CacheType cache_type_for(Precision precision, const CacheShape& cache) {
+  return precision == Precision::exact ? CacheType::f32 : cache.int8 ? CacheType::q8 : CacheType::f16;
+}
+
 // What all programs of a back end share.
 struct Device {
-  explicit Device(const Options& options)
-      : cache_shape(options.cache),
-        pool(options.threads),
+  Device(const Options& options, const Kernels& kernels)
+      : team(options.threads > 0 ? options.threads : available_cores(), kernels),
+        cache_shape(options.cache),
+        precision(options.precision),
         drawn(static_cast<std::size_t>(options.cache.sequences)),
         constant_time(options.constant_time) {}
 
-  std::int64_t cache_rows(Pool of) const { return std::int64_t{cache_shape.pages[of]} * kPageTokens; }
+  CacheType cache_type() const { return cache_type_for(precision, cache_shape); }
   std::vector<TokenId>& tokens_of(Ticket ticket) { return sampled[ticket % kMaxQueuedSteps]; }
   TokenId& drawn_for(std::int32_t sequence, std::int32_t position) {
     return drawn[sequence][position % kMaxQueuedSteps];
   }
 
+  Team team;
   CacheShape cache_shape;
-  ThreadPool pool;
+  Precision precision;
+  Resident resident;
   std::map<int, Buffer> caches;  // by Value::cache_index
   std::map<int, Buffer> states;  // by the `state` of an op
-  Buffer arena;                  // the values of the program that ran last
-  Scratch normed;                // a product's operand after its norm
-  Scratch staged;                // a projection on its way to a cache, or the `up` of a gated one
-  ExpertMixer mixer;
+  Buffer arena;                  // the values of the program that ran last, and the working memory of its ops
+  Multiplier multiplier;
+  std::int64_t embedded = 0;  // rows read from a repacked table's mapping since its pages were last released
 
   Ticket latest = 0;
   std::array<std::vector<TokenId>, kMaxQueuedSteps> sampled;  // by step

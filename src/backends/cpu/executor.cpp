@@ -1,96 +1,75 @@
 #include "backends/cpu/executor.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "backends/cpu/attention.hpp"
 #include "backends/cpu/constant_time_sampler.hpp"
-#include "backends/cpu/matmul.hpp"
-#include "backends/cpu/parallel.hpp"
+#include "backends/cpu/experts.hpp"
 #include "backends/cpu/recurrences.hpp"
 #include "backends/cpu/row_ops.hpp"
 #include "backends/cpu/sampler.hpp"
-#include "graph/memory_plan.hpp"
+#include "base/error.hpp"
+#include "base/mapped_file.hpp"
 
 namespace scoria::cpu {
 namespace {
 
-constexpr std::size_t kCacheLine = 64;
-
-// One per value. Caches, and values that no op writes, take no bytes.
-std::vector<Lifetime> lifetimes_of(const Plan& plan) {
-  std::vector<Lifetime> lifetimes(plan.values.size());
-  int index = 0;
-  for (const Op& op : plan.ops) {
-    for (const ValueId id : inputs_of(op)) lifetimes[id].last = index;
-    for (const ValueId id : outputs_of(op)) {
-      if (plan.value(id).rows == Rows::cache) continue;
-      lifetimes[id] = {.bytes = sizeof(float) * plan.capacity(id) * plan.value(id).cols, .first = index, .last = index};
-    }
-    ++index;
-  }
-  for (const ValueId id : plan.results) lifetimes[id].last = index;
-  return lifetimes;
-}
-
 // The first plan to name a cache or a state makes it.
-void make_once(std::map<int, Buffer>& buffers, int index, std::int64_t floats, std::string_view purpose) {
-  const std::size_t bytes = sizeof(float) * floats;
-  if (buffers.try_emplace(index, bytes, purpose).first->second.bytes() != bytes) {
-    fail(ErrorKind::invalid_argument,
-         "Part {} of {} has another size in an earlier plan. Give each model its own back end.", index, purpose);
-  }
-}
-
-void make_caches_and_states(Device& device, const Plan& plan) {
-  for (const Value& value : plan.values) {
-    if (value.rows != Rows::cache) continue;
-    make_once(device.caches, value.cache_index, device.cache_rows(value.pool) * value.cols, "the KV cache");
-  }
-  const auto make_state = [&](const auto& op) {
-    if constexpr (requires { op.state; }) {
-      make_once(device.states, op.state, device.cache_shape.states * state_size(op), "the recurrent state");
+void make_once(std::map<int, Buffer>& buffers, const std::map<int, std::size_t>& sizes, std::string_view purpose) {
+  for (const auto& [index, bytes] : sizes) {
+    if (buffers.try_emplace(index, bytes, purpose).first->second.bytes() != bytes) {
+      fail(ErrorKind::invalid_argument,
+           "Part {} of {} has another size in an earlier plan. Give each model its own back end.", index, purpose);
     }
-  };
-  for (const Op& op : plan.ops) std::visit(make_state, op);
+  }
 }
 
 }  // namespace
 
-Executor::Executor(Device& device, Plan plan) : device_(&device), plan_(std::move(plan)) {
-  make_caches_and_states(device, plan_);
-  const MemoryPlan memory = plan_memory(lifetimes_of(plan_), kCacheLine);
-  for (const std::size_t offset : memory.offsets) offsets_.push_back(offset / sizeof(float));
-  arena_bytes_ = memory.bytes;
+Executor::Executor(Device& device, Plan plan)
+    : device_(&device), plan_(std::move(plan)), layout_(plan_, device.team, device.precision, device.cache_shape) {
+  make_once(device.caches, layout_.cache_bytes, "the KV cache");
+  make_once(device.states, layout_.state_bytes, "the recurrent state");
+  device.team.reserve(layout_.team_bytes);
+  std::vector<ResidentMatrix*> matrices;
+  for (OpLayout& op : layout_.ops) {
+    device.multiplier.reserve(op.matrices.size());
+    for (ResidentMatrix& matrix : op.matrices) matrices.push_back(&matrix);
+  }
+  device.resident.place(device.team, matrices);
 }
 
 Matrix Executor::matrix(ValueId id) const {
   const Value& value = plan_.value(id);
-  if (value.rows == Rows::cache) {
-    return {.data = device_->caches.at(value.cache_index).data(),
-            .rows = device_->cache_rows(value.pool),
-            .cols = value.cols};
-  }
-  return {.data = device_->arena.data() + offsets_[id],
+  return {.data = reinterpret_cast<float*>(device_->arena.data() + layout_.offsets[id]),
           .rows = value.rows == Rows::outputs ? std::ssize(outputs_) : std::ssize(places_),
           .cols = value.cols};
+}
+
+Cache Executor::cache(ValueId id) const {
+  const Value& value = plan_.value(id);
+  return {value, device_->cache_type(), device_->caches.at(value.cache_index).data()};
 }
 
 Matrix Executor::states(int index) const {
   const Buffer& buffer = device_->states.at(index);
   const std::int64_t slots = device_->cache_shape.states;
-  return {
-      .data = buffer.data(), .rows = slots, .cols = static_cast<std::int64_t>(buffer.bytes() / sizeof(float)) / slots};
+  return {.data = reinterpret_cast<float*>(buffer.data()),
+          .rows = slots,
+          .cols = static_cast<std::int64_t>(buffer.bytes() / sizeof(float)) / slots};
 }
 
-std::span<float> Executor::destination(ValueId id, std::int64_t index) const {
-  const Value& value = plan_.value(id);
-  return matrix(id).row(value.rows == Rows::cache ? places_[index].cache_row(value.pool, places_[index].position)
-                                                  : index);
+Scratch Executor::working_memory() const {
+  return Scratch(device_->arena.all().subspan(running_->offset, running_->bytes));
 }
 
 void Executor::begin(const Step& step, std::span<const float> input) {
-  if (device_->arena.bytes() < arena_bytes_) device_->arena = Buffer(arena_bytes_, "a step's activations");
+  if (device_->arena.bytes() < layout_.arena_bytes) {
+    device_->arena = {};  // first, so that the two never add up
+    device_->arena = Buffer(layout_.arena_bytes, "a step's activations", Buffer::Pages::huge);
+  }
   places_.clear();
   for (const Span& span : step.spans) {
     std::int32_t position = span.first_position;
@@ -103,28 +82,20 @@ void Executor::begin(const Step& step, std::span<const float> input) {
   input_ = input;
 }
 
-void Executor::run(const Op& op) {
-  std::visit([this](const auto& known) { execute(known); }, op);
+void Executor::run(std::size_t index) {
+  running_ = &layout_.ops[index];
+  std::visit([this](const auto& known) { execute(known); }, plan_.ops[index]);
 }
 
 template <typename Change>
 void Executor::map_rows(Matrix in, ValueId out, const Change& change) {
-  parallel_for(device_->pool, in.rows, [&](std::int64_t index) {
-    const std::span<float> row = destination(out, index);
+  const bool cached = plan_.value(out).rows == Rows::cache;
+  device_->team.run_rows(in.rows, in.cols, [&](std::int64_t index, Scratch scratch) {
+    const std::span<float> row = cached ? scratch.take(in.cols) : matrix(out).row(index);
     std::ranges::copy(in.row(index), row.begin());
     change(row, index);
+    if (cached) cache(out).store(kernels(), places_[index], 0, row);
   });
-}
-
-Matrix Executor::operand(ValueId in, const std::optional<Norm>& norm) {
-  const Matrix x = matrix(in);
-  if (!norm) return x;
-  const Matrix normed = device_->normed.matrix(x.rows, x.cols);
-  parallel_for(device_->pool, x.rows, [&](std::int64_t index) {
-    std::ranges::copy(x.row(index), normed.row(index).begin());
-    normalize_row(normed.row(index), *norm);
-  });
-  return normed;
 }
 
 TokenId Executor::resolve(TokenId token, std::int32_t sequence, std::int32_t position) const {
@@ -137,79 +108,123 @@ void Executor::execute(const op::Input& op) {
 
 void Executor::execute(const op::Embed& op) {
   const Matrix out = matrix(op.out);
-  for (std::int64_t index = 0; index < out.rows; ++index) {
+  device_->team.run_rows(out.rows, out.cols, [&](std::int64_t index, Scratch /*unused*/) {
     const TokenPlace& place = places_[index];
     const std::int64_t row =
         op.by == op::Embed::By::token ? resolve(place.token, place.span->sequence, place.position) : place.position;
     // No check of the step can see a pending token, and a head may have more rows than the embedding.
     op.table.decode_row(row < op.table.rows ? row : 0, out.row(index));
+  });
+  // A table that is also the head would come back into memory, page by page, beside its repacked copy.
+  constexpr std::int64_t kMostMappedRows = 64;
+  if (device_->resident.has_repacked(op.table) && (device_->embedded += out.rows) >= kMostMappedRows) {
+    release_mapped_pages({op.table.data, op.table.bytes()});
+    device_->embedded = 0;
   }
 }
 
 void Executor::execute(const op::Normalize& op) {
   map_rows(matrix(op.in), op.out, [&](std::span<float> row, std::int64_t index) {
-    normalize_row(row, op.norm);
-    if (op.rope) rotate(row, *op.rope, places_[index].rope_row());
-    if (op.factor) multiply(row, matrix(*op.factor).row(index));
-    if (op.residual) add(row, matrix(*op.residual).row(index));
+    normalize_row(kernels(), row, op.norm);
+    if (op.rope) rotate(kernels(), row, *op.rope, places_[index].rope_row());
+    if (op.factor) kernels().multiply_by(row, matrix(*op.factor).row(index).data());
+    if (op.residual) kernels().add(row, matrix(*op.residual).row(index).data());
   });
+}
+
+Operand Executor::operand_of(const op::Product& op) {
+  const Matrix in = matrix(op.in);
+  Scratch memory = working_memory();
+  Operand x = Operand::make(running_->forms, in.rows, in.cols, memory);
+  if (op.norm || x.terms > 0) {
+    device_->team.run_rows(in.rows, in.cols, [&](std::int64_t index, Scratch scratch) {
+      x.store(kernels(), index, 0, normed_row(kernels(), in.row(index), op.norm, scratch));
+    });
+  }
+  if (!op.norm) x.floats = in;
+  return x;
 }
 
 void Executor::execute(const op::Product& op) {
-  const Matrix x = operand(op.in, op.norm);
-  for (const op::Projection& projection : op.projections) project(x, projection);
+  const Operand x = operand_of(op);
+  Multiplier& multiplier = device_->multiplier;
+  multiplier.clear();
+  const ResidentMatrix* next = running_->matrices.data();
+  for (const op::Projection& projection : op.projections) {
+    const std::int64_t head = projection.rope ? projection.rope->head_dim : 1;
+    const bool cached = plan_.value(projection.out).rows == Rows::cache;
+    multiplier.add({.x = x,
+                    .weight = next++,
+                    .up = projection.up ? next++ : nullptr,
+                    .row_unit = cached ? std::lcm(head, kStripCols) : head});
+  }
+  multiplier.run(device_->team,
+                 [&](const Piece& piece, const Sums& sums) { finish(op.projections[piece.index], piece, sums); });
 }
 
-void Executor::project(Matrix x, const op::Projection& projection) {
+void Executor::finish(const op::Projection& projection, const Piece& piece, const Sums& sums) const {
   const bool cached = plan_.value(projection.out).rows == Rows::cache;
-  const Matrix staged = cached || projection.up ? device_->staged.matrix(x.rows, projection.weight.rows) : Matrix{};
-  const Matrix out = cached ? staged : matrix(projection.out);
-  matmul(device_->pool, x, projection.weight, out);
-  if (projection.up) matmul(device_->pool, x, *projection.up, staged);
-  parallel_for(device_->pool, out.rows, [&](std::int64_t index) {
-    const std::span<float> row = out.row(index);
-    if (projection.bias) add_bias(row, *projection.bias);
-    if (projection.scale != 1) scale(row, projection.scale);
-    if (projection.rope) rotate(row, *projection.rope, places_[index].rope_row());
-    activate(row, projection.activation);
-    if (projection.up) multiply(row, staged.row(index));
-    if (projection.residual) add(row, matrix(*projection.residual).row(index));
-    if (cached) std::ranges::copy(row, destination(projection.out, index).begin());
-  });
+  const std::optional<Cache> to_cache = cached ? std::optional(cache(projection.out)) : std::nullopt;
+  const Matrix out = matrix(projection.out);
+  const Matrix residual = projection.residual ? matrix(*projection.residual) : Matrix{};
+  const std::int64_t col = piece.first_row;
+  for (std::int64_t i = 0; i < piece.tokens; ++i) {
+    const std::int64_t token = piece.first_token + i;
+    const std::span<float> row = sums.row(i);
+    if (projection.bias) add_bias(kernels(), row, *projection.bias, col);
+    if (projection.scale != 1) kernels().scale(row, projection.scale);
+    if (projection.rope) rotate(kernels(), row, *projection.rope, places_[token].rope_row());
+    if (projection.activation != Activation::none) {
+      kernels().activate(row, projection.activation, projection.up ? sums.up_row(i).data() : nullptr);
+    }
+    if (projection.residual) kernels().add(row, &residual.row(token)[col]);
+    if (to_cache) {
+      to_cache->store(kernels(), places_[token], col, row);
+    } else {
+      std::ranges::copy(row, &out.row(token)[col]);
+    }
+  }
 }
 
 void Executor::execute(const op::AddBias& op) {
-  map_rows(matrix(op.in), op.out, [&](auto row, auto) { add_bias(row, op.bias); });
+  map_rows(matrix(op.in), op.out, [&](auto row, auto) { add_bias(kernels(), row, op.bias); });
 }
 
 void Executor::execute(const op::Activate& op) {
-  map_rows(matrix(op.in), op.out, [&](auto row, auto) { activate(row, op.activation); });
+  map_rows(matrix(op.in), op.out, [&](auto row, auto) { kernels().activate(row, op.activation, nullptr); });
 }
 
 void Executor::execute(const op::Scale& op) {
-  map_rows(matrix(op.in), op.out, [&](auto row, auto) { scale(row, op.factor); });
+  map_rows(matrix(op.in), op.out, [&](auto row, auto) { kernels().scale(row, op.factor); });
 }
 
 void Executor::execute(const op::SoftCap& op) {
-  map_rows(matrix(op.in), op.out, [&](auto row, auto) { soft_cap(row, op.cap); });
+  map_rows(matrix(op.in), op.out, [&](auto row, auto) { kernels().soft_cap(row, op.cap); });
 }
 
 void Executor::execute(const op::Columns& op) {
   const Matrix in = matrix(op.in);
   const Matrix out = matrix(op.out);
-  for (std::int64_t index = 0; index < out.rows; ++index) {
+  device_->team.run_rows(out.rows, out.cols, [&](std::int64_t index, Scratch /*unused*/) {
     std::ranges::copy(in.row(index).subspan(op.first, out.cols), out.row(index).begin());
-  }
+  });
 }
 
 void Executor::execute(const op::Binary& op) {
   const Matrix right = matrix(op.right);
-  const auto combine = op.kind == op::Binary::Kind::add ? add : multiply;
-  map_rows(matrix(op.left), op.out, [&](auto row, auto index) { combine(row, right.row(index)); });
+  const auto combine = op.kind == op::Binary::Kind::add ? kernels().add : kernels().multiply_by;
+  map_rows(matrix(op.left), op.out, [&](std::span<float> row, std::int64_t index) {
+    if (right.cols == std::ssize(row)) {
+      combine(row, right.row(index).data());
+    } else {
+      kernels().scale(row, right.row(index).front());
+    }
+  });
 }
 
 void Executor::execute(const op::Rotate& op) {
-  map_rows(matrix(op.in), op.out, [&](auto row, auto index) { rotate(row, op.rope, places_[index].rope_row()); });
+  map_rows(matrix(op.in), op.out,
+           [&](auto row, auto index) { rotate(kernels(), row, op.rope, places_[index].rope_row()); });
 }
 
 void Executor::execute(const op::CacheWrite& op) {
@@ -217,34 +232,37 @@ void Executor::execute(const op::CacheWrite& op) {
 }
 
 void Executor::execute(const op::Attention& op) {
-  attend(device_->pool, op,
+  attend(device_->team, op,
          {.queries = matrix(op.queries),
-          .keys = matrix(op.keys),
-          .values = matrix(op.values),
+          .keys = cache(op.keys),
+          .values = cache(op.values),
           .out = matrix(op.out),
-          .pool = plan_.value(op.keys).pool,
-          .depth = plan_.shape.depth},
-         places_);
+          .places = places_},
+         working_memory());
 }
 
 void Executor::execute(const op::Experts& op) {
-  const Matrix out = matrix(op.out);
-  device_->mixer.mix(device_->pool, *op.mixture, operand(op.in, op.norm), matrix(op.scores), out);
-  if (op.residual) add(out.all(), matrix(*op.residual).all());
+  mix_experts(device_->team, device_->multiplier, op,
+              {.in = matrix(op.in),
+               .scores = matrix(op.scores),
+               .residual = op.residual ? matrix(*op.residual) : Matrix{},
+               .out = matrix(op.out),
+               .matrices = running_->matrices},
+              working_memory());
 }
 
 void Executor::execute(const op::Convolve& op) {
-  convolve(device_->pool, op, {.spans = spans_, .states = states(op.state)}, matrix(op.in), matrix(op.out));
+  convolve(device_->team, op, {.spans = spans_, .states = states(op.state)}, matrix(op.in), matrix(op.out));
 }
 
 void Executor::execute(const op::DeltaRule& op) {
   apply_delta_rule(
-      device_->pool, op.net, {.spans = spans_, .states = states(op.state)},
+      device_->team, op.net, {.spans = spans_, .states = states(op.state)},
       {.qkv = matrix(op.qkv), .decay = matrix(op.decay), .strength = matrix(op.strength), .out = matrix(op.out)});
 }
 
 void Executor::execute(const op::SelectiveScan& op) {
-  scan(device_->pool, op, {.spans = spans_, .states = states(op.state)},
+  scan(device_->team, op, {.spans = spans_, .states = states(op.state)},
        {.in = matrix(op.in),
         .interval = matrix(op.interval),
         .write = matrix(op.write),
@@ -264,14 +282,13 @@ void Executor::execute(const op::Sample& op) {
   const Matrix logits = matrix(op.logits);
   std::vector<TokenId>& tokens = device_->tokens_of(device_->latest);
   tokens.resize(outputs_.size());
-  parallel_for(device_->pool, std::ssize(outputs_), [&](std::int64_t index) {
+  device_->team.run(std::ssize(outputs_), [&](std::int64_t index, Scratch scratch) {
     const Output& output = outputs_[index];
     const TokenPlace& place = places_[output.row];
-    thread_local std::vector<TokenId> recent;
-    recent.reserve(kMaxPenaltyLength);
-    recent.clear();
+    const std::span<TokenId> recent = scratch.take<TokenId>(std::ssize(output.recent));
     std::int32_t position = place.position - static_cast<std::int32_t>(output.recent.size());
-    for (const TokenId token : output.recent) recent.push_back(resolve(token, place.span->sequence, ++position));
+    for (std::size_t i = 0; i < recent.size(); ++i)
+      recent[i] = resolve(output.recent[i], place.span->sequence, ++position);
     const auto draw = device_->constant_time ? draw_token_in_constant_time : draw_token;
     tokens[index] = draw(logits.row(index), output.sampler, recent, place.position + 1);
   });

@@ -3,9 +3,9 @@
 #include <span>
 #include <vector>
 
+#include "backends/cpu/cache.hpp"
 #include "backends/cpu/device.hpp"
-#include "backends/cpu/matrix.hpp"
-#include "backends/cpu/token_place.hpp"
+#include "backends/cpu/plan_layout.hpp"
 
 namespace scoria::cpu {
 
@@ -13,16 +13,21 @@ namespace scoria::cpu {
 class Executor {
  public:
   Executor(Device& device, Plan plan);
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
 
   const Plan& plan() const { return plan_; }
+  const PlanLayout& layout() const { return layout_; }
+  const Kernels& kernels() const { return device_->team.kernels(); }
   std::span<const TokenPlace> places() const { return places_; }
   std::span<const Span> spans() const { return spans_; }
   Matrix matrix(ValueId id) const;  // with the rows of the latest step
   Matrix states(int index) const;   // a row for each slot
+  Cache cache(ValueId id) const;
 
   // Takes a step that has been checked. It and `input` must live until its ops have run.
   void begin(const Step& step, std::span<const float> input);
-  void run(const Op& op);
+  void run(std::size_t index);  // of an op
 
  private:
   void execute(const op::Input& op);
@@ -45,21 +50,19 @@ class Executor {
   void execute(const op::SelectOutputs& op);
   void execute(const op::Sample& op);
 
-  // Where a token's row of a value lies, in a cache too.
-  std::span<float> destination(ValueId id, std::int64_t index) const;
-
-  // Copies `in` to `out`, calling change(row, index) on each new row.
+  // Copies `in` to `out`, which may be a cache, calling change(row, index) on each row on the way.
   template <typename Change>
   void map_rows(Matrix in, ValueId out, const Change& change);
-  Matrix operand(ValueId in, const std::optional<Norm>& norm);
-  void project(Matrix x, const op::Projection& projection);
+  Scratch working_memory() const;
+  Operand operand_of(const op::Product& op);
+  void finish(const op::Projection& projection, const Piece& piece, const Sums& sums) const;
   TokenId resolve(TokenId token, std::int32_t sequence, std::int32_t position) const;
 
   Device* device_;
   Plan plan_;
-  std::vector<std::size_t> offsets_;  // of each value in the arena, in floats
-  std::size_t arena_bytes_ = 0;
+  PlanLayout layout_;
 
+  const OpLayout* running_ = nullptr;
   std::vector<TokenPlace> places_;
   std::span<const Span> spans_;
   std::span<const Output> outputs_;

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "backends/cpu/experts.hpp"
 #include "backends/cpu/recurrences.hpp"
 #include "base/overloaded.hpp"
 
@@ -60,7 +61,7 @@ KernelTime attention_cost(const op::Attention& attention, const Executor& execut
   const int key_cols = executor.plan().value(attention.keys).cols;
   const int dims = attention.head_dim;
   return {.name = fmt::format("attention {}/{}x{}", query_cols / dims, key_cols / dims, dims),
-          .bytes = 2 * seen * key_cols * sizeof(float),
+          .bytes = 2 * seen * executor.cache(attention.keys).page_bytes() / kPageTokens,
           .flops = 4 * seen * query_cols};
 }
 
@@ -83,7 +84,7 @@ KernelTime experts_cost(const op::Experts& experts, const Executor& executor) {
 // Each span reads its state once, and each token does `flops` for every number in it.
 template <typename Recurrence>
 KernelTime recurrence_cost(std::string name, const Recurrence& op, std::uint64_t flops, const Executor& executor) {
-  const auto size = static_cast<std::uint64_t>(state_size(op));
+  const auto size = static_cast<std::uint64_t>(state_size(op, executor.kernels()));
   return {.name = std::move(name),
           .bytes = sizeof(float) * size * executor.spans().size(),
           .flops = flops * size * executor.places().size()};

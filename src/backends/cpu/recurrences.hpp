@@ -4,16 +4,15 @@
 #include <cstdint>
 #include <span>
 
-#include "backends/cpu/matrix.hpp"
-#include "base/thread_pool.hpp"
+#include "backends/cpu/team.hpp"
 #include "graph/plan.hpp"
 
 namespace scoria::cpu {
 
 // How many numbers one slot of an op's state has.
-std::int64_t state_size(const op::Convolve& op);
-std::int64_t state_size(const op::DeltaRule& op);
-std::int64_t state_size(const op::SelectiveScan& op);
+std::int64_t state_size(const op::Convolve& op, const Kernels& kernels);
+std::int64_t state_size(const op::DeltaRule& op, const Kernels& kernels);
+std::int64_t state_size(const op::SelectiveScan& op, const Kernels& kernels);
 
 // A step's spans, and the state that they continue.
 struct Sequences {
@@ -36,8 +35,8 @@ struct ScanOperands {
   Matrix out;
 };
 
-void convolve(ThreadPool& pool, const op::Convolve& op, const Sequences& sequences, Matrix in, Matrix out);
-void apply_delta_rule(ThreadPool& pool, const DeltaNet& net, const Sequences& sequences, const DeltaOperands& operands);
-void scan(ThreadPool& pool, const op::SelectiveScan& op, const Sequences& sequences, const ScanOperands& operands);
+void convolve(Team& team, const op::Convolve& op, const Sequences& sequences, Matrix in, Matrix out);
+void apply_delta_rule(Team& team, const DeltaNet& net, const Sequences& sequences, const DeltaOperands& operands);
+void scan(Team& team, const op::SelectiveScan& op, const Sequences& sequences, const ScanOperands& operands);
 
 }  // namespace scoria::cpu

@@ -1,107 +1,74 @@
 #include "backends/cpu/row_ops.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <functional>
-#include <numeric>
-
-#include "backends/cpu/scalar_math.hpp"
-#include "backends/cpu/scratch.hpp"
+#include <array>
 
 namespace scoria::cpu {
 namespace {
 
-// Valid until this thread's next call.
-std::span<const float> decoded_row(const Weight& weight, std::int64_t index) {
-  thread_local Scratch scratch;
-  return scratch.decode(weight, index, 1).all();
+constexpr std::int64_t kRunLength = 256;  // whole blocks of every type
+
+// Null unless the bytes can be read as floats where they lie.
+const float* as_floats(const Weight& weight) {
+  const bool can =
+      weight.type->block_bytes == sizeof(float) && reinterpret_cast<std::uintptr_t>(weight.data) % alignof(float) == 0;
+  return can ? reinterpret_cast<const float*>(weight.data) : nullptr;
 }
 
-template <typename Combine>
-void combine(std::span<float> x, std::span<const float> other, Combine with) {
-  for (; !x.empty(); x = x.subspan(other.size())) std::ranges::transform(x, other, x.begin(), with);
-}
-
-void standardize(std::span<float> x, const Norm& norm) {
-  const auto count = static_cast<double>(x.size());
-  const double mean = norm.kind == Norm::Kind::layer ? std::accumulate(x.begin(), x.end(), 0.0) / count : 0.0;
-  double squares = 0;
-  for (const float value : x) squares += (value - mean) * (value - mean);
-  const double factor = 1 / std::sqrt(squares / count + norm.eps);
-  for (float& value : x) value = static_cast<float>((value - mean) * factor);
-}
-
-constexpr float kGateLimit = 7;  // of Activation::clamped_silu
-
-float clamped_silu(float x) {
-  const float limited = std::min(x, kGateLimit);
-  return gated(limited, 1.702F * limited);
+// Calls use(part of x, its numbers) until `x` has met the vector's numbers from `first` on.
+template <typename Use>
+void pair_with(std::span<float> x, const Weight& vector, std::int64_t first, const Use& use) {
+  if (const float* numbers = as_floats(vector)) return use(x, numbers + first);
+  const WeightType& type = *vector.type;
+  while (!x.empty()) {
+    const std::int64_t skipped = first % type.block_weights;
+    const std::int64_t count = std::min(std::ssize(x), kRunLength - skipped);
+    std::array<float, kRunLength> run;
+    type.decode(vector.data + type.bytes(first - skipped),
+                std::span(run).first(round_up<std::int64_t>(skipped + count, type.block_weights)));
+    use(x.first(count), &run[skipped]);
+    x = x.subspan(count);
+    first += count;
+  }
 }
 
 }  // namespace
 
-void add(std::span<float> x, std::span<const float> other) {
-  combine(x, other, std::plus{});
+void decode_part(const Weight& vector, std::int64_t first, std::span<float> out) {
+  pair_with(out, vector, first,
+            [](std::span<float> x, const float* numbers) { std::copy_n(numbers, x.size(), x.data()); });
 }
 
-void multiply(std::span<float> x, std::span<const float> other) {
-  combine(x, other, std::multiplies{});
+void add_bias(const Kernels& kernels, std::span<float> x, const Weight& bias, std::int64_t first) {
+  pair_with(x, bias, first, kernels.add);
 }
 
-void add_bias(std::span<float> x, const Weight& bias) {
-  add(x, decoded_row(bias, 0));
-}
-
-void scale(std::span<float> x, float factor) {
-  for (float& value : x) value *= factor;
-}
-
-void soft_cap(std::span<float> x, float cap) {
-  for (float& value : x) value = cap * std::tanh(value / cap);
-}
-
-void normalize_row(std::span<float> x, const Norm& norm) {
-  const std::size_t run = norm.head_dim > 0 ? static_cast<std::size_t>(norm.head_dim) : x.size();
-  for (std::size_t first = 0; first < x.size(); first += run) standardize(x.subspan(first, run), norm);
-  if (norm.scale) multiply(x, decoded_row(*norm.scale, 0));
-  if (norm.shift) add_bias(x, *norm.shift);
-}
-
-void activate(std::span<float> x, Activation activation) {
-  switch (activation) {
-    case Activation::none: break;
-    case Activation::silu: std::ranges::transform(x, x.begin(), silu); break;
-    case Activation::gelu: std::ranges::transform(x, x.begin(), gelu); break;
-    case Activation::erf_gelu: std::ranges::transform(x, x.begin(), erf_gelu); break;
-    case Activation::sigmoid: std::ranges::transform(x, x.begin(), sigmoid); break;
-    case Activation::clamped_silu: std::ranges::transform(x, x.begin(), clamped_silu); break;
+void normalize_row(const Kernels& kernels, std::span<float> x, const Norm& norm) {
+  const std::size_t size = norm.head_dim > 0 ? static_cast<std::size_t>(norm.head_dim) : x.size();
+  for (std::size_t first = 0; first < x.size(); first += size) {
+    const std::span<float> part = x.subspan(first, size);
+    const auto apply = [&](const std::optional<Weight>& vector, auto kernel) {
+      if (vector) pair_with(part, *vector, static_cast<std::int64_t>(first) % vector->cols, kernel);
+    };
+    kernels.standardize(part, norm.kind, norm.eps);
+    apply(norm.scale, kernels.multiply_by);
+    apply(norm.shift, kernels.add);
   }
 }
 
-void activate_and_gate(std::span<float> x, Activation activation, std::span<const float> up) {
-  activate(x, activation);
-  if (activation == Activation::clamped_silu) {
-    combine(x, up, [](float gate, float value) { return gate * (std::clamp(value, -kGateLimit, kGateLimit) + 1); });
-  } else {
-    multiply(x, up);
-  }
+std::span<const float> normed_row(const Kernels& kernels, std::span<const float> x, const std::optional<Norm>& norm,
+                                  Scratch& scratch) {
+  if (!norm) return x;
+  const std::span<float> copy = scratch.take(std::ssize(x));
+  std::ranges::copy(x, copy.begin());
+  normalize_row(kernels, copy, *norm);
+  return copy;
 }
 
-void rotate(std::span<float> x, const Rope& rope, int table_row) {
-  const std::span<const float> turns = decoded_row(rope.table, table_row);
-  const std::size_t pairs = turns.size() / 2;
-  const bool adjacent = rope.pairing == Rope::Pairing::adjacent;
-  for (std::size_t head = 0; head < x.size(); head += static_cast<std::size_t>(rope.head_dim)) {
-    for (std::size_t pair = 0; pair < pairs; ++pair) {
-      float& first = x[head + (adjacent ? 2 * pair : pair)];
-      float& second = x[head + (adjacent ? 2 * pair + 1 : pair + pairs)];
-      const float cos = turns[2 * pair];
-      const float sin = turns[2 * pair + 1];
-      const float turned = first * cos - second * sin;
-      second = second * cos + first * sin;
-      first = turned;
-    }
-  }
+// The kernel copies its turns into vectors, so they need no alignment.
+void rotate(const Kernels& kernels, std::span<float> x, const Rope& rope, int table_row) {
+  const std::span turns(reinterpret_cast<const float*>(rope.table.data) + table_row * rope.table.cols, rope.table.cols);
+  for (std::size_t head = 0; head < x.size(); head += rope.head_dim) kernels.rotate(&x[head], turns, rope.pairing);
 }
 
 }  // namespace scoria::cpu

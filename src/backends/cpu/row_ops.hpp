@@ -1,22 +1,26 @@
-// The ops that work on one row at a time, in place. Fused and unfused plans share them, and so give the same bits.
+// The ops that apply weights to one row, in place. Fused and unfused plans share them, and so give the same bits.
 #pragma once
 
 #include <span>
 
-#include "graph/plan.hpp"
+#include "backends/cpu/kernels/kernels.hpp"
+#include "backends/cpu/scratch.hpp"
 
 namespace scoria::cpu {
 
-// An `other` that is narrower than `x` repeats: it is one head wide, or one number.
-void add(std::span<float> x, std::span<const float> other);
-void multiply(std::span<float> x, std::span<const float> other);
+// The numbers of a vector of weights from `first` on.
+void decode_part(const Weight& vector, std::int64_t first, std::span<float> out);
 
-void add_bias(std::span<float> x, const Weight& bias);
-void scale(std::span<float> x, float factor);
-void soft_cap(std::span<float> x, float cap);
-void normalize_row(std::span<float> x, const Norm& norm);
-void activate(std::span<float> x, Activation activation);
-void activate_and_gate(std::span<float> x, Activation activation, std::span<const float> up);
-void rotate(std::span<float> x, const Rope& rope, int table_row);
+// `x` is the columns of a row from `first` on.
+void add_bias(const Kernels& kernels, std::span<float> x, const Weight& bias, std::int64_t first = 0);
+
+void normalize_row(const Kernels& kernels, std::span<float> x, const Norm& norm);
+
+// `x` itself if there is no norm; else a copy in `scratch`.
+std::span<const float> normed_row(const Kernels& kernels, std::span<const float> x, const std::optional<Norm>& norm,
+                                  Scratch& scratch);
+
+// `x` is whole heads.
+void rotate(const Kernels& kernels, std::span<float> x, const Rope& rope, int table_row);
 
 }  // namespace scoria::cpu

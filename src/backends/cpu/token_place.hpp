@@ -12,11 +12,6 @@ struct TokenPlace {
   std::int32_t position;
   const Span* span;
 
-  // The row of a cache that holds a position of this token's sequence.
-  std::int64_t cache_row(Pool pool, std::int32_t at) const {
-    return std::int64_t{span->pages[pool][static_cast<std::size_t>(at / kPageTokens)]} * kPageTokens + at % kPageTokens;
-  }
-
   std::int32_t rope_row() const { return position + span->rope_shift; }
 
   // The earliest position that this token attends to.

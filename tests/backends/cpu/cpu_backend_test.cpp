@@ -7,6 +7,7 @@
 #include <cmath>
 #include <scoria/error.hpp>
 
+#include "graph/footprint.hpp"
 #include "graph/fusion.hpp"
 #include "selftest/scenario.hpp"
 #include "selftest/selftest.hpp"
@@ -14,11 +15,17 @@
 namespace scoria::cpu {
 namespace {
 
-TEST(CpuBackend, AgreesWithF64InEveryCase) {
-  const auto make = [](const CacheShape& cache, Precision precision) {
-    return make_backend({.cache = cache, .precision = precision});
+std::vector<selftest::Result> run_selftest(Precision precision, std::string_view kernels,
+                                           std::string_view filter = {}) {
+  const auto make = [&](const CacheShape& cache, Precision /*the same*/) {
+    return make_backend({.cache = cache, .precision = precision, .kernels = std::string(kernels)});
   };
-  const std::vector<selftest::Result> results = selftest::run({.make_backend = make});
+  const auto arithmetic = precision == Precision::exact ? selftest::Arithmetic::f32 : selftest::Arithmetic::reduced;
+  return selftest::run({.make_backend = make, .precision = precision, .arithmetic = arithmetic}, filter);
+}
+
+TEST(CpuBackend, AgreesWithF64InEveryCase) {
+  const std::vector<selftest::Result> results = run_selftest(Precision::exact, default_kernels());
   ASSERT_EQ(results.size(), selftest::case_names().size());
   for (const selftest::Result& result : results) {
     EXPECT_LE(result.error, 1e-5) << result.name << ": " << result.detail;
@@ -26,12 +33,60 @@ TEST(CpuBackend, AgreesWithF64InEveryCase) {
   }
 }
 
+TEST(CpuBackend, StaysWithinTheBoundsOfFastPrecision) {
+  for (const selftest::Result& result : run_selftest(Precision::fast, default_kernels())) {
+    EXPECT_LE(result.error, result.bound) << result.name << ": " << result.detail;
+  }
+}
+
+// The kernels' own test makes its panels itself, and their height differs between the sets.
+TEST(CpuBackend, RepacksEveryTypeForEverySetOfKernels) {
+  for (const std::string_view kernels : kernel_names()) {
+    if (kernels == default_kernels()) continue;
+    for (const WeightType& type : weight_types()) {
+      const selftest::Result result =
+          run_selftest(Precision::fast, kernels, "product/" + std::string(type.name) + "/few").at(0);
+      EXPECT_LE(result.error, result.bound) << kernels << ", " << result.name << ": " << result.detail;
+    }
+  }
+}
+
+TEST(CpuBackend, TakesNoMemoryForEachThreadToHoldLogits) {
+  constexpr int kVocabulary = 1 << 16;
+  Graph graph({});
+  sample(linear(input(graph, 4), selftest::f32_weight(4, std::vector<float>(4 * kVocabulary))));
+  EXPECT_LT(make_backend({.threads = 4})->measure(std::array{graph.plan()}, {}).working, 5 << 20);
+}
+
+TEST(CpuBackend, RefusesKernelsAndCachesThatItCannotHave) {
+  EXPECT_THROW(make_backend({.kernels = "mmx"}), Error);
+  EXPECT_THROW(make_backend({.cache = {.int8 = true}, .precision = Precision::exact}), Error);
+}
+
+// One int8 term would lose the small numbers beside the outlier altogether.
+TEST(CpuBackend, KeepsTheDigitsOfTheHeadsInputBesideAnOutlier) {
+  std::vector<float> weights(kGroupWeights, 127.0F / 128);
+  weights[0] = 0;
+  Graph graph({});
+  const Weight head = make_weight("head", weight_type("Q8_0"), 1, kGroupWeights, weights);
+  const Tensor logits = linear(select_outputs(input(graph, kGroupWeights)), head);
+  graph.keep(logits);
+  sample(logits);
+  std::vector<float> x(kGroupWeights, 0.3F);
+  x[0] = 200;
+  const std::array<TokenId, 1> tokens{};
+  const auto backend = make_backend({});
+  const auto program = backend->compile(graph.plan());
+  program->submit({.spans = {{.tokens = tokens}}, .outputs = {{}}}, x);
+  EXPECT_NEAR(program->read(graph.plan().results[0]).at(0), 31 * 0.3 * 127 / 128, 1e-2);
+}
+
 // A one-layer model whose widths end in the middle of lanes and tiles.
 class SmallModel : public testing::Test {
  protected:
-  static constexpr int kLength = 70;
+  static constexpr int kLength = 150;  // past a segment of attention
   static constexpr int kLogits = 51;
-  static constexpr CacheShape kCache{.pages = {.whole = 2}};
+  static constexpr CacheShape kCache{.pages = {.whole = 3}};
 
   Plan plan(int tokens) const {
     Graph graph({.tokens = tokens, .outputs = tokens, .depth = kLength});
@@ -45,8 +100,9 @@ class SmallModel : public testing::Test {
     return graph.plan();
   }
 
-  std::vector<float> logits(int chunk, int threads, bool fused) const {
-    const auto backend = make_backend({.cache = kCache, .threads = threads});
+  std::vector<float> logits(Options options, int chunk, int threads, bool fused) const {
+    options.threads = threads;
+    const auto backend = make_backend(options);
     const Plan steps = fused ? fuse(plan(chunk)) : plan(chunk);
     const auto program = backend->compile(steps);
     std::vector<TokenId> tokens(kLength);
@@ -76,16 +132,24 @@ class SmallModel : public testing::Test {
   Weight down_ = data_.matrix("Q8_0", 44, 64);
   Norm norm_ = data_.norm(Norm::Kind::rms, 44);
   Rope rope_ = data_.rope(Rope::Pairing::halves, 16, 16);
-  std::vector<std::int32_t> pages_{1, 0};
+  std::vector<std::int32_t> pages_{1, 0, 2};
   std::vector<TokenId> one_token_{3};
   Step first_step_{.spans = {{.tokens = one_token_, .pages = {.whole = pages_}}}, .outputs = {{}}};
 };
 
 TEST_F(SmallModel, GivesTheSameBitsForAnyChunksThreadsAndFusion) {
-  const std::vector<float> plain = logits(1, 1, false);
-  ASSERT_EQ(plain.size(), kLength * kLogits);
-  for (const int chunk : {1, 2, 17, kLength}) {
-    for (const int threads : {1, 3}) EXPECT_EQ(logits(chunk, threads, true), plain) << chunk << " by " << threads;
+  for (const std::string_view kernels : kernel_names()) {
+    for (Options options : {Options{.precision = Precision::exact}, Options{}, Options{.cache = {.int8 = true}}}) {
+      options.cache.pages = kCache.pages;
+      options.kernels = kernels;
+      const std::vector<float> plain = logits(options, 1, 1, false);
+      ASSERT_EQ(plain.size(), kLength * kLogits);
+      for (const int chunk : {1, 2, 7, 17, kLength}) {
+        for (const int threads : {1, 3}) {
+          EXPECT_EQ(logits(options, chunk, threads, true), plain) << kernels << ": " << chunk << " by " << threads;
+        }
+      }
+    }
   }
 }
 
@@ -98,12 +162,12 @@ TEST_F(SmallModel, TouchesOnlyTheCacheThatItUses) {
   const auto before = peak_kilobytes();
   const auto backend = make_backend({.cache = {.pages = {.whole = 1 << 17}}, .threads = 1});
   backend->compile(fuse(plan(1)))->submit(first_step_, {});
-  EXPECT_EQ(backend->memory_use().cache, std::uint64_t{1} << 30);
+  EXPECT_EQ(backend->memory_use().cache, std::uint64_t{1} << 29);
   EXPECT_LT(peak_kilobytes() - before, 300'000);
 }
 
 TEST_F(SmallModel, CountsSharedWeightsOnce) {
-  const auto backend = make_backend({.cache = kCache});
+  const auto backend = make_backend({.cache = kCache, .precision = Precision::exact});
   const auto decode = backend->compile(fuse(plan(1)));
   const auto prefill = backend->compile(plan(8));
   std::size_t bytes = 0;
@@ -111,6 +175,24 @@ TEST_F(SmallModel, CountsSharedWeightsOnce) {
     bytes += weight.bytes();
   }
   EXPECT_EQ(backend->memory_use().weights, bytes);
+}
+
+TEST_F(SmallModel, MeasuresWhatItWillTake) {
+  // Keys and values of 16 columns at 192 positions; in int8, a scale of 2 bytes for each 16.
+  for (const auto& [int8, cache_bytes] : {std::pair{false, 2 * 192 * 16 * 2}, {true, 2 * 192 * 18}}) {
+    const CacheShape cache{.pages = kCache.pages, .int8 = int8};
+    const std::array plans{fuse(plan(1)), fuse(plan(64))};
+    const auto idle = make_backend({});
+    const Footprint measured = idle->measure(plans, cache);
+    EXPECT_EQ(idle->memory_use().weights + idle->memory_use().cache + idle->memory_use().working, 0);
+
+    const auto backend = make_backend({.cache = cache});
+    for (const Plan& each : plans) backend->compile(each)->submit(first_step_, {});
+    EXPECT_EQ(measured.cache, cache_bytes);
+    EXPECT_EQ(measured.cache, backend->memory_use().cache);
+    EXPECT_EQ(measured.weights, backend->memory_use().weights);
+    EXPECT_EQ(measured.working, backend->memory_use().working);
+  }
 }
 
 TEST_F(SmallModel, ProfilesEachKernel) {
@@ -137,22 +219,25 @@ TEST_F(SmallModel, RefusesWhatItNoLongerHolds) {
   EXPECT_TRUE(backend->wait(oldest).empty());
   second->submit(first_step_, {});
   EXPECT_THROW(backend->wait(oldest), Error);
-  pages_[0] = 2;
+  pages_[0] = 3;
   EXPECT_THROW(second->submit(first_step_, {}), Error);
 }
 
-// The self-test shares the noise with the back ends, so this is what shows that it has the right distribution.
-TEST(CpuBackend, ItsPlatformNamesTheMathLibraryAndNotTheThreads) {
+TEST(CpuBackend, ItsPlatformNamesWhatDecidesTheBitsAndNotTheThreads) {
   const Platform one = make_backend({.threads = 1})->platform();
   const Platform two = make_backend({.threads = 2})->platform();
   EXPECT_EQ(one.device + one.tier, two.device + two.tier);
   EXPECT_EQ(one.driver, "");
-  EXPECT_EQ(one.cache_type, "f32");
+  EXPECT_EQ(one.cache_type, "f16");
+  EXPECT_EQ(make_backend({.cache = {.int8 = true}})->platform().cache_type, "q8");
+  EXPECT_EQ(make_backend({.precision = Precision::exact})->platform().cache_type, "f32");
+  EXPECT_TRUE(make_backend({.kernels = "scalar"})->platform().tier.starts_with("scalar, "));
 #ifdef __GLIBC__
-  EXPECT_TRUE(one.tier.starts_with("f32, glibc 2.")) << one.tier;
+  EXPECT_TRUE(one.tier.starts_with(std::string(default_kernels()) + ", glibc 2.")) << one.tier;
 #endif
 }
 
+// The self-test shares the noise with the back ends, so this is what shows that it has the right distribution.
 TEST(CpuSampler, DrawsFromTheSoftmax) {
   constexpr int kDraws = 20000;
   const std::vector<double> chances{0.5, 0.3, 0.15, 0.05};

@@ -18,14 +18,14 @@ namespace {
 class HybridModel : public testing::Test {
  protected:
   static constexpr int kLength = 70;
-  static constexpr int kWidth = 72;  // a strip of columns and a part of one
+  static constexpr int kWidth = 96;  // a strip of a scan's columns and a part of one
   static constexpr CacheShape kCache{.pages = {.window = 2}, .states = 2};
 
   HybridModel() {
     for (int expert = 0; expert < 5; ++expert) {
-      mixture_.experts.push_back({.gate = data_.matrix("F32", 20, kWidth),
-                                  .up = data_.matrix("F32", 20, kWidth),
-                                  .down = data_.matrix("F32", kWidth, 20)});
+      mixture_.experts.push_back({.gate = data_.matrix("Q4_0", 32, kWidth),
+                                  .up = data_.matrix("F32", 32, kWidth),
+                                  .down = data_.matrix("Q8_0", kWidth, 32)});
     }
     for (int i = 0; i < kLength; ++i) tokens_.push_back(i * 7 % 51);
   }
@@ -71,14 +71,14 @@ class HybridModel : public testing::Test {
   }
 
   selftest::Scenario data_{"hybrid model", 0};
-  Weight table_ = data_.table("F16", 51, kWidth);
+  Weight table_ = data_.table("Q8_0", 64, kWidth);
   Weight taps_ = data_.matrix("BF16", kWidth, 4);
   Weight bias_ = data_.bias(kWidth);
   Weight to_heads_ = data_.matrix("F32", 4, kWidth);
   Weight from_heads_ = data_.matrix("F32", kWidth, 32);
   DeltaNet net_{.key_heads = 1,
                 .value_heads = 4,
-                .key_dim = 20,
+                .key_dim = 32,
                 .value_dim = 8,
                 .decay_rate = selftest::f32_weight(4, {-0.1F, -0.5F, -1, -4}),
                 .decay_bias = data_.bias(4)};
@@ -92,35 +92,40 @@ class HybridModel : public testing::Test {
 
 TEST_F(HybridModel, GivesTheSameBitsForAnyChunksThreadsSlotsAndFusion) {
   const std::vector<float> plain = logits(1, 1, false);
-  ASSERT_EQ(plain.size(), kLength * 51);
+  ASSERT_EQ(plain.size(), kLength * 64);
   for (const int chunk : {1, 2, 17, kLength}) {
     for (const int threads : {1, 3}) EXPECT_EQ(logits(chunk, threads, true), plain) << chunk << " by " << threads;
   }
 }
 
 TEST_F(HybridModel, AllocatesNothingWhileDecoding) {
-  const auto backend = make_backend({.cache = kCache, .threads = 1});
-  const auto program = backend->compile(fuse(plan(1)));
-  for (int position = 0; position < kLength; ++position) {
-    const Step next = step(position, 1);
-    const long before = test::allocations;
-    program->submit(next, {});
-    if (position == 0) {
-      ASSERT_GT(test::allocations, before);
-    }
-    if (position >= kMaxQueuedSteps) {
-      ASSERT_EQ(test::allocations, before) << "position " << position;
+  for (const int threads : {1, 3}) {
+    const auto backend = make_backend({.cache = kCache, .threads = threads});
+    const auto program = backend->compile(fuse(plan(1)));
+    for (int position = 0; position < kLength; ++position) {
+      Step next = step(position, 1);
+      next.outputs[0].sampler = {.temperature = 1, .top_k = 5, .top_p = 0.9F, .repeat_penalty = 1.1F};
+      next.outputs[0].recent = std::span(tokens_).first(position + 1);
+      const long before = test::allocations;
+      program->submit(next, {});
+      if (position == 0) {
+        ASSERT_GT(test::allocations, before);
+      }
+      if (position >= kMaxQueuedSteps) {
+        ASSERT_EQ(test::allocations, before) << "position " << position << ", " << threads << " threads";
+      }
     }
   }
 }
 
 TEST_F(HybridModel, CountsItsStateAndItsExperts) {
-  const auto backend = make_backend({.cache = kCache});
+  const auto backend = make_backend({.cache = kCache, .kernels = std::string(kernel_names().back())});
   const std::vector<KernelTime> kernels = backend->compile(fuse(plan(1)))->profile(step(0, 1), {});
-  constexpr int kState = 3 * kWidth + 4 * 20 * 8 + 4 * kWidth;
-  EXPECT_EQ(backend->memory_use().cache, sizeof(float) * (2 * kState + 2 * 2 * kPageTokens * kWidth));
+  const int state = 3 * kWidth + 4 * 32 * round_up(8, usable_kernels().back()->delta_cols) + 4 * kWidth;
+  EXPECT_EQ(backend->memory_use().cache,
+            sizeof(float) * 2 * state + sizeof(std::uint16_t) * 2 * 2 * kPageTokens * kWidth);
 
-  constexpr std::size_t kExpertBytes = sizeof(float) * 3 * 20 * kWidth;
+  constexpr std::size_t kExpertBytes = kWidth * (18 + 32 * 4 + 34);
   std::size_t weights = 5 * kExpertBytes;
   for (const Weight& weight : {table_, taps_, bias_, to_heads_, from_heads_, net_.decay_rate, net_.decay_bias, rates_,
                                *norm_.scale, router_}) {
@@ -128,10 +133,10 @@ TEST_F(HybridModel, CountsItsStateAndItsExperts) {
   }
   EXPECT_EQ(backend->memory_use().weights, weights);
 
-  const auto experts = std::ranges::find(kernels, "experts F32 3/5x20x72", &KernelTime::name);
+  const auto experts = std::ranges::find(kernels, "experts Q4_0 3/5x32x96", &KernelTime::name);
   ASSERT_NE(experts, kernels.end());
   EXPECT_EQ(experts->bytes, 3 * kExpertBytes);
-  EXPECT_EQ(experts->flops, 3 * 3 * 2 * 20 * kWidth);
+  EXPECT_EQ(experts->flops, 3 * 3 * 2 * 32 * kWidth);
 }
 
 TEST(Route, TakesTheLowestIndexAmongEquals) {
