@@ -93,6 +93,11 @@ Json describe_engine(const Runner& runner, const EngineOptions& options) {
               {"constant_time", options.constant_time}};
   if (options.deterministic_batch > 1) engine["deterministic_batch"] = options.deterministic_batch;
   if (runner.placement().sites() > 1) engine["split"] = describe_split(runner);
+  if (const KeptTokens& kept = runner.model().kept_tokens(); kept.is_pruned()) {
+    engine["prune"] = {{"tokens", kept.ids().size()},
+                       {"sampled", options.prune_sample.has_value()},
+                       {"ids", trust::to_hex(trust::Blake3()(std::as_bytes(kept.ids())))}};
+  }
   return engine;
 }
 

@@ -10,7 +10,7 @@
 namespace scoria::detail {
 
 LoadedModel::LoadedModel(ModelSource source, const std::shared_future<Device>& device, const EngineOptions& options)
-    : text_(source.files(), options.chat_template),
+    : text_(source.files(), source.tokenizer(), options.chat_template),
       generator_(source.load_generator(
           device.get(),
           {.context = options.context, .options = {.suppressed_tokens = text_.settings().suppressed_ids}})),

@@ -1,13 +1,18 @@
 #include "api/model_source.hpp"
 
+#include <algorithm>
 #include <chrono>
+#include <numeric>
 #include <utility>
 
+#include "api/pruning.hpp"
 #include "api/weight_choice.hpp"
 #include "base/ascii.hpp"
 #include "base/display.hpp"
 #include "base/log.hpp"
 #include "engine/fitter.hpp"
+#include "models/pruning.hpp"
+#include "text/tokenizer/load.hpp"
 
 namespace scoria {
 namespace {
@@ -35,6 +40,35 @@ Checkpoint ModelSource::read(const ModelFiles& files) const {
   return options_.may_embed ? Checkpoint(files, options_.pooling) : Checkpoint(files);
 }
 
+const Tokenizer& ModelSource::tokenizer() {
+  if (!tokenizer_) {
+    const Tokenizer whole = load_tokenizer(files_);
+    kept_ = tokens_to_keep(files_, whole, checkpoint_.config().vocab_size, engine_);
+    tokenizer_ = whole.restricted_to(kept_);
+  }
+  return *tokenizer_;
+}
+
+const KeptTokens& ModelSource::kept_tokens() {
+  if (engine_.prune || engine_.prune_sample) tokenizer();
+  return kept_;
+}
+
+void ModelSource::prune_like(const KeptTokens& other) {
+  if (!other.is_pruned()) return;
+  tokenizer();  // or it would choose again later
+  const int vocabulary = checkpoint_.config().vocab_size;
+  kept_ = KeptTokens({other.ids().begin(), std::ranges::lower_bound(other.ids(), vocabulary)}, vocabulary);
+}
+
+// The first rows take as much memory as the kept ones, and need not be read or copied.
+Checkpoint ModelSource::to_measure(const Checkpoint& whole) const {
+  if (!kept_.is_pruned()) return whole;
+  std::vector<TokenId> first(kept_.ids().size());
+  std::iota(first.begin(), first.end(), 0);
+  return pruned(whole, first);
+}
+
 // Those who ask for exact numbers, or for a publisher's own weights, get others only if they ask for that too.
 bool ModelSource::may_quantize() const {
   if (options_.recipe) return true;
@@ -50,10 +84,17 @@ std::optional<quantize::Recipe> ModelSource::choose_recipe(quantize::Quantizer& 
                                                            const Purpose& purpose) const {
   if (options_.recipe) return quantizer.parse(*options_.recipe);
   if (engine_.quant && ascii_lowercase(*engine_.quant) != quantize::kAutomatic) return quantizer.named(*engine_.quant);
-  return recipe_to_fit(quantizer, [this](const ModelFiles& files) { return read(files); }, device, purpose);
+  return recipe_to_fit(quantizer, [this](const ModelFiles& files) { return to_measure(read(files)); }, device, purpose);
 }
 
+// The weight cache holds whole tables, whatever is pruned.
 Checkpoint ModelSource::weights_for(const Device& device, const Purpose& purpose) {
+  const KeptTokens& kept = kept_tokens();
+  const Checkpoint whole = unpruned_weights_for(device, purpose);
+  return kept.is_pruned() ? pruned(whole, kept.ids()) : whole;
+}
+
+Checkpoint ModelSource::unpruned_weights_for(const Device& device, const Purpose& purpose) {
   if (!may_quantize()) return checkpoint_;
   quantize::Quantizer quantizer(files_, engine_.threads.value_or(0));
   const std::optional<quantize::Recipe> recipe = choose_recipe(quantizer, device, purpose);
@@ -64,7 +105,8 @@ Checkpoint ModelSource::weights_for(const Device& device, const Purpose& purpose
   if (quantizer.is_cached(*recipe)) {
     log_info("The weights are quantized: {}.", recipe->summary());
   } else {
-    Fitter(device, purpose).fit(read(quantizer.sketch(*recipe)));  // so that a refusal comes before the wait
+    // A refusal should come before the wait.
+    Fitter(device, purpose).fit(to_measure(read(quantizer.sketch(*recipe))));
     log_info("Quantizing the weights, for this start and later ones: {}.", recipe->summary());
   }
   const quantize::Quantized quantized = quantizer.produce(*recipe, progress_in_log());
@@ -72,17 +114,18 @@ Checkpoint ModelSource::weights_for(const Device& device, const Purpose& purpose
   return read(quantized.files);
 }
 
-Forecast ModelSource::forecast(const Device& device, const Purpose& purpose) const {
+Forecast ModelSource::forecast(const Device& device, const Purpose& purpose) {
+  kept_tokens();
   if (may_quantize()) {
     quantize::Quantizer quantizer(files_, engine_.threads.value_or(0));
     if (const std::optional<quantize::Recipe> recipe = choose_recipe(quantizer, device, purpose)) {
-      return {.fit = Fitter(device, purpose).fit(read(quantizer.sketch(*recipe))),
+      return {.fit = Fitter(device, purpose).fit(to_measure(read(quantizer.sketch(*recipe)))),
               .quantization = recipe->summary(),
               .recipe = recipe->text(),
               .is_cached = quantizer.is_cached(*recipe)};
     }
   }
-  return {.fit = Fitter(device, purpose).fit(checkpoint_)};
+  return {.fit = Fitter(device, purpose).fit(to_measure(checkpoint_))};
 }
 
 }  // namespace scoria

@@ -1,4 +1,4 @@
-// From a model's files to the weights that are loaded, which may be quantized on the way.
+// From a model's files to the weights that are loaded, which may be quantized and pruned on the way.
 #pragma once
 
 #include <filesystem>
@@ -11,6 +11,7 @@
 #include "api/provenance.hpp"
 #include "engine/fit.hpp"
 #include "engine/load.hpp"
+#include "text/tokenizer/tokenizer.hpp"
 
 namespace scoria {
 
@@ -43,6 +44,13 @@ class ModelSource {
   // As the files hold it.
   const Checkpoint& checkpoint() const { return checkpoint_; }
 
+  // It encodes with the kept tokens alone.
+  const Tokenizer& tokenizer();
+  // All of them, unless the options prune the vocabulary. Only then does this read the tokenizer.
+  const KeptTokens& kept_tokens();
+  // In place of what the options ask for, as far as this model has the ids. Only the weights follow it.
+  void prune_like(const KeptTokens& other);
+
   // What to load. Quantizing takes up to minutes the first time, and tells of its progress in the log.
   Checkpoint weights_for(const Device& device, const Purpose& purpose);
   Generator load_generator(const Device& device, const Purpose& purpose) {
@@ -55,10 +63,12 @@ class ModelSource {
   Provenance provenance() { return provenance_.get(); }
 
   // It loads nothing, and quantizes nothing.
-  Forecast forecast(const Device& device, const Purpose& purpose) const;
+  Forecast forecast(const Device& device, const Purpose& purpose);
 
  private:
   Checkpoint read(const ModelFiles& files) const;
+  Checkpoint to_measure(const Checkpoint& whole) const;
+  Checkpoint unpruned_weights_for(const Device& device, const Purpose& purpose);
   bool may_quantize() const;
   std::optional<quantize::Recipe> choose_recipe(quantize::Quantizer& quantizer, const Device& device,
                                                 const Purpose& purpose) const;
@@ -67,6 +77,8 @@ class ModelSource {
   SourceOptions options_;
   ModelFiles files_;
   Checkpoint checkpoint_;
+  std::optional<Tokenizer> tokenizer_;
+  KeptTokens kept_;
   std::future<Provenance> provenance_;
 };
 

@@ -6,12 +6,11 @@
 #include "base/error.hpp"
 #include "engine/context.hpp"
 #include "engine/sampling.hpp"
-#include "text/tokenizer/load.hpp"
 
 namespace scoria {
 
-ModelText::ModelText(const ModelFiles& files, const std::optional<std::string>& template_source)
-    : tokenizer_(load_tokenizer(files)),
+ModelText::ModelText(const ModelFiles& files, Tokenizer tokenizer, const std::optional<std::string>& template_source)
+    : tokenizer_(std::move(tokenizer)),
       settings_(read_generation_settings(files)),
       infill_tokens_(find_infill_tokens(files, tokenizer_)) {
   const std::span<const TokenId> ends = tokenizer_.end_of_turn_ids();

@@ -19,7 +19,7 @@ namespace scoria {
 class ModelText {
  public:
   // `template_source` takes the place of the model's own.
-  ModelText(const ModelFiles& files, const std::optional<std::string>& template_source);
+  ModelText(const ModelFiles& files, Tokenizer tokenizer, const std::optional<std::string>& template_source);
 
   const Tokenizer& tokenizer() const { return tokenizer_; }
   const GenerationSettings& settings() const { return settings_; }  // its eos_ids include the tokenizer's

@@ -13,7 +13,6 @@
 #include "base/thread_pool.hpp"
 #include "engine/context.hpp"
 #include "engine/token_pass.hpp"
-#include "text/tokenizer/load.hpp"
 
 namespace scoria {
 namespace {
@@ -21,7 +20,7 @@ namespace {
 // A model's files, read as far as it takes to check the request.
 struct Subject {
   Subject(const std::filesystem::path& path, const EngineOptions& options)
-      : source(path, options), tokenizer(load_tokenizer(source.files())) {}
+      : source(path, options), tokenizer(source.tokenizer()) {}
 
   const ModelConfig& config() const { return source.checkpoint().config(); }
   int vocabulary() const { return config().vocab_size; }
@@ -162,7 +161,7 @@ class Measurement {
 
   PerplexityResult run(const Windows& windows, const PerplexityProgress& progress) {
     for (std::size_t index = 0; index < windows.count(); ++index) {
-      const std::vector<TokenId> window = windows[index];
+      const std::vector<TokenId> window = generators_.front().runner().model().kept_tokens().rows_of(windows[index]);
       ++result_.windows;
       // The last token runs too: under LongRoPE, the window's whole length decides the angles.
       std::vector<TokenPass> passes;
@@ -218,6 +217,7 @@ PerplexityResult measure_perplexity(const std::filesystem::path& model,
   std::optional<Subject> theirs;
   if (reference) {
     check_same_vocabulary(ours, theirs.emplace(*reference, EngineOptions{.quant = "none"}));
+    theirs->source.prune_like(ours.source.kept_tokens());
     context = std::min(context, choose_context(options.context, theirs->config()));
   }
   const Windows windows(ours.tokenizer, text, context);

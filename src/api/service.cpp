@@ -49,7 +49,7 @@ Service::Service(ModelSource source, const ServiceOptions& options)
 Service::Service(ModelSource& source, const std::shared_future<Device>& device, const ServiceOptions& options)
     : options_(options),
       checkpoint_(source.checkpoint()),
-      text_(source.files(), options.engine.chat_template),
+      text_(source.files(), source.tokenizer(), options.engine.chat_template),
       loaded_(load(source, device.get())) {
   const Provenance model = source.provenance();
   root_ = trust::to_hex(model.root);

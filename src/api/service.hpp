@@ -57,7 +57,7 @@ class Service {
   const std::string& root() const { return root_; }  // in hex
   Json engine() const;                               // as records have it
   int context() const { return loaded_.context; }
-  int vocabulary() const { return checkpoint_.config().vocab_size; }
+  int vocabulary() const { return checkpoint_.token_ids(); }
   int width() const { return checkpoint_.config().width; }
   const std::string& device() const { return loaded_.device; }
   int parallel() const { return loaded_.parallel; }

@@ -1,6 +1,7 @@
 #include "api/weight_choice.hpp"
 
 #include "engine/fitter.hpp"
+#include "models/pruning.hpp"
 
 namespace scoria {
 namespace {
@@ -9,8 +10,9 @@ namespace {
 constexpr int kMostTrials = 4;
 
 quantize::Cost cost_on_device(const Fit& fit) {
-  return [on_host = fit.planner.placement.host_embedding](std::string_view name, const WeightType& type,
-                                                          std::int64_t rows, std::int64_t cols) {
+  return [on_host = fit.planner.placement.host_embedding, tokens = fit.planner.model.config().vocab_size](
+             std::string_view name, const WeightType& type, std::int64_t rows, std::int64_t cols) {
+    if (is_token_table(name)) rows = tokens;  // fewer, if the model is pruned
     return on_host && name.ends_with("token_embd.weight") ? 0 : quantize::stored_bytes(name, type, rows, cols);
   };
 }

@@ -12,6 +12,7 @@
 #include "base/text_file.hpp"
 #include "cli/commands.hpp"
 #include "cli/file_argument.hpp"
+#include "cli/inference_flags.hpp"
 #include "cli/json_output.hpp"
 #include "cli/model_argument.hpp"
 #include "cli/replay.hpp"
@@ -58,6 +59,7 @@ class AuditCommand final : public Command {
         {"--replay", &replay_, "Run a receipt or an id again, and confirm its output"},
         {"--system", &system_, "With --replay: the system message that `scoria run` had"},
         {"--chat-template", &template_, "With --replay: the file that took the place of the model's template"},
+        {"--prune-sample", &sample_, "With --replay: the text by which the vocabulary was pruned"},
         {"--log", &log_, "Another log than this machine's"},
         {"--key", &key_, "Accept this key alone, from `scoria keys export` (default: this machine's, and the trusted)"},
         {"--json", &json_, "Print a verdict as JSON"},
@@ -91,6 +93,7 @@ class AuditCommand final : public Command {
     refuse_if((request_ || answer_) && !check_, "--request and --answer go with --check. Add that.");
     refuse_if((prompt_ || system_ || template_) && !replay_,
               "A PROMPT, --system and --chat-template go with --replay.");
+    refuse_if(sample_ && !replay_, "--prune-sample goes with --replay.");
     refuse_if(model_ && !check_ && !replay_, "A MODEL goes with --check or --replay. Add either.");
     refuse_if(key_ && !verifies_chain_ && !check_ && !replay_, "--key goes with --verify-chain, --check or --replay.");
     refuse_if(replay_ && !model_, "--replay needs the model: scoria audit --replay ID MODEL PROMPT.");
@@ -183,7 +186,8 @@ class AuditCommand final : public Command {
     return {.model = ModelArgument{*model_}.locate(),
             .prompt = prompt_ ? *prompt_ : as_typed(decode_text(read_standard_input(), "Standard input")),
             .system = system_,
-            .chat_template = template_ ? std::optional(read_file_argument(*template_)) : std::nullopt};
+            .chat_template = template_ ? std::optional(read_file_argument(*template_)) : std::nullopt,
+            .prune_sample = sample_ ? std::optional(read_prune_sample(*sample_)) : std::nullopt};
   }
 
   // Returns what has been confirmed.
@@ -226,6 +230,7 @@ class AuditCommand final : public Command {
   std::optional<std::string> replay_;
   std::optional<std::string> system_;
   std::optional<std::string> template_;
+  std::optional<std::string> sample_;
   std::optional<std::string> log_;
   std::optional<std::string> key_;
   bool json_ = false;

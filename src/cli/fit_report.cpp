@@ -73,7 +73,7 @@ std::string text_report(const Forecast& forecast, const EngineOptions& options) 
 }  // namespace
 
 std::string fit_report(const std::filesystem::path& model, const EngineOptions& options, bool as_json) {
-  const ModelSource source(model, options, {.may_embed = true});
+  ModelSource source(model, options, {.may_embed = true});
   const Checkpoint& checkpoint = source.checkpoint();
   const Device device = select_device_for(checkpoint, options).confirmed();
   const Purpose purpose =

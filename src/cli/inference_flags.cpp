@@ -1,5 +1,7 @@
 #include "cli/inference_flags.hpp"
 
+#include "base/text_file.hpp"
+#include "cli/file_argument.hpp"
 #include "cli/list_argument.hpp"
 #include "cli/size_argument.hpp"
 
@@ -20,10 +22,21 @@ Parameters EngineFlags::parameters(const std::string& context_help) {
              {"--kv", &cache_type, "The type of cached keys and values (default: f16, or q8 to fit)", {"f16", "q8"}},
              {"--quant", &quant,
               "For 16-bit weights: auto (as needed to fit), none, a type such as q4_k_m, or a recipe file"},
+             {"--prune", &prune, "Keep only this many tokens of the vocabulary, to save memory and time"},
+             {"--prune-sample", &prune_sample_file, "With --prune: a text file whose tokens are kept first"},
              {"--deterministic", &deterministic, "The same logits whatever else runs or is cached; needed for replay"},
              deterministic_batch_parameter(),
              {"--constant-time", &constant_time, "Choose each token in a time that does not depend on the logits"},
          };
+}
+
+std::string read_prune_sample(const std::string& file) {
+  return as_typed(read_file_argument(file));
+}
+
+void EngineFlags::read_files() {
+  if (prune_sample_file) prune_sample = read_prune_sample(*prune_sample_file);
+  prune_sample_file.reset();
 }
 
 EngineOptions EngineFlags::options() const {
@@ -42,6 +55,8 @@ EngineOptions EngineFlags::options() const {
   chosen.deterministic = deterministic || deterministic_batch;
   chosen.deterministic_batch = deterministic_batch.value_or(1);
   chosen.constant_time = constant_time;
+  chosen.prune = prune;
+  chosen.prune_sample = prune_sample_file ? read_prune_sample(*prune_sample_file) : prune_sample;
   return chosen;
 }
 

@@ -17,6 +17,9 @@ struct EngineFlags {
   bool deterministic = false;
   std::optional<int> deterministic_batch;
   bool constant_time = false;
+  std::optional<int> prune;
+  std::optional<std::string> prune_sample_file;
+  std::optional<std::string> prune_sample;  // its text, after read_files()
   std::optional<std::string> memory;
   std::optional<std::string> cache_type;
   std::optional<std::string> quant;
@@ -25,10 +28,15 @@ struct EngineFlags {
 
   Parameters parameters(const std::string& context_help = "Tokens of prompt and reply together");
 
+  // For a caller that will ask for options() once the files can no longer be read.
+  void read_files();
   EngineOptions options() const;
 
   bool operator==(const EngineFlags&) const = default;
 };
+
+// The same for a file with other line ends.
+std::string read_prune_sample(const std::string& file);
 
 // Of the commands whose answers are recorded.
 struct TrustFlags {

@@ -40,6 +40,17 @@ Placement placement_of(const Json& engine) {
 }
 
 // Nothing that changes the bits is left for the memory plan to choose.
+void set_pruning(EngineOptions& options, const Json& engine, const ReplayInput& input) {
+  const bool was_sampled = engine.contains("prune") && engine.at("prune").at("sampled") == true;
+  if (was_sampled != input.prune_sample.has_value()) {
+    fail(ErrorKind::bad_file, "{}",
+         was_sampled ? "The record's model was pruned by a sample text. Give the same file to --prune-sample."
+                     : "The record's model was not pruned by a sample text. Leave out --prune-sample.");
+  }
+  if (engine.contains("prune")) options.prune = engine.at("prune").at("tokens").get<int>();
+  options.prune_sample = input.prune_sample;
+}
+
 ServiceOptions options_of(const Json& record, const ReplayInput& input) {
   const Json& engine = record.at("engine");
   using CacheType = EngineOptions::CacheType;
@@ -50,6 +61,7 @@ ServiceOptions options_of(const Json& record, const ReplayInput& input) {
                         .constant_time = engine.at("constant_time"),
                         .quant = "none",
                         .deterministic_batch = engine.value("deterministic_batch", 1)};
+  set_pruning(options, engine, input);
   if (engine.at("precision") == "exact") {
     options.precision = EngineOptions::Precision::exact;
   } else {
@@ -248,6 +260,11 @@ Replayed replay(const trust::Record& record, const trust::Digest& salt, const Re
   if (const std::string root = fields.at("model").at("root"); root != service.root()) {
     fail(ErrorKind::bad_file, "The record is of the model {}, but this one's root is {}. Give the very same files.",
          in_quotes(root), service.root());
+  }
+  if (fields.at("engine").value("prune", Json()) != service.engine().value("prune", Json())) {
+    fail(ErrorKind::bad_file,
+         "The pruned model keeps other tokens than the record's. Use the same --prune-sample, if it had one, and the "
+         "same version of scoria.");
   }
   const std::string changes = differences(fields.at("engine"), service.engine());
   if (!changes.empty()) log_warning("The engine is not the record's, so the reply may differ: {}.", changes);

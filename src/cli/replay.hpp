@@ -15,6 +15,7 @@ struct ReplayInput {
   std::string prompt;  // a request's body, a user's message, a text to continue, or a JSON array of token ids
   std::optional<std::string> system;
   std::optional<std::string> chat_template;
+  std::optional<std::string> prune_sample;
 };
 
 struct Replayed {

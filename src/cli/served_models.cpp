@@ -36,6 +36,7 @@ constexpr int kLongestQueue = 10'000;  // each waiting request has a thread
 struct Preview {
   int usual_context = 0;
   int longest_context = 0;
+  int vocabulary = 0;
   bool generates = false;
   bool states_pooling = false;
 };
@@ -47,17 +48,18 @@ std::optional<Preview> preview_of(const fs::path& path) {
     const ModelConfig& config = checkpoint.config();
     const int longest =
         checkpoint.is_encoder() ? std::min(config.context_length, kMaxStepTokens) : config.context_length;
-    return Preview{std::min(choose_context(std::nullopt, config), longest), longest, checkpoint.generates(),
-                   checkpoint.embedding().has_value()};
+    return Preview{std::min(choose_context(std::nullopt, config), longest), longest, config.vocab_size,
+                   checkpoint.generates(), checkpoint.embedding().has_value()};
   } catch (const Error&) {
     return std::nullopt;
   }
 }
 
-// The command line's flags were chosen for its first model. Another keeps to its own limit, and its own pooling.
+// The command line's flags were chosen for its first model. Another keeps to its own limits, and its own pooling.
 ModelFlags suited_to(const std::optional<Preview>& preview, ModelFlags flags) {
   if (!preview) return flags;
   if (flags.engine.context > preview->longest_context) flags.engine.context = preview->longest_context;
+  if (flags.engine.prune > preview->vocabulary) flags.engine.prune = preview->vocabulary;
   if (preview->states_pooling) flags.pooling.reset();
   return flags;
 }
@@ -146,7 +148,8 @@ std::string_view repository_of(const hub::StoredModel& model) {
 }
 
 // The store holds whatever its other clients have downloaded, speech and vision models too.
-auto store_lister(const ModelFlags& flags) {
+auto store_lister(ModelFlags flags) {
+  flags.engine.read_files();  // before the sandbox hides them
   return [flags, chat_template = flags.chat.read_template(),
           previews = std::map<fs::path, std::optional<Preview>>()]() mutable {
     std::vector<hub::StoredModel> stored = hub::stored_models();
@@ -218,9 +221,11 @@ class SettingsFile {
     ModelFlags flags = suited_to(preview, common);
     std::optional<std::string>& template_file = flags.chat.template_file;
     const std::optional<std::string> common_template = std::exchange(template_file, std::nullopt);
+    flags.engine.read_files();
     parse_flags(flags.parameters(), words(model, "flags"),
                 fmt::format("In {}, the flags of {}", origin_, in_quotes(name)));
     template_file = template_file ? (folder_ / *template_file).string() : common_template;
+    if (std::optional<std::string>& sample = flags.engine.prune_sample_file) sample = (folder_ / *sample).string();
 
     note_needs(needs, path, flags);
     Listing listing = make_listing(name, path, preview, flags, flags.chat.read_template(), kDefaultUnloadSeconds);

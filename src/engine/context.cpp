@@ -40,12 +40,19 @@ void check_input_length(std::size_t tokens, int context, const ModelConfig& conf
        remedy_for_overflow(context, config));
 }
 
-void check_token_ids(std::span<const TokenId> tokens, const ModelConfig& config) {
+void check_token_ids(std::span<const TokenId> tokens, const ModelConfig& config, const KeptTokens& kept) {
+  const int vocabulary = kept.is_pruned() ? kept.vocabulary() : config.vocab_size;
   for (const TokenId token : tokens) {
-    if (token < 0 || token >= config.vocab_size) {
+    if (kept.has_dropped(token)) {
+      fail(ErrorKind::invalid_argument,
+           "The prompt holds token {}, which --prune has dropped. Send the text instead, or tokenize it with this "
+           "model.",
+           token);
+    }
+    if (token < 0 || token >= vocabulary) {
       fail(ErrorKind::bad_file,
            "The prompt holds token {}, but the model has only {}. Check that its tokenizer is its own.", token,
-           config.vocab_size);
+           vocabulary);
     }
   }
 }

@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "base/token.hpp"
+#include "base/kept_tokens.hpp"
 #include "formats/model_config.hpp"
 
 namespace scoria {
@@ -23,7 +23,7 @@ void check_prompt_length(std::size_t tokens, int context, const ModelConfig& con
 void check_input_length(std::size_t tokens, int context, const ModelConfig& config);
 
 // Throws for an id that the model has no embedding for.
-void check_token_ids(std::span<const TokenId> tokens, const ModelConfig& config);
+void check_token_ids(std::span<const TokenId> tokens, const ModelConfig& config, const KeptTokens& kept);
 
 // Refuses, before the work of tokenizing it, a text many times longer than the context could hold.
 void check_prompt_bytes(std::size_t bytes, int context);

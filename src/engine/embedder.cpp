@@ -47,7 +47,7 @@ Embedder::Embedder(Runner runner, const CacheLayout& layout, const CacheShape& c
 
 void Embedder::check(std::span<const TokenId> input) const {
   check_input_length(input.size(), layout_.context, runner_.model().config());
-  check_token_ids(input, runner_.model().config());
+  check_token_ids(input, runner_.model().config(), runner_.model().kept_tokens());
 }
 
 bool Embedder::add(Group& group, std::span<const TokenId> input) const {
@@ -65,9 +65,13 @@ bool Embedder::add(Group& group, std::span<const TokenId> input) const {
 std::vector<Embedding> Embedder::embed(const Group& group) {
   if (!runner_.healthy()) runner_.recover();
   const int width = runner_.model().config().width;
+  std::vector<std::vector<TokenId>> rows;
+  rows.reserve(group.inputs.size());
+  for (const std::span<const TokenId> input : group.inputs)
+    rows.push_back(runner_.model().kept_tokens().rows_of(input));
   std::vector<FixedSequence> sequences;
   std::vector<RunningMean> means;
-  for (PerPool<int> taken; const std::span<const TokenId> input : group.inputs) {
+  for (PerPool<int> taken; const std::span<const TokenId> input : rows) {
     sequences.emplace_back(layout_, static_cast<int>(sequences.size()), input, taken);
     means.emplace_back(pooling_, sequences.back().length(), width);
     taken = with_pages_for(input, taken, layout_);

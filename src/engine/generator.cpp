@@ -14,7 +14,8 @@ Generator::Generator(Runner runner, const CacheLayout& layout, const CacheShape&
 void Generator::check(const Request& request) const {
   const Model& model = runner_.model();
   check_prompt_length(request.prompt.size(), model.context(), model.config());
-  check_token_ids(request.prompt, model.config());
+  check_token_ids(request.prompt, model.config(), model.kept_tokens());
+  if (request.host_sampler) request.host_sampler->check(model.kept_tokens());
   if (request.max_tokens < 1) {
     fail(ErrorKind::invalid_argument, "The most tokens for a reply must be 1 or more, not {}.", request.max_tokens);
   }
@@ -26,7 +27,20 @@ RequestId Generator::start(Request request) {
     reset();
     runner_.recover();
   }
+  if (const KeptTokens& kept = runner_.model().kept_tokens(); kept.is_pruned()) {
+    request.prompt = kept.rows_of(request.prompt);
+    request.stop_tokens = kept.rows_of(request.stop_tokens);
+    if (request.host_sampler) request.host_sampler->take_rows_of(kept);
+  }
   return scheduler_->add(std::move(request));
+}
+
+std::span<const Update> Generator::with_ids(std::span<const Update> updates) {
+  const KeptTokens& kept = runner_.model().kept_tokens();
+  if (!kept.is_pruned()) return updates;
+  renumbered_.assign(updates.begin(), updates.end());
+  for (Update& update : renumbered_) update.token = kept.id_of(update.token);
+  return renumbered_;
 }
 
 std::span<const Update> Generator::advance() {
@@ -40,7 +54,7 @@ std::span<const Update> Generator::advance() {
     if (in_flight == 0) return {};
     const Ticket oldest = ticket_of(submitted_ - in_flight);
     const bool needs_host = in_flight == 1 && !scheduler_->host_rows().empty();
-    return scheduler_->complete_step(needs_host ? wait_and_sample_on_host(oldest) : runner_.wait(oldest));
+    return with_ids(scheduler_->complete_step(needs_host ? wait_and_sample_on_host(oldest) : runner_.wait(oldest)));
   } catch (...) {
     reset();  // what the cache holds is no longer known
     throw;

@@ -12,6 +12,8 @@
 namespace scoria {
 
 // The token loop: it feeds a runner with the scheduler's steps, and keeps the device's queue full.
+// Requests and updates have tokens' own ids. Those of a pruned model become its rows here, for the scheduler and all
+// below.
 class Generator {
  public:
   // `cache` is that of the runner's back ends.
@@ -46,6 +48,7 @@ class Generator {
 
  private:
   Ticket& ticket_of(std::uint64_t step) { return tickets_.at(step % kMaxQueuedSteps); }
+  std::span<const Update> with_ids(std::span<const Update> updates);
   std::span<const TokenId> wait_and_sample_on_host(Ticket ticket);
 
   Runner runner_;
@@ -54,6 +57,7 @@ class Generator {
   std::uint64_t submitted_ = 0;
   std::unique_ptr<ThreadPool> host_threads_;  // made when a request first samples on the host
   std::vector<TokenId> sampled_;
+  std::vector<Update> renumbered_;
 };
 
 [[noreturn]] void fail_on_non_finite_logits();

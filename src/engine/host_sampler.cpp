@@ -15,8 +15,10 @@ bool allows(std::span<const std::uint32_t> mask, std::size_t id) {
   return id / 32 < mask.size() && (mask[id / 32] >> (id % 32) & 1U) != 0;
 }
 
-void apply_mask(std::span<const std::uint32_t> mask, std::span<float> logits) {
-  for (std::size_t id = 0; id < logits.size(); ++id) logits[id] = allows(mask, id) ? logits[id] : kForbiddenLogit;
+void apply_mask(std::span<const std::uint32_t> mask, const KeptTokens& kept, std::span<float> logits) {
+  for (TokenId row = 0; row < std::ssize(logits); ++row) {
+    logits[row] = allows(mask, kept.id_of(row)) ? logits[row] : kForbiddenLogit;
+  }
 }
 
 }  // namespace
@@ -29,9 +31,30 @@ HostSampler::HostSampler(Sampling sampling, Steering steering, MaskSource masks,
   }
 }
 
+void HostSampler::check(const KeptTokens& kept) const {
+  for (const auto& [token, bias] : steering_.logit_bias) {
+    if (bias > 0 && kept.has_dropped(token)) {
+      fail(ErrorKind::invalid_argument, "The logit bias favours token {}, which --prune has dropped. Leave it out.",
+           token);
+    }
+  }
+}
+
+std::optional<TokenId> HostSampler::previous_id() const {
+  return previous_ ? std::optional(kept_.id_of(*previous_)) : std::nullopt;
+}
+
+void HostSampler::reshape(std::span<float> logits) const {
+  if (!kept_.is_pruned()) return steering_.reshape(logits);
+  std::vector<float> by_id(static_cast<std::size_t>(kept_.vocabulary()), kForbiddenLogit);
+  for (TokenId row = 0; row < std::ssize(logits); ++row) by_id[kept_.id_of(row)] = logits[row];
+  steering_.reshape(by_id);
+  for (TokenId row = 0; row < std::ssize(logits); ++row) logits[row] = by_id[kept_.id_of(row)];
+}
+
 void HostSampler::prepare() {
   try {
-    if (masks_) mask_ = masks_(previous_);
+    if (masks_) mask_ = masks_(previous_id());
   } catch (...) {
     failure_ = std::current_exception();  // it concerns no other request of the step
   }
@@ -41,15 +64,18 @@ TokenId HostSampler::draw(std::span<const float> logits, std::span<const TokenId
   if (failure_) return kNonFiniteLogits;
   thread_local std::vector<float> steered;
   steered.assign(logits.begin(), logits.end());
-  for (const auto& [token, bias] : steering_.logit_bias) steered[token] += bias;
+  for (const auto& [token, bias] : steering_.logit_bias) {
+    if (const std::optional<TokenId> row = kept_.row_of(token)) steered[*row] += bias;
+  }
   if (steering_.presence_penalty != 0 || steering_.frequency_penalty != 0) {
     counts_.resize(logits.size());
     cpu::penalize_counted(steered, counts_, steering_.presence_penalty, steering_.frequency_penalty);
   }
-  if (masks_) apply_mask(mask_, steered);
-  if (steering_.reshape) steering_.reshape(steered);
-  if (const std::optional<TokenId> token = steering_.dictate ? steering_.dictate(previous_) : std::nullopt) {
-    if (*token < std::ssize(steered) && (!masks_ || allows(mask_, *token))) steered[*token] = -kForbiddenLogit;
+  if (masks_) apply_mask(mask_, kept_, steered);
+  if (steering_.reshape) reshape(steered);
+  if (const std::optional<TokenId> token = steering_.dictate ? steering_.dictate(previous_id()) : std::nullopt) {
+    const std::optional<TokenId> row = kept_.row_of(*token);
+    if (row && *row < std::ssize(steered) && (!masks_ || allows(mask_, *token))) steered[*row] = -kForbiddenLogit;
   }
 
   const std::size_t penalized = std::min<std::size_t>(before.size(), sampling_.penalty_length);
@@ -82,6 +108,8 @@ std::optional<TokenScore> HostSampler::score(std::span<const float> logits, Toke
     score.top.insert(std::upper_bound(score.top.begin(), score.top.end(), id, likelier), logprob(id));
     if (score.top.size() > count) score.top.pop_back();
   }
+  score.chosen.token = kept_.id_of(token);
+  for (Logprob& other : score.top) other.token = kept_.id_of(other.token);
   return score;
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/kept_tokens.hpp"
 #include "engine/request.hpp"
 
 namespace scoria {
@@ -53,6 +54,11 @@ class HostSampler {
   // and `dictate`; a `reshape` is refused.
   HostSampler(Sampling sampling, Steering steering, MaskSource masks, bool constant_time = false);
 
+  // Throws if the steering favours a token that has been pruned.
+  void check(const KeptTokens& kept) const;
+  // From now on, draw() and score() take a pruned model's logits and rows. Steering, masks and scores still have ids.
+  void take_rows_of(KeptTokens kept) { kept_ = std::move(kept); }
+
   // Builds the mask for the next draw, which needs no logits: the device can work meanwhile.
   void prepare();
 
@@ -70,10 +76,14 @@ class HostSampler {
   std::vector<TokenScore> scores;
 
  private:
+  std::optional<TokenId> previous_id() const;
+  void reshape(std::span<float> logits) const;
+
   Sampling sampling_;
   Steering steering_;
   MaskSource masks_;
   bool constant_time_;
+  KeptTokens kept_;
   std::span<const std::uint32_t> mask_;
   std::optional<TokenId> previous_;
   std::vector<std::int32_t> counts_;  // of each token in the reply; empty unless a penalty needs them

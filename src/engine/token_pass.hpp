@@ -9,7 +9,7 @@
 namespace scoria {
 
 // Runs a given list of tokens through a model from position 0, with no scheduler, for the logits of every position.
-// Under LongRoPE, the length of the whole list chooses the angles.
+// Those of a pruned model are its rows. Under LongRoPE, the length of the whole list chooses the angles.
 //
 //   for (TokenPass pass(generator, tokens); !pass.done();) use(pass.next_logits());
 class TokenPass {

@@ -39,6 +39,10 @@ Weight select_rows(const Weight& table, std::span<const TokenId> ids) {
 
 }  // namespace
 
+bool is_token_table(std::string_view name) {
+  return std::ranges::count(kTokenTables, name) > 0;
+}
+
 Checkpoint pruned(const Checkpoint& whole, std::span<const TokenId> kept) {
   if (whole.kept_tokens().is_pruned()) fail(ErrorKind::invalid_argument, "A model can be pruned only once.");
   const int vocabulary = whole.config().vocab_size;

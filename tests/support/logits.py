@@ -27,6 +27,8 @@ class Engine:
     backend: str = "cpu"
     tier: str | None = None  # None runs in exact precision
     deterministic: bool = False
+    kv: str = "auto"
+    kept: tuple[int, ...] = ()  # the ids to which the model is pruned, if any
     placement: tuple[tuple[str, int], ...] = ()
 
     def __str__(self) -> str:
@@ -38,6 +40,9 @@ class Engine:
     def split(self, **placement: int) -> "Engine":
         """By the flags of scoria_logits: cut, cpu_layers, cpu_experts and cpu_embedding."""
         return replace(self, placement=tuple((name.replace("_", "-"), value) for name, value in placement.items()))
+
+    def keeping(self, ids: Sequence[int]) -> "Engine":
+        return replace(self, kept=tuple(ids))
 
     def prefill(self, model: Path, prompt: Prompt, chunk: int = 512) -> np.ndarray:
         """[positions, vocabulary]"""
@@ -70,6 +75,10 @@ class Engine:
         (self.folder / "prompts").write_text("".join(" ".join(map(str, prompt)) + "\n" for prompt in prompts))
         flags |= {"backend": self.backend} | ({"tier": self.tier} if self.tier else {"precision": "exact"})
         flags["deterministic"] = int(self.deterministic)
+        flags["kv"] = self.kv
+        if self.kept:
+            flags["keep"] = self.folder / "kept"
+            (self.folder / "kept").write_text(" ".join(map(str, self.kept)))
         flags.update(self.placement)
         return subprocess.run(
             [self.build_dir / "tests" / "scoria_logits", model, self.folder / "prompts", self.folder / "out"]

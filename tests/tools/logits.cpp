@@ -2,7 +2,8 @@
 //
 //   scoria_logits MODEL PROMPTS OUT [--backend B] [--device N] [--tier T] [--precision P] [--context N] [--threads N]
 //                 [--mode prefill|decode|greedy] [--chunk N] [--prefix N] [--tokens N] [--steps FILE]
-//                 [--deterministic 0|1] [--cut N] [--cpu-layers N] [--cpu-experts N] [--cpu-embedding 0|1]
+//                 [--kv f16|q8] [--deterministic 0|1] [--cut N] [--cpu-layers N] [--cpu-experts N] [--cpu-embedding
+//                 0|1]
 //
 // PROMPTS is a text file with one prompt a line, as token ids between spaces. OUT gets, prompt after prompt:
 //   prefill  f32 [positions, vocabulary]: every position, computed in chunks of --chunk tokens (512)
@@ -12,6 +13,7 @@
 // each span the number of a prompt, its first position and its end; then -1 and the rows of the outputs. Prompts of one
 // length can run side by side. Those of another length overwrite their cache.
 // From layer --cut on, the model runs on a second logical device of the same GPU.
+// With --keep FILE, the model is pruned to the ids on that file's line, and its logits are theirs alone.
 // The device's description goes to stdout.
 #include <algorithm>
 #include <cstdio>
@@ -26,6 +28,7 @@
 #include "base/log.hpp"
 #include "engine/load.hpp"
 #include "engine/token_pass.hpp"
+#include "models/pruning.hpp"
 
 namespace scoria {
 namespace {
@@ -67,6 +70,7 @@ class Flags {
 EngineOptions engine_options(Flags& flags) {
   using Kind = EngineOptions::Backend;
   using Digits = EngineOptions::Precision;
+  using Cache = EngineOptions::CacheType;
   return {.backend = flags.choice<Kind>("--backend",
                                         {{"auto", Kind::automatic}, {"cpu", Kind::cpu}, {"vulkan", Kind::vulkan}}),
           .device = flags.number("--device"),
@@ -74,7 +78,9 @@ EngineOptions engine_options(Flags& flags) {
           .precision = flags.choice<Digits>("--precision", {{"fast", Digits::fast}, {"exact", Digits::exact}}),
           .context = flags.number("--context"),
           .threads = flags.number("--threads"),
-          .deterministic = flags.number("--deterministic") == 1};
+          .deterministic = flags.number("--deterministic") == 1,
+          .cache_type = flags.choice<std::optional<Cache>>(
+              "--kv", {{"auto", std::nullopt}, {"f16", Cache::f16}, {"q8", Cache::q8}})};
 }
 
 Placement placement_of(Flags& flags) {
@@ -147,12 +153,15 @@ void run(const std::vector<std::string>& arguments) {
   const int prefix = flags.number("--prefix").value_or(0);
   const int tokens = flags.number("--tokens").value_or(128);
   const std::optional<std::string> steps = flags.text("--steps");
+  const std::optional<std::string> keep = flags.text("--keep");
   flags.check_all_read();
   const Lines prompts = read_lines(arguments[1]);
 
   LoadOptions load = steps ? room_for_steps(prompts) : LoadOptions{};
   load.placement.emplace(placement);
-  Generator generator = load_generator(Checkpoint(ModelFiles(arguments[0])), select_device(options), options.context,
+  Checkpoint checkpoint{ModelFiles(arguments[0])};
+  if (keep) checkpoint = pruned(checkpoint, read_lines(*keep).at(0));
+  Generator generator = load_generator(checkpoint, select_device(options), options.context,
                                        mode == Mode::greedy ? Logits::sampled_only : Logits::readable, load);
   std::puts(generator.runner().description().c_str());
   std::ofstream out(arguments[2], std::ios::binary);
@@ -163,7 +172,8 @@ void run(const std::vector<std::string>& arguments) {
       write(out, generator.complete({.prompt = prompt, .max_tokens = tokens}));
       continue;
     }
-    TokenPass pass(generator, prompt);
+    const std::vector<TokenId> rows = checkpoint.kept_tokens().rows_of(prompt);
+    TokenPass pass(generator, rows);
     if (mode == Mode::decode) pass.skip_to(std::min(prefix, static_cast<int>(prompt.size())), chunk);
     while (!pass.done()) write(out, pass.next_logits(mode == Mode::decode ? 1 : chunk));
   }

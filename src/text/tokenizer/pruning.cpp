@@ -29,7 +29,7 @@ class Claims {
  public:
   Claims(const Tokenizer& tokenizer, const Pruning& pruning) : claims_(static_cast<std::size_t>(pruning.vocabulary)) {
     note_required(tokenizer.spec());
-    for (const TokenId id : pruning.ends) require(id);
+    for (const TokenId id : pruning.special) require(id);
     for (const TokenId id : tokenizer.encode(pruning.sample)) ++of(id).uses;
     note_ranks(tokenizer.spec());
   }

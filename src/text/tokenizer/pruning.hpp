@@ -10,10 +10,10 @@
 namespace scoria {
 
 struct Pruning {
-  int count = 0;                  // to keep
-  int vocabulary = 0;             // the model's rows, which may be more or fewer than the tokenizer's ids
-  std::string_view sample;        // may be empty
-  std::span<const TokenId> ends;  // any further ids that end a reply
+  int count = 0;                     // to keep
+  int vocabulary = 0;                // the model's rows, which may be more or fewer than the tokenizer's ids
+  std::string_view sample;           // may be empty
+  std::span<const TokenId> special;  // ids that must stay, besides those that the tokenizer knows of
 };
 
 // Keeps, in this order:
