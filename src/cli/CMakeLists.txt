@@ -6,7 +6,7 @@ pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(scoria ${sources})
 target_link_libraries(scoria PRIVATE
-  scoria_api scoria_hub scoria_selftest scoria_server scoria_warnings
+  scoria_api scoria_hub scoria_quantize scoria_selftest scoria_server scoria_warnings
   CLI11::CLI11 indicators::indicators PkgConfig::libedit)
 set_target_properties(scoria PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS SCORIA_VERSION="${PROJECT_VERSION}")

@@ -13,6 +13,8 @@ std::unique_ptr<Command> make_audit_command();
 std::unique_ptr<Command> make_pull_command();
 std::unique_ptr<Command> make_list_command();
 std::unique_ptr<Command> make_rm_command();
+std::unique_ptr<Command> make_quantize_command();
+std::unique_ptr<Command> make_cache_command();
 std::unique_ptr<Command> make_bench_command();
 std::unique_ptr<Command> make_perplexity_command();
 std::unique_ptr<Command> make_devices_command();

@@ -22,6 +22,8 @@ std::vector<NamedCommand> all_commands() {
   commands.push_back({"pull", "Download a model", make_pull_command()});
   commands.push_back({"list", "List the downloaded models, and whether they fit", make_list_command()});
   commands.push_back({"rm", "Delete a downloaded model", make_rm_command()});
+  commands.push_back({"quantize", "Write a 16-bit model as a smaller GGUF file", make_quantize_command()});
+  commands.push_back({"cache", "List or delete the quantized weights that are kept", make_cache_command()});
   commands.push_back({"audit", "Read, check and replay the records of answers", make_audit_command()});
   commands.push_back({"bench", "Measure the speed of prefill and decoding", make_bench_command()});
   commands.push_back({"perplexity", "Measure how well a model predicts a text", make_perplexity_command()});

@@ -11,6 +11,7 @@
 #include <iostream>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "base/display.hpp"
 #include "base/system.hpp"
@@ -34,7 +35,7 @@ std::size_t terminal_width() {
 
 class Display {
  public:
-  Display() = default;
+  explicit Display(std::string_view work) : work_(work) {}
   ~Display() {
     if (bar_ && !bar_->is_completed()) std::fputc('\n', stderr);  // or the error would be written over the bar
   }
@@ -60,7 +61,7 @@ class Display {
     file_ = progress.file;
     first_byte_ = progress.done;
     started_ = shown_ = now;
-    fmt::print(stderr, "Downloading {} ({})\n", in_quotes(file_), human_size(progress.total));
+    fmt::print(stderr, "{} {} ({})\n", work_, in_quotes(file_), human_size(progress.total));
     if (terminal_width() < kNarrowestTerminal) return bar_.reset();
     namespace option = indicators::option;
     bar_.emplace(option::BarWidth{kBarWidth}, option::ShowPercentage{true}, option::Stream{std::cerr});
@@ -82,6 +83,7 @@ class Display {
     return fmt::format("{}, {}:{:02} left", text, left / 60, left % 60);
   }
 
+  std::string_view work_;
   std::string file_;
   std::uint64_t first_byte_ = 0;  // where this run took the file up
   Clock::time_point started_;
@@ -92,7 +94,14 @@ class Display {
 }  // namespace
 
 hub::ProgressCallback progress_bar() {
-  return [display = std::make_shared<Display>()](const hub::Progress& progress) { display->show(progress); };
+  return
+      [display = std::make_shared<Display>("Downloading")](const hub::Progress& progress) { display->show(progress); };
+}
+
+quantize::Progress quantizing_bar(std::string model) {
+  return [display = std::make_shared<Display>("Quantizing"), model = std::move(model)](auto done, auto total) {
+    display->show({model, done, total});
+  };
 }
 
 }  // namespace scoria::cli

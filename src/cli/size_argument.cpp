@@ -12,7 +12,6 @@
 namespace scoria::cli {
 namespace {
 
-constexpr double kSmallest = 100e6;  // in less, scoria cannot even say what it lacks
 constexpr double kLargest = 1e15;
 
 std::optional<double> bytes_in(std::string_view text) {
@@ -30,11 +29,11 @@ std::optional<double> bytes_in(std::string_view text) {
 
 }  // namespace
 
-std::uint64_t parse_size(std::string_view flag, std::string_view text) {
+std::uint64_t parse_size(std::string_view flag, std::string_view text, std::uint64_t smallest) {
   const double bytes = bytes_in(text).value_or(0);
-  if (!(bytes >= kSmallest && bytes <= kLargest)) {
+  if (!(bytes >= static_cast<double>(smallest) && bytes <= kLargest)) {
     fail(ErrorKind::invalid_argument, "{} is {}. Give a size of {} or more with its unit, such as 8GB.", flag,
-         in_quotes(text), human_size(static_cast<std::uint64_t>(kSmallest)));
+         in_quotes(text), human_size(smallest));
   }
   return static_cast<std::uint64_t>(bytes);
 }

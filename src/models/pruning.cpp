@@ -10,6 +10,7 @@
 #include "base/mapped_file.hpp"
 #include "base/math.hpp"
 #include "base/thread_pool.hpp"
+#include "formats/blank_weight.hpp"
 #include "formats/weight_store.hpp"
 
 namespace scoria {
@@ -22,6 +23,8 @@ constexpr std::array kTokenTables{"token_embd.weight", "output.weight", "per_lay
 Weight select_rows(const Weight& table, std::span<const TokenId> ids) {
   const std::int64_t count = std::ssize(ids);
   if (ids.back() - ids.front() + 1 == count) return table.slice_rows(ids.front(), count);
+
+  if (is_blank(table)) return table.slice_rows(0, count);
 
   constexpr std::int64_t kRowsPerTask = 1024;
   const std::size_t row_bytes = table.row_bytes();

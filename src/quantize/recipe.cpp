@@ -34,21 +34,6 @@ Words split(std::string_view text, std::string_view separators) {
   return words;
 }
 
-// Text from a web page has no-break spaces, and word processors put a dash between two numbers.
-std::string as_plain(std::string_view line) {
-  std::string plain = ascii_lowercase(line.substr(0, line.find('#')));
-  for (const auto& [fancy, simple] : {std::pair<std::string_view, char>{"\u00A0", ' '}, {"\u2013", '-'}}) {
-    std::string replaced;
-    for (std::size_t at = 0; at < plain.size();) {
-      const bool is_fancy = std::string_view(plain).substr(at).starts_with(fancy);
-      replaced += is_fancy ? simple : plain[at];
-      at += is_fancy ? fancy.size() : 1;
-    }
-    plain = std::move(replaced);
-  }
-  return plain;
-}
-
 // "0-3,7"
 std::string as_ranges(const std::vector<int>& layers) {
   Words ranges;
@@ -70,7 +55,8 @@ class Parser {
     std::size_t rules = 0;
     for (std::size_t start = 0; start < text.size();) {
       const std::size_t end = std::min(text.find_first_of("\r\n", start), text.size());
-      const Words words = split(as_plain(text.substr(start, end - start)), " \t,");
+      const std::string_view line = text.substr(start, end - start);
+      const Words words = split(ascii_lowercase(line.substr(0, line.find('#'))), " \t,");
       start = end + (text.substr(end).starts_with("\r\n") ? 2 : 1);
       ++line_;
       if (words.empty()) continue;

@@ -10,29 +10,57 @@ namespace scoria::quantize {
 namespace {
 
 constexpr std::int64_t kSampleWeights = 1 << 15;
+constexpr double kTable = 1;  // the sensitivity of an embedding
+constexpr double kLeastHead = 2;
+constexpr double kMostHead = 200;
 
 struct Role {
   std::string_view start;  // of the module's name
   double sensitivity;      // of all layers together
 };
 
-// The first row that fits is taken.
+// Rounded from the Fisher information of SmolLM2-135M and GPT-2 (bench/sensitivity.py). Those of recurrent layers are
+// guessed from their nearest kin. The first row that fits is taken.
 constexpr auto kRoles = std::to_array<Role>({
-    {"attn_qkv", 3},
-    {"attn_q", 0.5},
-    {"attn_k", 0.5},
-    {"attn_v", 2},
-    {"ffn_down", 2},
-    {"ssm_alpha", 0.2},
-    {"ssm_beta", 0.2},
-    {"", 1},
+    {"attn_qkv", 10},
+    {"attn_q", 1.5},
+    {"attn_k", 1.5},
+    {"attn_v", 8},
+    {"attn_output", 2},
+    {"ffn_gate", 4},
+    {"ffn_up", 6},
+    {"ffn_down", 8},
+    {"ssm_in", 8},
+    {"ssm_alpha", 1},
+    {"ssm_beta", 1},
+    {"", 3},
 });
 
-double sensitivity(const Matrix& matrix, int layers) {
-  if (matrix.is_head) return 3;
-  if (!matrix.layer) return 0.2;
+// Attention matters less with depth, and an MLP most at either end.
+double layer_sensitivity(const Matrix& matrix, int layer, int layers) {
   const auto fits = [&](const Role& role) { return matrix.module.starts_with(role.start); };
-  return std::ranges::find_if(kRoles, fits)->sensitivity / layers;
+  const double share = std::ranges::find_if(kRoles, fits)->sensitivity / layers;
+  if (!matrix.module.starts_with("ffn_")) return share * (1.4 - 0.8 * layer / layers);
+  return share * (layer == layers - 1 ? 4 : layer == 0 ? 2 : layer == layers - 2 ? 1.3 : 0.85);
+}
+
+double mean_square(std::span<const float> values) {
+  double sum = 0;
+  for (const double value : values) sum += value * value;
+  return sum / static_cast<double>(values.size());
+}
+
+// Errors of the head go straight into the logits, times the size of the last norm's output. That is estimated from
+// the norm's gains, of which the largest belong to the loudest channels.
+double head_sensitivity(const Source& source, std::span<const float> sample) {
+  const Checkpoint& checkpoint = source.checkpoint();
+  std::vector<float> gains = checkpoint.weights().get({.name = "output_norm.weight"}).decode();
+  const double divisor = checkpoint.settings().multiplier({"logits_scaling", "logit_scale"}).value_or(1);
+  const double usual = mean_square(gains);
+  for (float& gain : gains) gain *= gain;
+  const double loudness = checkpoint.config().width * mean_square(gains) / usual;
+  const double estimate = mean_square(sample) * loudness / (4 * divisor * divisor);
+  return std::isnan(estimate) ? kLeastHead : std::clamp(estimate, kLeastHead, kMostHead);
 }
 
 // Rows that are spread over the matrix. Of a stack that must be converted, they are all the first expert's.
@@ -65,7 +93,9 @@ double relative_error(std::span<const float> weights, const WeightType& type) {
 
 std::vector<double> expected_harm(const Source& source, std::size_t matrix, std::span<const WeightType* const> types) {
   const std::vector<float> sample = sample_of(source, matrix);
-  const double factor = sensitivity(source.matrices()[matrix], source.checkpoint().config().layers);
+  const Matrix& own = source.matrices()[matrix];
+  double factor = own.is_head ? head_sensitivity(source, sample) : kTable;
+  if (own.layer) factor = layer_sensitivity(own, *own.layer, source.checkpoint().config().layers);
   std::vector<double> harms;
   for (const WeightType* type : types) harms.push_back(factor * relative_error(sample, *type));
   return harms;

@@ -10,7 +10,7 @@
 namespace scoria::quantize {
 
 // For Source::matrices()[matrix] in each of `types`: the relative squared error of a sample of its weights, times what
-// such an error does in its place. The unit is arbitrary, and the harms of matrices add up.
+// such an error does in its place. It is in nats of KL divergence a token, roughly, and the harms of matrices add up.
 std::vector<double> expected_harm(const Source& source, std::size_t matrix, std::span<const WeightType* const> types);
 
 }  // namespace scoria::quantize

@@ -188,9 +188,10 @@ void tidy_cache(const CacheEntry& kept) {
   int siblings = 1;
   for (const CacheEntry& entry : cache_entries()) {
     if (entry.folder == kept.folder) continue;
-    const bool is_of_this_path = entry.source.path == kept.source.path;
+    const bool has_old_settings =
+        entry.source.path == kept.source.path && entry.source.weight_files == kept.source.weight_files;
     const bool is_surplus =
-        entry.root == kept.root ? ++siblings > kEntriesPerSource : is_of_this_path || entry.source.is_outdated();
+        entry.root == kept.root ? ++siblings > kEntriesPerSource : has_old_settings || entry.source.is_outdated();
     if (!is_surplus && !(entry.source.path.empty() && last_change(entry.folder) < long_ago)) continue;
     try {
       entry.remove();

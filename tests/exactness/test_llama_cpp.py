@@ -1,10 +1,5 @@
 """llama.cpp reads the converter's files as transformers' models, so they stand for downloads of each family."""
 
-import os
-import subprocess
-import sys
-
-import numpy as np
 import pytest
 
 from support import llama_cpp_logits
@@ -31,13 +26,7 @@ def test_llama_cpp_gives_the_same_greedy_tokens(llama_cpp, variant, options, tmp
         pytest.skip(f"llama.cpp departs from transformers: {reason}")
     model = reference.tiny_model(variant)
     path = convert(model, tmp_path / "model.gguf", **options)
-    arguments = [llama_cpp_logits.__file__, llama_cpp.parent / "lib" / "libllama.so", path, CONTEXT, TOKENS, *PROMPT]
-    result = subprocess.run(
-        [sys.executable, *map(str, arguments)], env=os.environ | {"GGML_DISABLE_VULKAN": "1"}, capture_output=True
-    )
-    assert result.returncode == 0, result.stderr.decode(errors="replace")[-2000:]
-
-    got = np.frombuffer(result.stdout, np.float32).reshape(TOKENS, -1)
+    got = llama_cpp_logits.greedy_logits(llama_cpp, path, CONTEXT, TOKENS, PROMPT)
     tokens = got.argmax(axis=1).tolist()
     want = reference.logits(model, PROMPT + tokens[:-1])[-TOKENS:]
     assert tokens == want.argmax(axis=1).tolist()

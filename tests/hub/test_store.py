@@ -8,6 +8,7 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 
+import gguf
 import huggingface_hub
 import pytest
 
@@ -165,6 +166,27 @@ def test_pull_counts_all_parts_and_says_when_nothing_fits(hub, command):
     assert f'"{REPO}:Q4_0"' in command("pull", REPO, "--memory", "302M", status=1)
     assert not hub.store.requests
     assert "00001-of" in json.loads(command("pull", f"{REPO}:Q4_0", "--memory", "302M", "--json"))["path"]
+
+
+def test_a_split_model_counts_only_once_every_part_has_come(hub, client, command, listed, llama_cpp, tmp_path):
+    """The first of three parts holds no tensors, and the last fails to come, and then comes as a Git LFS pointer."""
+    whole = write_chain_model(tmp_path / "whole.gguf")
+    half = str(len(gguf.GGUFReader(whole).tensors) // 2 + 1)
+    split = [llama_cpp / "llama-gguf-split", "--no-tensor-first-split", "--split-max-tensors", half]
+    subprocess.run([*split, whole, tmp_path / "m-F32"], check=True, capture_output=True)
+    parts = {path.name: path.read_bytes() for path in sorted(tmp_path.glob("m-F32-*"))}
+    first, _, last = parts
+    stored = f"/store/{hub.publish(parts)}/{last}"
+    for body in (parts[last][:1000], b"version https://git-lfs.github.com/spec/v1\n"):
+        hub.tamper = lambda request, reply, body=body: Reply(200, {}, body) if request.path == stored else reply
+        assert last in command("pull", f"{REPO}:F32", status=1)
+        assert not any(model["fits"] for model in listed().values())
+        assert "cache" in command("inspect", f"{REPO}:F32", status=1, HF_HUB_OFFLINE="1")
+
+    hub.tamper = lambda _, reply: reply
+    assert len(json.loads(command("inspect", f"{REPO}:F32", "--json"))["files"]) == 3
+    (model,) = listed().values()
+    assert (Path(model["path"]).name, model["size"], model["fits"]) == (first, sum(map(len, parts.values())), True)
 
 
 def test_list_shows_size_type_and_fit(hub, client, command, listed, tmp_path):

@@ -6,8 +6,13 @@ A program of its own, since llama.cpp aborts on a file that it dislikes. The str
 """
 
 import ctypes
+import os
+import subprocess
 import sys
 from ctypes import POINTER, c_byte, c_char_p, c_float, c_int32, c_void_p
+from pathlib import Path
+
+import numpy as np
 
 F32 = 0
 SPARE = ("spare", c_byte * 256)  # stands for the later fields, which keep their defaults
@@ -54,6 +59,16 @@ def open_library(path: str) -> ctypes.CDLL:
         function.restype, function.argtypes = result, arguments
     library.llama_backend_init()
     return library
+
+
+def greedy_logits(programs: Path, model: Path, context: int, count: int, prompt: list[int]) -> np.ndarray:
+    """Runs this file as a program, with the library that lies beside the folder of llama.cpp's."""
+    arguments = [__file__, programs.parent / "lib" / "libllama.so", model, context, count, *prompt]
+    result = subprocess.run(
+        [sys.executable, *map(str, arguments)], env=os.environ | {"GGML_DISABLE_VULKAN": "1"}, capture_output=True
+    )
+    assert result.returncode == 0, result.stderr.decode(errors="replace")[-2000:]
+    return np.frombuffer(result.stdout, np.float32).reshape(count, -1)
 
 
 def main(library: str, path: str, positions: str, count: str, *prompt: str) -> None:

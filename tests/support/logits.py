@@ -30,6 +30,7 @@ class Engine:
     kv: str = "auto"
     kept: tuple[int, ...] = ()  # the ids to which the model is pruned, if any
     placement: tuple[tuple[str, int], ...] = ()
+    quant: str | None = None  # a recipe, by way of the weight cache
 
     def __str__(self) -> str:
         return f"{self.backend} {self.tier or 'exact'}"
@@ -43,6 +44,9 @@ class Engine:
 
     def keeping(self, ids: Sequence[int]) -> "Engine":
         return replace(self, kept=tuple(ids))
+
+    def quantized(self, recipe: str) -> "Engine":
+        return replace(self, quant=recipe)
 
     def prefill(self, model: Path, prompt: Prompt, chunk: int = 512) -> np.ndarray:
         """[positions, vocabulary]"""
@@ -80,6 +84,7 @@ class Engine:
             flags["keep"] = self.folder / "kept"
             (self.folder / "kept").write_text(" ".join(map(str, self.kept)))
         flags.update(self.placement)
+        flags |= {"quant": self.quant} if self.quant else {}
         return subprocess.run(
             [self.build_dir / "tests" / "scoria_logits", model, self.folder / "prompts", self.folder / "out"]
             + [word for name, value in flags.items() for word in (f"--{name}", str(value))],

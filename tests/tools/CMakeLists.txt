@@ -6,6 +6,7 @@ function(scoria_test_tool name layer)
 endfunction()
 
 scoria_test_tool(logits engine)
+target_link_libraries(scoria_logits PRIVATE scoria_quantize)
 scoria_test_tool(secret_draws engine)
 scoria_test_tool(sampler_times cpu)
 scoria_test_tool(blake3 trust)

@@ -2,8 +2,8 @@
 //
 //   scoria_logits MODEL PROMPTS OUT [--backend B] [--device N] [--tier T] [--precision P] [--context N] [--threads N]
 //                 [--mode prefill|decode|greedy] [--chunk N] [--prefix N] [--tokens N] [--steps FILE]
-//                 [--kv f16|q8] [--deterministic 0|1] [--cut N] [--cpu-layers N] [--cpu-experts N] [--cpu-embedding
-//                 0|1]
+//                 [--kv f16|q8] [--deterministic 0|1] [--cut N] [--cpu-layers N] [--cpu-experts N]
+//                 [--cpu-embedding 0|1] [--quant RECIPE]
 //
 // PROMPTS is a text file with one prompt a line, as token ids between spaces. OUT gets, prompt after prompt:
 //   prefill  f32 [positions, vocabulary]: every position, computed in chunks of --chunk tokens (512)
@@ -29,6 +29,7 @@
 #include "engine/load.hpp"
 #include "engine/token_pass.hpp"
 #include "models/pruning.hpp"
+#include "quantize/quantizer.hpp"
 
 namespace scoria {
 namespace {
@@ -137,6 +138,12 @@ void run_steps(Generator& generator, const Lines& prompts, const Lines& steps, s
   }
 }
 
+ModelFiles open_model(const std::string& path, const std::optional<std::string>& recipe) {
+  if (!recipe) return ModelFiles(path);
+  const quantize::Quantizer quantizer{ModelFiles(path)};
+  return quantizer.produce(quantizer.named(*recipe)).files;
+}
+
 enum class Mode : std::uint8_t { prefill, decode, greedy };
 
 void run(const std::vector<std::string>& arguments) {
@@ -154,12 +161,13 @@ void run(const std::vector<std::string>& arguments) {
   const int tokens = flags.number("--tokens").value_or(128);
   const std::optional<std::string> steps = flags.text("--steps");
   const std::optional<std::string> keep = flags.text("--keep");
+  const ModelFiles files = open_model(arguments[0], flags.text("--quant"));
   flags.check_all_read();
   const Lines prompts = read_lines(arguments[1]);
 
   LoadOptions load = steps ? room_for_steps(prompts) : LoadOptions{};
   load.placement.emplace(placement);
-  Checkpoint checkpoint{ModelFiles(arguments[0])};
+  Checkpoint checkpoint(files);
   if (keep) checkpoint = pruned(checkpoint, read_lines(*keep).at(0));
   Generator generator = load_generator(checkpoint, select_device(options), options.context,
                                        mode == Mode::greedy ? Logits::sampled_only : Logits::readable, load);

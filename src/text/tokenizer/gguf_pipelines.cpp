@@ -59,7 +59,12 @@ const GgufPipeline* find_gguf_pipeline(std::string_view name, std::string_view a
 const GgufPipeline* nearest_gguf_pipeline(const TokenizerSpec& spec, std::string_view architecture) {
   std::vector<std::string_view> patterns;
   for (const pretokenize::Step& step : spec.pre_tokenizer) {
-    if (const auto* split = std::get_if<pretokenize::Split>(&step)) patterns.emplace_back(split->pattern);
+    const auto* split = std::get_if<pretokenize::Split>(&step);
+    // To remove what lies between matches is to isolate them, for patterns that leave nothing between.
+    const auto usual =
+        split != nullptr && split->invert ? pretokenize::Behavior::removed : pretokenize::Behavior::isolated;
+    if (split == nullptr || split->behavior != usual) return nullptr;
+    patterns.emplace_back(split->pattern);
   }
   const bool isolates_digits = patterns.size() == 2 && patterns.front() == kDigitPattern;
   if (patterns.size() != 1 && !isolates_digits) return nullptr;
