@@ -23,7 +23,7 @@ std::optional<quantize::Recipe> recipe_to_fit(quantize::Quantizer& quantizer, co
                                               const Device& device, const Purpose& purpose) {
   Fitter fitter(device, purpose);
   const auto tightest = [&](const ModelFiles& files) { return fitter.tightest(read(files), Concessions::int8_cache); };
-  const Fit unquantized = tightest(quantizer.source().files());
+  const Fit unquantized = tightest(quantizer.sketch(quantizer.named("none")));
   if (unquantized.spare_bytes() >= 0) return std::nullopt;
 
   const quantize::Cost cost = cost_on_device(unquantized);
