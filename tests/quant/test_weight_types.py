@@ -1,5 +1,6 @@
 """Holds every weight type against the gguf package and NumPy."""
 
+import ctypes
 import subprocess
 
 import gguf
@@ -81,3 +82,17 @@ def test_encoded_weights_are_near_when_gguf_decodes_them(codec, name, spread):
     weights = np.random.default_rng(1).normal(0, spread, 64 * 256).astype(np.float32)
     error = reference_decode(name, codec("encode", name, weights)) - weights
     assert np.sqrt(np.mean(error**2)) < ERROR_BOUNDS[name] * spread
+
+
+@pytest.mark.parametrize("name", CODE_BITS)
+def test_encoders_err_less_than_those_of_llama_cpp(codec, llama_cpp, name):
+    """Trained weights have longer tails than normal ones."""
+    weights = (0.02 * np.random.default_rng(2).standard_t(8, 256 * 256)).astype(np.float32)
+    ours = codec("encode", name, weights)
+    theirs = np.empty_like(ours)
+    quantize = ctypes.CDLL(llama_cpp.parent / "lib" / "libggml-base.so").ggml_quantize_chunk
+    quantize.argtypes = [ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, *[ctypes.c_int64] * 3, ctypes.c_void_p]
+    quantize(gguf.GGMLQuantizationType[name], weights.ctypes.data, theirs.ctypes.data, 0, 256, 256, None)
+    our_error, their_error = (np.mean((reference_decode(name, data) - weights) ** 2) for data in (ours, theirs))
+    print(f"{name}: squared error {our_error / their_error:.2f} of llama.cpp's")
+    assert our_error < their_error

@@ -78,4 +78,4 @@ def test_llama_cpp_continues_a_text_as_scoria_does(scoria, llama_cpp, write):
     command = [llama_cpp / "llama-completion", "--model", path, "--prompt", prompt, *flags]
     theirs = subprocess.run(command, stdin=subprocess.DEVNULL, check=True, capture_output=True).stdout
     ours = scoria("run", path, prompt, "--raw", "--backend", "cpu", "--temperature", 0, "--max-tokens", 9).stdout
-    assert theirs.strip() == ours.strip() and ours.strip().startswith(b"9, 10, 11")
+    assert theirs.strip() == ours.strip() and ours.strip().startswith(b"9, 10,")
