@@ -26,9 +26,10 @@ using TileOf = std::array<Block, kTileGroups / Block::kGroups>;
 template <typename Block>
 constexpr Levels kLevels{std::max(-Block::kZero, -kMaxInt8), (1 << Block::kCodeBits) - 1 - Block::kZero};
 
-// Zero has two forms, of which processors may come to either.
+// A minimum may lie beyond the lowest weight. Adding 0 removes a sign of zero, on which processors may differ.
 Half to_half(float value) {
-  return float_to_half(value + 0.0F);
+  constexpr float kLargest = 65504;
+  return float_to_half(std::clamp(value, -kLargest, kLargest) + 0.0F);
 }
 
 // The least f16 of which `multiple` reach `value`, which is not negative.
