@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +17,9 @@ struct Options {
   int threads = 0;             // 0 takes one for each core
   bool constant_time = false;  // as in EngineOptions
   std::string kernels;         // one of kernel_names(); empty takes default_kernels()
+  // The most weights to bring into memory; by default memory_for_models(). The others stay in their files, which the
+  // system can page, and give the same bits more slowly.
+  std::optional<std::uint64_t> resident_bytes;
 };
 
 // The sets of kernels that this processor can run, from the scalar reference up to the fastest.

@@ -7,6 +7,7 @@
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cpu/multiplier.hpp"
 #include "backends/cpu/resident.hpp"
+#include "base/system.hpp"
 
 namespace scoria::cpu {
 
@@ -20,6 +21,7 @@ struct Device {
       : team(options.threads > 0 ? options.threads : available_cores(), kernels),
         cache_shape(options.cache),
         precision(options.precision),
+        resident(options.resident_bytes.value_or(memory_for_models())),
         drawn(static_cast<std::size_t>(options.cache.sequences)),
         constant_time(options.constant_time) {}
 
@@ -37,7 +39,6 @@ struct Device {
   std::map<int, Buffer> states;  // by the `state` of an op
   Buffer arena;                  // the values of the program that ran last, and the working memory of its ops
   Multiplier multiplier;
-  std::int64_t embedded = 0;  // rows read from a repacked table's mapping since its pages were last released
 
   Ticket latest = 0;
   std::array<std::vector<TokenId>, kMaxQueuedSteps> sampled;  // by step

@@ -7,11 +7,11 @@
 #include "backends/cpu/attention.hpp"
 #include "backends/cpu/constant_time_sampler.hpp"
 #include "backends/cpu/experts.hpp"
+#include "backends/cpu/op_weights.hpp"
 #include "backends/cpu/recurrences.hpp"
 #include "backends/cpu/row_ops.hpp"
 #include "backends/cpu/sampler.hpp"
 #include "base/error.hpp"
-#include "base/mapped_file.hpp"
 
 namespace scoria::cpu {
 namespace {
@@ -39,6 +39,9 @@ Executor::Executor(Device& device, Plan plan)
     for (ResidentMatrix& matrix : op.matrices) matrices.push_back(&matrix);
   }
   device.resident.place(device.team, matrices);
+  for (Op& op : plan_.ops) {
+    for (Weight* weight : own_weights_of(op)) device.resident.move_if_small(*weight);
+  }
 }
 
 Matrix Executor::matrix(ValueId id) const {
@@ -113,14 +116,8 @@ void Executor::execute(const op::Embed& op) {
     const std::int64_t row =
         op.by == op::Embed::By::token ? resolve(place.token, place.span->sequence, place.position) : place.position;
     // No check of the step can see a pending token, and a head may have more rows than the embedding.
-    op.table.decode_row(row < op.table.rows ? row : 0, out.row(index));
+    device_->resident.decode_row(kernels(), op.table, row < op.table.rows ? row : 0, out.row(index));
   });
-  // A table that is also the head would come back into memory, page by page, beside its repacked copy.
-  constexpr std::int64_t kMostMappedRows = 64;
-  if (device_->resident.has_repacked(op.table) && (device_->embedded += out.rows) >= kMostMappedRows) {
-    release_mapped_pages({op.table.data, op.table.bytes()});
-    device_->embedded = 0;
-  }
 }
 
 void Executor::execute(const op::Normalize& op) {
@@ -132,7 +129,15 @@ void Executor::execute(const op::Normalize& op) {
   });
 }
 
+std::optional<Operand> Executor::as_groups(ValueId id) const {
+  if (!layout_.is_groups[id]) return std::nullopt;
+  const Matrix size = matrix(id);
+  Scratch memory(device_->arena.all().subspan(layout_.offsets[id]));
+  return Operand::make(Operand::kGroupsAlone, size.rows, size.cols, memory);
+}
+
 Operand Executor::operand_of(const op::Product& op) {
+  if (const std::optional<Operand> ready = as_groups(op.in)) return *ready;
   const Matrix in = matrix(op.in);
   Scratch memory = working_memory();
   Operand x = Operand::make(running_->forms, in.rows, in.cols, memory);
@@ -153,10 +158,8 @@ void Executor::execute(const op::Product& op) {
   for (const op::Projection& projection : op.projections) {
     const std::int64_t head = projection.rope ? projection.rope->head_dim : 1;
     const bool cached = plan_.value(projection.out).rows == Rows::cache;
-    multiplier.add({.x = x,
-                    .weight = next++,
-                    .up = projection.up ? next++ : nullptr,
-                    .row_unit = cached ? std::lcm(head, kStripCols) : head});
+    const int run = cached ? kStripCols : layout_.is_groups[projection.out] ? kGroupWeights : 1;  // stored together
+    multiplier.add({.x = x, .weight = next++, .up = projection.up ? next++ : nullptr, .row_unit = std::lcm(head, run)});
   }
   multiplier.run(device_->team,
                  [&](const Piece& piece, const Sums& sums) { finish(op.projections[piece.index], piece, sums); });
@@ -165,6 +168,7 @@ void Executor::execute(const op::Product& op) {
 void Executor::finish(const op::Projection& projection, const Piece& piece, const Sums& sums) const {
   const bool cached = plan_.value(projection.out).rows == Rows::cache;
   const std::optional<Cache> to_cache = cached ? std::optional(cache(projection.out)) : std::nullopt;
+  const std::optional<Operand> to_groups = as_groups(projection.out);
   const Matrix out = matrix(projection.out);
   const Matrix residual = projection.residual ? matrix(*projection.residual) : Matrix{};
   const std::int64_t col = piece.first_row;
@@ -180,6 +184,8 @@ void Executor::finish(const op::Projection& projection, const Piece& piece, cons
     if (projection.residual) kernels().add(row, &residual.row(token)[col]);
     if (to_cache) {
       to_cache->store(kernels(), places_[token], col, row);
+    } else if (to_groups) {
+      to_groups->store(kernels(), token, col, row);
     } else {
       std::ranges::copy(row, &out.row(token)[col]);
     }

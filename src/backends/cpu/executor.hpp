@@ -54,6 +54,7 @@ class Executor {
   template <typename Change>
   void map_rows(Matrix in, ValueId out, const Change& change);
   Scratch working_memory() const;
+  std::optional<Operand> as_groups(ValueId id) const;
   Operand operand_of(const op::Product& op);
   void finish(const op::Projection& projection, const Piece& piece, const Sums& sums) const;
   TokenId resolve(TokenId token, std::int32_t sequence, std::int32_t position) const;

@@ -13,32 +13,6 @@
 namespace scoria::cpu {
 namespace {
 
-// Gathers the weights in any part of an op.
-struct WeightList {
-  std::vector<Weight> weights;
-
-  template <typename... Parts>
-  void add(const Parts&... parts) {
-    (add_part(parts), ...);
-  }
-
-  template <typename Part>
-  void add_part(const std::optional<Part>& part) {
-    if (part) add_part(*part);
-  }
-  template <typename Part>
-  void add_part(const std::vector<Part>& parts) {
-    for (const Part& part : parts) add_part(part);
-  }
-  void add_part(const Weight& weight) { weights.push_back(weight); }
-  void add_part(const Norm& norm) { add(norm.scale, norm.shift); }
-  void add_part(const Rope& rope) { add(rope.table); }
-  void add_part(const op::Projection& part) { add(part.weight, part.bias, part.rope, part.up); }
-  void add_part(const Expert& part) {
-    add(part.gate, part.up, part.down, part.gate_bias, part.up_bias, part.down_bias);
-  }
-};
-
 KernelTime product_cost(const op::Product& product, const Executor& executor) {
   const auto tokens = static_cast<std::uint64_t>(executor.matrix(product.in).rows);
   KernelTime cost{.name = "matmul"};
@@ -91,25 +65,6 @@ KernelTime recurrence_cost(std::string name, const Recurrence& op, std::uint64_t
 }
 
 }  // namespace
-
-std::vector<Weight> weights_of(const Op& op) {
-  WeightList list;
-  std::visit(Overloaded{
-                 [&](const op::Embed& embed) { list.add(embed.table); },
-                 [&](const op::Normalize& normalize) { list.add(normalize.norm, normalize.rope); },
-                 [&](const op::Product& product) { list.add(product.norm, product.projections); },
-                 [&](const op::AddBias& add) { list.add(add.bias); },
-                 [&](const op::Rotate& rotate) { list.add(rotate.rope); },
-                 [&](const op::Attention& attention) { list.add(attention.sinks); },
-                 [&](const op::Experts& mix) { list.add(mix.norm, mix.mixture->experts, mix.mixture->expert_scales); },
-                 [&](const op::Convolve& convolution) { list.add(convolution.taps, convolution.bias); },
-                 [&](const op::DeltaRule& rule) { list.add(rule.net.decay_rate, rule.net.decay_bias); },
-                 [&](const op::SelectiveScan& selective) { list.add(selective.rates, selective.skip); },
-                 [](const auto&) {},
-             },
-             op);
-  return std::move(list.weights);
-}
 
 KernelTime cost_of(const Op& op, const Executor& executor) {
   return std::visit(

@@ -1,12 +1,8 @@
 #pragma once
 
-#include <vector>
-
 #include "backends/cpu/executor.hpp"
 
 namespace scoria::cpu {
-
-std::vector<Weight> weights_of(const Op& op);
 
 // The name, bytes and flops of one call of `op` in the executor's latest step.
 KernelTime cost_of(const Op& op, const Executor& executor);

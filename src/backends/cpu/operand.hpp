@@ -23,6 +23,8 @@ struct Operand {
     }
   };
 
+  static const Forms kGroupsAlone;
+
   static std::size_t bytes_for(Forms forms, std::int64_t tokens, std::int64_t cols);
   static Operand make(Forms forms, std::int64_t tokens, std::int64_t cols, Scratch& memory);
 
@@ -35,5 +37,7 @@ struct Operand {
   GroupRows groups;
   int terms = 0;
 };
+
+inline constexpr Operand::Forms Operand::kGroupsAlone{.terms = 1};
 
 }  // namespace scoria::cpu

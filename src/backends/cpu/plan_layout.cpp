@@ -5,7 +5,7 @@
 #include "backends/cpu/attention.hpp"
 #include "backends/cpu/device.hpp"
 #include "backends/cpu/experts.hpp"
-#include "backends/cpu/op_cost.hpp"
+#include "backends/cpu/op_weights.hpp"
 #include "backends/cpu/recurrences.hpp"
 #include "graph/memory_plan.hpp"
 
@@ -34,17 +34,43 @@ OpLayout layout_of(const Op& op, const Plan& plan, Precision precision, const Ke
   return layout;
 }
 
+// A product whose result only one other product reads, in int8, can quantize it while it is in the threads' caches.
+std::vector<bool> hand_over_groups(const Plan& plan, std::span<OpLayout> ops) {
+  std::vector<int> readers(plan.values.size());
+  for (const ValueId id : plan.results) ++readers[id];
+  for (const Op& op : plan.ops) {
+    for (const ValueId id : inputs_of(op)) ++readers[id];
+  }
+  std::vector<bool> is_projection(plan.values.size());
+  std::vector<bool> is_groups(plan.values.size());
+  for (std::size_t index = 0; index < ops.size(); ++index) {
+    const auto* product = std::get_if<op::Product>(&plan.ops[index]);
+    if (product == nullptr) continue;
+    for (const op::Projection& projection : product->projections) is_projection[projection.out] = true;
+    OpLayout& layout = ops[index];
+    const auto is_int8 = [](const ResidentMatrix& matrix) { return matrix.layout.has_value(); };
+    if (is_projection[product->in] && readers[product->in] == 1 && !product->norm && layout.forms.terms == 1 &&
+        std::ranges::all_of(layout.matrices, is_int8)) {
+      is_groups[product->in] = true;
+      layout.bytes = 0;
+    }
+  }
+  return is_groups;
+}
+
 // One per value, then one per op. Caches, and values that no op writes, take no bytes.
-std::vector<Lifetime> lifetimes_of(const Plan& plan, std::span<const OpLayout> ops) {
+std::vector<Lifetime> lifetimes_of(const Plan& plan, const PlanLayout& layout) {
   std::vector<Lifetime> lifetimes(plan.values.size());
   int index = 0;
   for (const Op& op : plan.ops) {
     for (const ValueId id : inputs_of(op)) lifetimes[id].last = index;
     for (const ValueId id : outputs_of(op)) {
       if (plan.value(id).rows == Rows::cache) continue;
-      lifetimes[id] = {.bytes = sizeof(float) * plan.capacity(id) * plan.value(id).cols, .first = index, .last = index};
+      const Operand::Forms forms = layout.is_groups[id] ? Operand::kGroupsAlone : Operand::Forms{.floats = true};
+      lifetimes[id] = {
+          .bytes = Operand::bytes_for(forms, plan.capacity(id), plan.value(id).cols), .first = index, .last = index};
     }
-    lifetimes.push_back({.bytes = ops[index].bytes, .first = index, .last = index});
+    lifetimes.push_back({.bytes = layout.ops[index].bytes, .first = index, .last = index});
     ++index;
   }
   for (const ValueId id : plan.results) lifetimes[id].last = index;
@@ -76,7 +102,8 @@ PlanLayout::PlanLayout(const Plan& plan, const Team& team, Precision precision, 
   }
   team_bytes = team.bytes_for(widest);
 
-  const MemoryPlan memory = plan_memory(lifetimes_of(plan, ops), Scratch::kAlignment);
+  is_groups = hand_over_groups(plan, ops);
+  const MemoryPlan memory = plan_memory(lifetimes_of(plan, *this), Scratch::kAlignment);
   offsets = memory.offsets;
   for (std::size_t index = 0; index < ops.size(); ++index) ops[index].offset = offsets[plan.values.size() + index];
   arena_bytes = memory.bytes;

@@ -24,6 +24,7 @@ struct PlanLayout {
 
   std::vector<OpLayout> ops;
   std::vector<std::size_t> offsets;  // of each value in the arena
+  std::vector<bool> is_groups;       // whether a value is kept only as a product's int8 operand
   std::size_t arena_bytes = 0;
   std::size_t team_bytes = 0;
   std::map<int, std::size_t> cache_bytes;  // by Value::cache_index

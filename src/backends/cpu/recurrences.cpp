@@ -22,6 +22,15 @@ float softplus(float x) {
   return std::max(x, 0.0F) + std::log1p(std::exp(-std::abs(x)));
 }
 
+// A strip's rows lie too far apart for the processor to foresee them.
+void fetch_ahead(Matrix matrix, std::int64_t token, std::int64_t first_col, std::int64_t cols) {
+  constexpr std::int64_t kAheadTokens = 4;
+  constexpr std::int64_t kLineCols = 16;
+  if (token + kAheadTokens >= matrix.rows) return;
+  for (std::int64_t col = 0; col < cols; col += kLineCols)
+    __builtin_prefetch(&matrix.row(token + kAheadTokens)[first_col + col], 0, 2);
+}
+
 // What one task works on.
 struct Strip {
   std::int64_t first_token;  // in the step
@@ -80,6 +89,7 @@ void convolve_strip(const Kernels& kernels, const op::Convolve& op, const Strip&
     return token >= strip.first_token ? strip.of(in, token) : strip.state.row(kept + token - strip.first_token);
   };
   for (std::int64_t token = strip.first_token; token < strip.end_token; ++token) {
+    for (const Matrix matrix : {in, out}) fetch_ahead(matrix, token, strip.first_col, taps.cols);
     const std::span<float> sums = strip.of(out, token);
     std::ranges::copy(bias, sums.begin());
     for (std::int64_t tap = 0; tap <= kept; ++tap) {
@@ -106,6 +116,7 @@ void delta_strip(const Kernels& kernels, const DeltaNet& net, const Strip& strip
   const std::int64_t key_head =
       net.sharing == DeltaNet::Sharing::grouped ? head / (net.value_heads / net.key_heads) : head % net.key_heads;
   const std::int64_t key_cols = std::int64_t{net.key_heads} * net.key_dim;
+  const std::int64_t query_col = key_head * net.key_dim;
   float rate = 0;
   float bias = 0;
   decode_part(net.decay_rate, head, {&rate, 1});
@@ -121,9 +132,13 @@ void delta_strip(const Kernels& kernels, const DeltaNet& net, const Strip& strip
   const std::span<float> query = scratch.take(net.key_dim);
   const std::span<float> key = scratch.take(net.key_dim);
   for (std::int64_t token = strip.first_token; token < strip.end_token; ++token) {
+    for (const std::int64_t first : {query_col, key_cols + query_col})
+      fetch_ahead(operands.qkv, token, first, net.key_dim);
+    fetch_ahead(operands.qkv, token, 2 * key_cols + col, cols);
+    fetch_ahead(operands.out, token, col, cols);
     const std::span<const float> qkv = operands.qkv.row(token);
-    rescale(&qkv[key_head * net.key_dim], 1 / dims, query);
-    rescale(&qkv[key_cols + key_head * net.key_dim], 1 / std::sqrt(dims), key);
+    rescale(&qkv[query_col], 1 / dims, query);
+    rescale(&qkv[key_cols + query_col], 1 / std::sqrt(dims), key);
     kernels.delta_step({.query = query,
                         .key = key,
                         .value = qkv.subspan(2 * key_cols + col, cols),
@@ -141,6 +156,8 @@ void scan_strip(const Kernels& kernels, const op::SelectiveScan& op, const Strip
   const std::span<float> interval = scratch.take(rates.cols);
   decode_part(op.skip, strip.first_col, skip);
   for (std::int64_t token = strip.first_token; token < strip.end_token; ++token) {
+    for (const Matrix matrix : {operands.in, operands.interval, operands.out})
+      fetch_ahead(matrix, token, strip.first_col, rates.cols);
     const std::span<float> out = strip.of(operands.out, token);
     const float* in = strip.of(operands.in, token).data();
     std::ranges::transform(strip.of(operands.interval, token), interval.begin(), softplus);

@@ -18,6 +18,13 @@ struct Load {
   std::byte* panels;  // of the whole matrix, or null
 };
 
+// Reading a page also maps its neighbours in the same page table, which other tasks may have released already.
+void release_with_neighbours(std::span<const std::byte> bytes) {
+  constexpr std::uintptr_t kTableReach = 2 << 20;
+  const std::uintptr_t before = reinterpret_cast<std::uintptr_t>(bytes.data()) % kTableReach;
+  release_mapped_pages({bytes.data() - before, round_up(before + bytes.size(), kTableReach)});
+}
+
 void run(const Load& load, int panel_rows) {
   const Weight& weight = *load.matrix->weight;
   const std::span bytes(weight.row(load.first_row), load.rows * weight.row_bytes());
@@ -31,7 +38,7 @@ void run(const Load& load, int panel_rows) {
   for (std::int64_t panel = load.first_row / panel_rows; panel * panel_rows < load.first_row + load.rows; ++panel) {
     layout.repack(panel, load.panels + panel * layout.panel_bytes());
   }
-  release_mapped_pages(bytes);
+  release_with_neighbours(bytes);
 }
 
 }  // namespace
@@ -79,18 +86,20 @@ void Resident::place(Team& team, std::span<ResidentMatrix* const> matrices) {
   for (const ResidentMatrix* matrix : matrices) {
     const Key key = key_of(*matrix->weight);
     if (entries_.contains(key) || !added.try_emplace(key, Entry{.owner = matrix->weight->owner}).second) continue;
+    if (matrix->weight->bytes() > room_) continue;
+    room_ -= matrix->weight->bytes();
     fresh.push_back(matrix);
     bytes += round_up(matrix->repacked_bytes(), Scratch::kAlignment);
   }
 
   Buffer buffer(bytes, "the weights", Buffer::Pages::huge);
-  Scratch room(buffer.all());
+  Scratch free(buffer.all());
   const int panel_rows = team.kernels().panel_rows;
   std::vector<Load> loads;
   for (const ResidentMatrix* matrix : fresh) {
     const Weight& weight = *matrix->weight;
     const std::size_t repacked = matrix->repacked_bytes();
-    std::byte* panels = repacked > 0 ? room.take<std::byte>(static_cast<std::int64_t>(repacked)).data() : nullptr;
+    std::byte* panels = repacked > 0 ? free.take<std::byte>(static_cast<std::int64_t>(repacked)).data() : nullptr;
     added.at(key_of(weight)).panels = panels;
     const auto rows = static_cast<std::int64_t>(round_up(ceil_div(kTaskBytes, weight.row_bytes()), panel_rows));
     for (std::int64_t first = 0; first < weight.rows; first += rows) {
@@ -98,19 +107,30 @@ void Resident::place(Team& team, std::span<ResidentMatrix* const> matrices) {
     }
   }
   team.run(std::ssize(loads), [&](std::int64_t index, Scratch /*unused*/) { run(loads[index], panel_rows); });
-  // Reading a page also maps its neighbours, some of which had been released already.
-  for (const ResidentMatrix* matrix : fresh) {
-    if (matrix->repacked_bytes() > 0) release_mapped_pages({matrix->weight->data, matrix->weight->bytes()});
-  }
 
   if (bytes > 0) buffers_.push_back(std::move(buffer));
   entries_.merge(added);
   for (ResidentMatrix* matrix : matrices) matrix->panels = entries_.at(key_of(*matrix->weight)).panels;
 }
 
-bool Resident::has_repacked(const Weight& weight) const {
-  const auto found = entries_.find(key_of(weight));
-  return found != entries_.end() && found->second.panels != nullptr;
+void Resident::move_if_small(Weight& weight) {
+  constexpr std::size_t kSmallBytes = 512 << 10;
+  if (buffers_.empty() || weight.bytes() > kSmallBytes) return;
+  Entry& entry = entries_.try_emplace(key_of(weight), Entry{.owner = weight.owner}).first->second;
+  if (entry.panels != nullptr) return;
+  if (entry.copy.empty()) {
+    entry.copy.assign(weight.data, weight.data + weight.bytes());
+    release_with_neighbours({weight.data, weight.bytes()});
+  }
+  weight.data = entry.copy.data();
+}
+
+void Resident::decode_row(const Kernels& kernels, const Weight& table, std::int64_t row, std::span<float> out) const {
+  const auto found = entries_.find(key_of(table));
+  if (found == entries_.end() || found->second.panels == nullptr) return table.decode_row(row, out);
+  const PanelLayout layout(table, kernels.panel_rows);
+  const std::byte* panel = found->second.panels + row / kernels.panel_rows * layout.panel_bytes();
+  kernels.decode_row[layout.format()](layout.view(panel, 1), static_cast<int>(row % kernels.panel_rows), out.data());
 }
 
 }  // namespace scoria::cpu

@@ -41,21 +41,30 @@ class WeightTally {
 // Holds what has been repacked.
 class Resident {
  public:
-  // Repacks those of `matrices` that are new, and points all to their panels. It reads the pages of the others.
+  explicit Resident(std::uint64_t most_bytes) : room_(most_bytes) {}
+
+  // Brings those of `matrices` that are new into memory while there is room, by repacking them or by reading their
+  // pages. Then it points all to their panels.
   void place(Team& team, std::span<ResidentMatrix* const> matrices);
 
-  bool has_repacked(const Weight& weight) const;
+  // Points a small weight to a copy. Between repacked matrices, a norm of 4 KB could keep 2 MB of its file in memory.
+  void move_if_small(Weight& weight);
+
+  // From its panels if it has any: a table that is also the head must not bring its file's pages back.
+  void decode_row(const Kernels& kernels, const Weight& table, std::int64_t row, std::span<float> out) const;
 
  private:
   using Key = std::tuple<const std::byte*, const WeightType*, std::int64_t, std::int64_t>;
 
   struct Entry {
     std::shared_ptr<const void> owner;  // so that no other weight gets its address
-    const std::byte* panels;
+    const std::byte* panels = nullptr;
+    std::vector<std::byte> copy;
   };
 
   static Key key_of(const Weight& weight) { return {weight.data, weight.type, weight.rows, weight.cols}; }
 
+  std::uint64_t room_;  // in bytes of the files
   std::map<Key, Entry> entries_;
   std::vector<Buffer> buffers_;
 };

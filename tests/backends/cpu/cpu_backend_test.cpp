@@ -5,12 +5,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
+#include <numeric>
 #include <scoria/error.hpp>
 
+#include "base/mapped_file.hpp"
 #include "graph/footprint.hpp"
 #include "graph/fusion.hpp"
 #include "selftest/scenario.hpp"
 #include "selftest/selftest.hpp"
+#include "support/temporary_folder.hpp"
 
 namespace scoria::cpu {
 namespace {
@@ -49,6 +53,58 @@ TEST(CpuBackend, RepacksEveryTypeForEverySetOfKernels) {
       EXPECT_LE(result.error, result.bound) << kernels << ", " << result.name << ": " << result.detail;
     }
   }
+}
+
+TEST(CpuBackend, EmbedsFromARepackedHeadWithTheBitsOfTheFile) {
+  constexpr int kRows = 35;
+  selftest::Scenario data("tied", 0);
+  std::vector<TokenId> tokens(kRows);
+  std::iota(tokens.begin(), tokens.end(), 0);
+  for (const WeightType& type : weight_types()) {
+    const Weight table = data.table(type.name, kRows, 768);
+    Graph graph({.tokens = kRows});
+    const Tensor x = embed_tokens(graph, table);
+    graph.keep(x);
+    graph.keep(linear(x, table));
+    for (const std::string_view kernels : kernel_names()) {
+      const auto backend = make_backend({.threads = 1, .kernels = std::string(kernels)});
+      const auto program = backend->compile(graph.plan());
+      program->submit({.spans = {{.tokens = tokens}}}, {});
+      EXPECT_TRUE(program->read(x.id) == table.decode()) << type.name << ", " << kernels;
+    }
+  }
+}
+
+// In kilobytes.
+long resident(std::string_view field) {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != field) continue;
+  long kilobytes = 0;
+  status >> kilobytes;
+  return kilobytes;
+}
+
+TEST(CpuBackend, RepackedWeightsTakeThePlaceOfTheFilesPagesIfThereIsRoom) {
+  constexpr int kRows = 1 << 15;
+  constexpr int kCols = 2048;
+  const WeightType& type = weight_type("Q4_0");
+  const test::TemporaryFolder folder;
+  const auto file = std::make_shared<MappedFile>(folder.write("table", std::string(type.bytes(kRows * kCols), '\1')));
+  const Weight table{"table", &type, kRows, kCols, file->bytes().data(), file};
+  std::vector<TokenId> tokens;
+  for (TokenId token = 0; token < kRows; token += kRows / 64) tokens.push_back(token);
+  Graph graph({.tokens = 64});
+  sample(linear(select_outputs(embed_tokens(graph, table)), table));
+
+  const auto growth = [&](std::string_view field, std::uint64_t room) {
+    const long before = resident(field);
+    const auto backend = make_backend({.threads = 2, .resident_bytes = room});
+    backend->compile(graph.plan())->submit({.spans = {{.tokens = tokens}}, .outputs = {{}}}, {});
+    return static_cast<double>(resident(field) - before) * 1024 / static_cast<double>(table.bytes());
+  };
+  EXPECT_NEAR(growth("VmRSS:", table.bytes()), 1, 0.15);
+  EXPECT_LT(growth("RssAnon:", table.bytes() - 1), 0.15);
 }
 
 TEST(CpuBackend, TakesNoMemoryForEachThreadToHoldLogits) {
@@ -151,6 +207,10 @@ TEST_F(SmallModel, GivesTheSameBitsForAnyChunksThreadsAndFusion) {
       }
     }
   }
+}
+
+TEST_F(SmallModel, GivesTheSameBitsFromWeightsThatHaveNoRoomInMemory) {
+  EXPECT_EQ(logits({.cache = kCache, .resident_bytes = 0}, 17, 2, true), logits({.cache = kCache}, 17, 2, true));
 }
 
 TEST_F(SmallModel, TouchesOnlyTheCacheThatItUses) {

@@ -88,6 +88,9 @@ struct Kernels {
   std::array<void (*)(const Panels& weights, const GroupRows& x, const Matrix& out), kPanelFormats.size()> multiply;
   std::array<void (*)(FloatRows weights, const Matrix& x, const Matrix& out), kFloatTypes.size()> multiply_floats;
 
+  // One row of the first panel, with the bits that its file's decoder gives.
+  std::array<void (*)(const Panels& weights, int row, float* out), kPanelFormats.size()> decode_row;
+
   void (*store_in_cache)(std::span<const float> x, const CachePlace& place);
   void (*attend)(const Segment& segment);
   void (*delta_step)(const DeltaStep& step);

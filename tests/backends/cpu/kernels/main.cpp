@@ -99,6 +99,7 @@ Bytes make_panels(const PanelFormat& format, int groups, int panel_rows, bool ex
   return panels;
 }
 
+// The products, and then one row of the weights.
 Numbers multiply(const Kernels& kernels, Random random, std::size_t index) {
   const PanelFormat& format = kPanelFormats[index];
   const int groups = random.one_in(16) ? random.between(15, 35) : random.between(1, 3);
@@ -118,6 +119,11 @@ Numbers multiply(const Kernels& kernels, Random random, std::size_t index) {
 
   Numbers out(tokens * kRows, kNaN);
   kernels.multiply[index](panels, x, {out.data(), tokens, kRows});
+
+  const int row = random.between(0, kRows - 1);
+  panels.data += row / kernels.panel_rows * kernels.panel_rows * format.row_bytes(groups);
+  out.resize(out.size() + groups * kGroupWeights, kNaN);
+  kernels.decode_row[index](panels, row % kernels.panel_rows, &out[tokens * kRows]);
   return out;
 }
 

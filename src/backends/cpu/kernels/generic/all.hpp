@@ -11,18 +11,15 @@ namespace scoria::cpu {
 namespace {
 
 template <std::size_t... Format>
-constexpr decltype(Kernels::multiply) products_for(std::index_sequence<Format...> /*formats*/) {
-  return {multiply<Format>...};
-}
-
-constexpr Kernels make_kernels(std::string_view name) {
+constexpr Kernels make_kernels(std::string_view name, std::index_sequence<Format...> /*formats*/) {
   return {
       .name = name,
       .panel_rows = kPanelRows,
       .delta_cols = kDeltaCols,
       .quantize = quantize,
-      .multiply = products_for(std::make_index_sequence<kPanelFormats.size()>{}),
+      .multiply = {multiply<Format>...},
       .multiply_floats = {multiply_floats<FloatType<0>>, multiply_floats<FloatType<1>>, multiply_floats<FloatType<2>>},
+      .decode_row = {decode_row<StoredBlock<Format>>...},
       .store_in_cache = store_in_cache,
       .attend = attend,
       .delta_step = delta_step,
@@ -38,6 +35,10 @@ constexpr Kernels make_kernels(std::string_view name) {
       .rotate = rotate,
       .find_maxima = find_maxima,
   };
+}
+
+constexpr Kernels make_kernels(std::string_view name) {
+  return make_kernels(name, std::make_index_sequence<kPanelFormats.size()>{});
 }
 
 }  // namespace

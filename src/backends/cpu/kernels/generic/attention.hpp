@@ -107,6 +107,7 @@ struct CellTile {
   // For kTileWidth positions from `at`.
   SCORIA_INLINE void score(const Segment& segment, const float* queries, int at, Scores* scores) {
     const std::byte* strip = segment.keys[at / kPageTokens];
+    const std::byte* values = segment.values[at / kPageTokens];
     const int position = at % kPageTokens;
     const std::int64_t dims = segment.queries.cols;
     for (std::int64_t dim = 0, col = segment.first_col; dim < dims; col = 0, strip += strip_bytes(kType)) {
@@ -122,6 +123,13 @@ struct CellTile {
         SCORIA_UNROLL
         for (int v = 0; v < kAttentionVectors; ++v) cells[v] = read(from + v * kLanes * kCell, units[v]);
         add(cells, queries + dim, dims);
+        if constexpr (kQueries < kAttentionQueries) {  // decoding, where memory sets the speed
+          SCORIA_UNROLL
+          for (int line = 0; line < kTileWidth * kCell; line += kCacheLine) {
+            __builtin_prefetch(from + line + strip_bytes(kType));
+            __builtin_prefetch(values + (from - segment.keys[at / kPageTokens]) + line, 0, 2);
+          }
+        }
         from += kPageTokens * kCell;
       }
     }

@@ -121,13 +121,6 @@ struct Tile {
   }
 };
 
-template <typename Stored>
-SCORIA_INLINE Stored block_at(const Panels& weights, std::int64_t panel, std::int64_t first_group) {
-  const std::int64_t row_bytes = Stored::kFormat.row_bytes(weights.groups);
-  return {weights.data + (panel * row_bytes + Stored::kFormat.row_bytes(first_group)) * kPanelRows,
-          weights.levels.data()};
-}
-
 // For one or two tokens, memory sets the speed: codes go from there to registers, and are asked for well ahead.
 template <typename Stored, int kTokens>
 void stream_panels(const Panels& weights, const GroupRows& x, const Matrix& out) {

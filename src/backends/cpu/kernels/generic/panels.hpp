@@ -49,8 +49,8 @@ struct StoredBlock {
   static constexpr bool kByHalves = kFormat.by_halves();
   static constexpr int kGroupBytes = kFormat.group_bytes() * kPanelRows;
   static constexpr int kSuperBytes = kFormat.super_bytes() * kPanelRows;
-  static constexpr bool kFlipped = kSignedCodes && kCodeBits == 8;
-  static constexpr float kZero = kFormat.zero - (kFlipped ? 128 : 0);
+  static constexpr int kFlip = kSignedCodes && kCodeBits == 8 ? 128 : 0;  // what codes lose when read as signed
+  static constexpr float kZero = kFormat.zero - kFlip;
 
   const std::byte* data;
   const std::uint8_t* levels;
@@ -63,10 +63,13 @@ struct StoredBlock {
     return data + group * std::size_t{kGroupBytes} + (group / kSuperGroups + 1) * kSuperBytes;
   }
 
+  SCORIA_INLINE Words whole_codes(unsigned group, int vector, int quad) const {
+    const Words bytes = read_bits<0, kFormat.stored_bits>(start_of(group) + vector * sizeof(Words), quad);
+    return kCodeBits > kFormat.stored_bits ? Words(look_up(levels, Ints(bytes))) : bytes;
+  }
+
   SCORIA_INLINE Ints codes(unsigned group, int vector, int pass, int quad) const {
-    Words bytes = read_bits<0, kFormat.stored_bits>(start_of(group) + vector * sizeof(Words), quad);
-    if constexpr (kCodeBits > kFormat.stored_bits) bytes = Words(look_up(levels, Ints(bytes)));
-    if constexpr (kFlipped) bytes ^= 0x80808080U;
+    Words bytes = whole_codes(group, vector, quad) ^ kFlip * 0x01010101U;
     if constexpr (passes_for(kCodeBits) == 2) bytes = bytes >> (4 * pass) & 0x0F0F0F0FU;
     return Ints(bytes);
   }
@@ -116,6 +119,34 @@ struct StoredBlock {
     return {.scale = first, .minimum = second * kZero, .second_scale = second, .first_gap = (first - second) * kZero};
   }
 };
+
+template <typename Stored>
+SCORIA_INLINE Stored block_at(const Panels& weights, std::int64_t panel, std::int64_t first_group) {
+  const std::int64_t row_bytes = Stored::kFormat.row_bytes(weights.groups);
+  return {weights.data + (panel * row_bytes + Stored::kFormat.row_bytes(first_group)) * kPanelRows,
+          weights.levels.data()};
+}
+
+// No product here has more bits than an f32, so there is one rounding at most, as in the type's own decoder.
+template <typename Stored>
+void decode_row(const Panels& weights, int row, float* out) {
+  const auto block = block_at<Stored>(weights, 0, 0);
+  const int vector = row / kLanes;
+  const int lane = row % kLanes;
+  for (unsigned group = 0; group < weights.groups; ++group) {
+    const Factors factors = block.factors(group, vector);
+#pragma GCC unroll 1
+    for (int quad = 0; quad < kQuads; ++quad) {
+      const bool is_first = quad < kQuads / 2;
+      const float scale = (is_first ? factors.scale : factors.second_scale)[lane];
+      const float minimum = factors.minimum[lane] + (is_first ? factors.first_gap[lane] : 0);
+      const std::uint32_t codes = block.whole_codes(group, vector, quad)[lane];
+      for (int bit = 0; bit < 32; bit += 8) {
+        *out++ = scale * static_cast<float>(static_cast<int>(codes >> bit & 255) - Stored::kFlip) - minimum;
+      }
+    }
+  }
+}
 
 // A block with a byte for each code and its factors in f32, so that many tokens share the work of unpacking. Formats
 // that take the same arithmetic have the same one, and so share their kernels.
