@@ -3,6 +3,7 @@ project(scoria VERSION 0.1.0 LANGUAGES CXX)
 
 option(SCORIA_VULKAN "Build the Vulkan back end" ON)
 option(SCORIA_TESTS "Build the tests" OFF)
+option(SCORIA_BENCHMARKS "Build the CPU kernels' benchmarks" OFF)
 option(SCORIA_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -20,6 +21,10 @@ endif()
 foreach(layer ${layers})
   add_subdirectory(src/${layer})
 endforeach()
+
+if(SCORIA_BENCHMARKS)
+  add_subdirectory(bench)
+endif()
 
 if(SCORIA_TESTS)
   enable_testing()

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time scoria and llama.cpp's Vulkan back end alternately on the same GGUF files, and print the ratios.
+"""Time scoria and llama.cpp alternately on the same GGUF files, on a GPU or on the CPU, and print the ratios.
 
     compare.py --scoria build/release/scoria --peer PATH/llama-bench MODEL.gguf...
 
@@ -29,10 +29,13 @@ MICRO_BATCHES = (512, 1024, 2048)
 
 
 def compare(args: argparse.Namespace, model: Path) -> dict[str, Any]:
-    scoria, peer = Scoria(args.scoria, tier=args.tier), Peer(args.peer.parent, tier=args.tier)
-    peer.check_device()
+    scoria = Scoria(args.scoria, tier=args.tier, cpu_threads=args.cpu)
+    peer = Peer(args.peer.parent, tier=args.tier, cpu_threads=args.cpu)
     tests = [Test(kind, getattr(args, kind), args.depth) for kind in ("prefill", "decode") if getattr(args, kind)]
-    peak = device_rise(lambda: scoria.bench(model, tests, 1))  # polling the driver must not touch a timed run
+    peak = None
+    if not args.cpu:
+        peer.check_device()
+        peak = device_rise(lambda: scoria.bench(model, tests, 1))  # polling the driver must not touch a timed run
     measured = measure_single(Method(scoria, peer, args.repetitions, args.rounds), model, tests, MICRO_BATCHES)
     return {
         "model": model.name,
@@ -64,7 +67,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--depth", type=int, default=0, help="tokens already in the cache (default: 0)")
     parser.add_argument("--repetitions", type=int, default=5, help="samples in each run (default: 5)")
     parser.add_argument("--rounds", type=int, default=2, help="timed runs of each side (default: 2)")
-    parser.add_argument("--tier", choices=PEER_SWITCHES, help="hold both sides to this tier's features")
+    place = parser.add_mutually_exclusive_group()
+    place.add_argument("--tier", choices=PEER_SWITCHES, help="hold both sides to this tier's features")
+    place.add_argument("--cpu", type=int, choices=range(1, 1025), metavar="THREADS", help="run both sides on the CPU")
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each model, with every sample")
     args = parser.parse_args()
     if (

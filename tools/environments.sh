@@ -85,7 +85,7 @@ remake_environment() {
   stamp_of "$1" >"$prefix.stamp"
 }
 
-# need_environments build|test|peer...
+# need_environments build|test|peer|bench...
 need_environments() {
   [[ $(uname -sm) == "Linux x86_64" ]] || die "This script is for Linux on x86-64. Elsewhere, see docs/building.md."
   local name

@@ -50,9 +50,12 @@ class Scoria:
     cache: Path | None = None  # the driver's
     home: Path | None = None  # scoria's own caches
     timeout: float | None = None
+    cpu_threads: int | None = None  # runs on the CPU
 
     def command(self, *words: object) -> Command:
         device = ["--backend", "vulkan", *(["--tier", self.tier] if self.tier else [])]
+        if self.cpu_threads:
+            device = ["--backend", "cpu", "--threads", str(self.cpu_threads)]
         home = {"SCORIA_HOME": str(self.home)} if self.home else {}
         return Command([self.program, *words, *device], shader_cache(self.cache) | home, self.timeout)
 
@@ -99,11 +102,13 @@ class Peer:
     tier: str | None = None
     cache: Path | None = None
     timeout: float | None = None
+    cpu_threads: int | None = None  # runs on the CPU
 
     def command(self, program: str, model: Path, *words: object) -> Command:
         switches = {f"GGML_VK_DISABLE_{name}": "1" for name in PEER_SWITCHES.get(self.tier or "", [])}
         env = shader_cache(self.cache) | switches
-        return Command([self.folder / program, "-m", model, "-ngl", 999, *words], env, self.timeout)
+        device = ["--device", "none", "-t", self.cpu_threads] if self.cpu_threads else ["-ngl", 999]
+        return Command([self.folder / program, "-m", model, *device, *words], env, self.timeout)
 
     def check_device(self) -> None:
         """Without one, its programs would quietly use the CPU."""
@@ -121,7 +126,7 @@ class Peer:
                 Test("decode" if row["n_gen"] else "prefill", row["n_gen"] or row["n_prompt"], row["n_depth"]),
                 Setting(int(row["flash_attn"]), row["n_ubatch"]),
                 row["samples_ts"],
-                row["gpu_info"],
+                row["cpu_info" if self.cpu_threads else "gpu_info"],
             )
             for row in json_lines(output_of(command))
         ]

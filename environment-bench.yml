@@ -1,0 +1,5 @@
+# For ./dev bench.
+channels:
+  - conda-forge
+dependencies:
+  - benchmark=1.9
