@@ -31,8 +31,13 @@ def exact(request) -> Engine:
     return request.getfixturevalue(request.param)
 
 
-@pytest.fixture(params=[pytest.param(tier, marks=() if tier == "dot" else pytest.mark.slow) for tier in TIERS])
-def fast(request, vulkan, vulkan_tiers) -> Engine:
+@pytest.fixture(
+    params=["cpu", *(pytest.param(tier, marks=() if tier == "dot" else pytest.mark.slow) for tier in TIERS)]
+)
+def fast(request, cpu) -> Engine:
+    if request.param == "cpu":
+        return cpu.fast("int8")
+    vulkan, vulkan_tiers = request.getfixturevalue("vulkan"), request.getfixturevalue("vulkan_tiers")
     if request.param not in vulkan_tiers:
         pytest.skip(f"the device has no {request.param} tier")
     return vulkan.fast(request.param)

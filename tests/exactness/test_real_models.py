@@ -241,14 +241,15 @@ def surprisals(logits, tokens):
 @pytest.mark.parametrize("quantized_smollm2", ["Q4_K_M"], indirect=True)
 def test_fast_keeps_the_perplexity(fast, way, quantized_smollm2, hub_model, cpu):
     """Rounding to int8 moves each token's surprisal either way. Over 300 tokens that leaves a standard error as large
-    as the bound, so the dot tier gets 4,096. The text is from Python's language reference."""
+    as the bound, so the dot tier and the CPU get 4,096.
+    The text is from Python's language reference."""
     if way == "decoding" and fast.tier.startswith("coopmat"):
         pytest.skip("for one token, this tier has the kernels of the dot tier")
     tokens = encode(
         hub_model(SMOLLM2), "".join(topics[name] for name in ("execmodel", "objects", "exceptions", "import"))
     )
     changes = []
-    for first in range(0, 4096 if fast.tier == "dot" else 512, 512):
+    for first in range(0, 4096 if fast.tier in ("dot", "int8") else 512, 512):
         window = tokens[first : first + 512]
         got = (
             fast.prefill(quantized_smollm2, window, chunk=64)

@@ -2,6 +2,8 @@
 
 import signal
 import socket
+import time
+from pathlib import Path
 
 import pytest
 
@@ -29,6 +31,20 @@ def test_work_ends_when_its_client_leaves(serve, scripted, streams):
         retry = server.post(COMPLETE, prompt=[7] * 500, max_tokens=1)
         assert retry["usage"]["prompt_tokens_details"]["cached_tokens"] == 499
         until(lambda: server.metric("requests_total", status="499") == 3)
+
+
+def test_an_idle_server_uses_no_processor(serve, scripted):
+    with serve(scripted, "--threads", 4) as server:
+        server.post(COMPLETE, prompt=[7] * 300, max_tokens=4)
+
+        def ticks() -> int:
+            """Of 10 ms each, in user and in system mode, by all threads."""
+            fields = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
+            return int(fields[11]) + int(fields[12])
+
+        before = ticks()
+        time.sleep(1)
+        assert ticks() - before <= 3
 
 
 def test_a_client_that_stops_reading_is_dropped_and_holds_up_no_other(serve, scripted):

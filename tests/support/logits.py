@@ -25,7 +25,7 @@ class Engine:
     build_dir: Path
     folder: Path  # for prompts, results and SCORIA_HOME
     backend: str = "cpu"
-    tier: str | None = None  # None runs in exact precision
+    tier: str | None = None  # None runs in exact precision. The CPU has one, "int8"
     deterministic: bool = False
     kv: str = "auto"
     kept: tuple[int, ...] = ()  # the ids to which the model is pruned, if any
@@ -77,7 +77,9 @@ class Engine:
 
     def _run(self, model: Path, prompts: Sequence[Prompt], **flags: object) -> subprocess.CompletedProcess[str]:
         (self.folder / "prompts").write_text("".join(" ".join(map(str, prompt)) + "\n" for prompt in prompts))
-        flags |= {"backend": self.backend} | ({"tier": self.tier} if self.tier else {"precision": "exact"})
+        flags |= {"backend": self.backend} | {"precision": "fast" if self.tier else "exact"}
+        if self.tier and self.backend != "cpu":
+            flags["tier"] = self.tier
         flags["deterministic"] = int(self.deterministic)
         flags["kv"] = self.kv
         if self.kept:
