@@ -68,8 +68,9 @@ TensorFile GgufExport::tensor_file(const Recipe& recipe, const trust::Digest& ro
   keys.set_unsigned("general.file_type", gguf_file_type(recipe));
   std::vector<OutputTensor> tensors = gguf_tensors(quantizer_.source(), recipe);
   for (const auto& [name, values] : setting_tensors_) {
-    const Weight row = make_weight(name, weight_type("F32"), 1, std::ssize(values), values);
-    tensors.push_back({name, {row.cols}, row.type, [row](std::int64_t /*index*/) { return row; }});
+    const Weight divisors = make_weight(name, weight_type("F32"), 1, std::ssize(values), values);
+    const auto row = [divisors](std::int64_t index) { return divisors.slice_rows(index, 1); };
+    tensors.push_back({name, {divisors.cols}, divisors.type, row});
   }
   return {std::move(keys), root, recipe, std::move(tensors)};
 }

@@ -9,8 +9,8 @@ std::string Matrix::tensor_name() const {
 }
 
 const WeightType& type_or_fallback(const WeightType& wanted, std::int64_t cols) {
-  if (cols % wanted.block_weights == 0) return wanted;
-  return weight_type(wanted.bits == 4 ? "Q5_0" : wanted.bits == 5 ? "Q5_1" : "Q8_0");
+  const std::string_view fallback = wanted.bits == 4 ? "Q5_0" : wanted.bits == 5 ? "Q5_1" : "Q8_0";
+  return weight_type(cols % wanted.block_weights == 0 ? wanted.name : fallback);
 }
 
 }  // namespace scoria::quantize
