@@ -52,7 +52,7 @@ TEST_F(WeightCache, GivesTheSourcesWeightsInTheRecipesTypes) {
     write_sample_source(folder, {.tied = tied});
     const Quantizer quantizer = open(2);
     const Recipe recipe = quantizer.named("q4_k_m");
-    const auto [files, root] = quantizer.produce(recipe);
+    const auto [files, root, stored] = quantizer.produce(recipe);
     EXPECT_EQ(root, trust::model_root(ModelFiles(folder.path())));
 
     const Checkpoint source{ModelFiles(folder.path())};
