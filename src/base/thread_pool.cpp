@@ -118,7 +118,7 @@ void ThreadPool::claim_tasks() {
       if (!failed_.exchange(true)) failure_ = std::current_exception();
     }
   }
-  if (claimed > 0 && (unfinished_ -= claimed) == 0) done_.raise();
+  if (claimed > 0 && unfinished_.fetch_sub(claimed) == claimed) done_.raise();
 }
 
 }  // namespace scoria
