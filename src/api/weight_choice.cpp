@@ -27,7 +27,7 @@ std::optional<quantize::Recipe> recipe_to_fit(quantize::Quantizer& quantizer, co
   if (unquantized.spare_bytes() >= 0) return std::nullopt;
 
   const quantize::Cost cost = cost_on_device(unquantized);
-  const quantize::Recipe smallest = quantizer.smallest(cost);
+  quantize::Recipe smallest = quantizer.smallest(cost);
   const auto cost_plus_spare = [&](const quantize::Recipe& recipe) {
     const auto bytes = static_cast<std::int64_t>(quantizer.cost_of(recipe, cost));
     return static_cast<std::uint64_t>(

@@ -22,12 +22,10 @@ def surprisals(logits, tokens):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("tier", ["fp32", "coopmat2"])
-def test_perplexity_rises_by_under_half_a_percent(tier, vulkan, vulkan_tiers, cpu, hub_model):
+@pytest.mark.parametrize("fast", ["cpu", "fp32", "coopmat2"], indirect=True)
+def test_perplexity_rises_by_under_half_a_percent(fast, cpu, hub_model):
     """One tier for each attention kernel. Decoding has that of fp32. The text is from Python's language reference."""
-    if tier not in vulkan_tiers:
-        pytest.skip(f"the device has no {tier} tier")
-    engine, folder = replace(vulkan.fast(tier), kv="q8"), hub_model(SMOLLM2)
+    engine, folder = replace(fast, kv="q8"), hub_model(SMOLLM2)
     text = "".join(topics[name] for name in ("execmodel", "objects", "exceptions", "import"))
     tokens = Tokenizer.from_file(str(folder / "tokenizer.json")).encode(text).ids
     changes, divergences = [], []

@@ -132,7 +132,7 @@ def test_256_streams_each_get_their_own_text(serve, llama):
     with torch.inference_mode():
         for _ in range(24):
             tokens = torch.cat([tokens, model(tokens).logits[:, -1:].argmax(-1)], 1)
-    with serve(path, "--context", 100_000, "--cache-contexts", 1) as server:
+    with serve(path, "--context", 100_000, "--cache-contexts", 1, "--precision", "exact") as server:
 
         def stream(index):
             scores = {"logprobs": 1} if index % 5 == 0 else {}  # which are drawn on the host, amid the others
