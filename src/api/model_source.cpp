@@ -84,6 +84,7 @@ std::optional<quantize::Recipe> ModelSource::choose_recipe(quantize::Quantizer& 
                                                            const Purpose& purpose) const {
   if (options_.recipe) return quantizer.parse(*options_.recipe);
   if (engine_.quant && ascii_lowercase(*engine_.quant) != quantize::kAutomatic) return quantizer.named(*engine_.quant);
+  if (purpose.options.concessions <= Concessions::int8_cache) return std::nullopt;
   return recipe_to_fit(quantizer, [this](const ModelFiles& files) { return to_measure(read(files)); }, device, purpose);
 }
 

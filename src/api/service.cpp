@@ -31,7 +31,8 @@ LoadOptions load_options_of(const ServiceOptions& options) {
   }
   return {.sequences = {options.parallel.value_or(kDefaultParallel), options.parallel.has_value()},
           .contexts = {options.contexts.value_or(kDefaultContexts), options.contexts.has_value()},
-          .concessions = options.may_shrink ? Concessions::cpu : Concessions::none,
+          .concessions = options.may_shrink || options.engine.memory ? Concessions::cpu : Concessions::none,
+          .has_its_memory = !options.may_shrink,
           .placement = options.placement};
 }
 

@@ -23,7 +23,7 @@ struct ServiceOptions {
   // Those two that are left empty shrink until the model fits its device.
   std::optional<int> parallel;  // replies that run together
   std::optional<int> contexts;  // the size of the cache that they share
-  bool may_shrink = true;       // or else it fails, rather than give up anything
+  bool may_shrink = true;       // for want of free memory; or else it fails
   int queue = 512;              // replies that may wait besides
   bool prefix_cache = true;
   std::optional<Pooling> pooling;      // as in Checkpoint

@@ -39,7 +39,6 @@ Placement placement_of(const Json& engine) {
           .host_embedding = split.at("cpu_embedding")};
 }
 
-// Nothing that changes the bits is left for the memory plan to choose.
 void set_pruning(EngineOptions& options, const Json& engine, const ReplayInput& input) {
   const bool was_sampled = engine.contains("prune") && engine.at("prune").at("sampled") == true;
   if (was_sampled != input.prune_sample.has_value()) {
@@ -51,6 +50,7 @@ void set_pruning(EngineOptions& options, const Json& engine, const ReplayInput& 
   options.prune_sample = input.prune_sample;
 }
 
+// Nothing that changes the bits is left for the memory plan to choose.
 ServiceOptions options_of(const Json& record, const ReplayInput& input) {
   const Json& engine = record.at("engine");
   using CacheType = EngineOptions::CacheType;

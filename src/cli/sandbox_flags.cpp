@@ -99,6 +99,7 @@ void SandboxFlags::enter(const ModelNeeds& needs) const {
   if (no_sandbox) return log_info("The sandbox is off.");
   trust::SandboxPolicy policy = trust::basic_policy();
   policy.readable.insert(policy.readable.end(), readable.begin(), readable.end());
+  policy.readable.insert(policy.readable.end(), needs.recipes.begin(), needs.recipes.end());
   policy.writable.insert(policy.writable.end(), writable.begin(), writable.end());
   policy.memory_cap = cap_in_bytes(memory_cap);
   for (const fs::path& model : needs.models) trust::allow_model(policy, model);

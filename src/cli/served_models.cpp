@@ -20,6 +20,7 @@
 #include "hub/hub.hpp"
 #include "hub/store.hpp"
 #include "models/checkpoint.hpp"
+#include "quantize/source.hpp"
 #include "trust/sandbox.hpp"
 
 namespace scoria::cli {
@@ -39,38 +40,51 @@ struct Preview {
   int vocabulary = 0;
   bool generates = false;
   bool states_pooling = false;
+  bool is_quantizable = false;
 };
 
 // Nothing for a model that scoria cannot run; loading it says why.
 std::optional<Preview> preview_of(const fs::path& path) {
   try {
-    const Checkpoint checkpoint(ModelFiles(path), std::nullopt);
+    const ModelFiles files(path);
+    const Checkpoint checkpoint(files, std::nullopt);
     const ModelConfig& config = checkpoint.config();
     const int longest =
         checkpoint.is_encoder() ? std::min(config.context_length, kMaxStepTokens) : config.context_length;
-    return Preview{std::min(choose_context(std::nullopt, config), longest), longest, config.vocab_size,
-                   checkpoint.generates(), checkpoint.embedding().has_value()};
+    return Preview{.usual_context = std::min(choose_context(std::nullopt, config), longest),
+                   .longest_context = longest,
+                   .vocabulary = config.vocab_size,
+                   .generates = checkpoint.generates(),
+                   .states_pooling = checkpoint.embedding().has_value(),
+                   .is_quantizable = quantize::is_quantizable(files)};
   } catch (const Error&) {
     return std::nullopt;
   }
 }
 
-// The command line's flags were chosen for its first model. Another keeps to its own limits, and its own pooling.
+// The command line's flags were chosen for its first model. Another keeps to its own limits, pooling and quantization.
 ModelFlags suited_to(const std::optional<Preview>& preview, ModelFlags flags) {
   if (!preview) return flags;
   if (flags.engine.context > preview->longest_context) flags.engine.context = preview->longest_context;
   if (flags.engine.prune > preview->vocabulary) flags.engine.prune = preview->vocabulary;
   if (preview->states_pooling) flags.pooling.reset();
+  if (!preview->is_quantizable) flags.engine.quant.reset();
   return flags;
 }
 
-bool may_use_gpu(const ModelFlags& flags) {
-  return flags.engine.options().backend != EngineOptions::Backend::cpu;
+bool names_a_file(const std::optional<std::string>& quant, const fs::path& folder = {}) {
+  std::error_code ignored;
+  return quant && fs::is_regular_file(folder / *quant, ignored);
+}
+
+void note_needs(ModelNeeds& needs, const ModelFlags& flags) {
+  needs.gpu = needs.gpu || flags.engine.options().backend != EngineOptions::Backend::cpu;
+  if (names_a_file(flags.engine.quant)) needs.recipes.push_back(fs::absolute(*flags.engine.quant));
 }
 
 void note_needs(ModelNeeds& needs, const fs::path& path, const ModelFlags& flags) {
   needs.models.push_back(path);
-  needs.gpu = needs.gpu || may_use_gpu(flags);
+  note_needs(needs, flags);
 }
 
 bool is_sandboxed() {
@@ -129,6 +143,10 @@ Listing make_listing(std::string name, const fs::path& path, const std::optional
     if (!service->generates()) return service;
     log_info("Its context is {} tokens. Up to {} replies run together, in a cache of {} tokens.", service->context(),
              service->parallel(), service->cache_tokens());
+    if (const EngineOptions& engine = chosen.engine;
+        engine.deterministic && engine.deterministic_batch == 1 && service->uses_gpu() && service->parallel() > 2) {
+      log_info("With more than two clients at once, --deterministic-batch 16 or 32 is much faster.");
+    }
     const std::optional<ChatTemplate>& working = service->text().working_template();
     chat.warn_unless_heeded(working && working->has_think_switch());
     return service;
@@ -221,11 +239,15 @@ class SettingsFile {
     ModelFlags flags = suited_to(preview, common);
     std::optional<std::string>& template_file = flags.chat.template_file;
     const std::optional<std::string> common_template = std::exchange(template_file, std::nullopt);
+    std::optional<std::string>& quant = flags.engine.quant;
+    const std::optional<std::string> common_quant = std::exchange(quant, std::nullopt);
     flags.engine.read_files();
     parse_flags(flags.parameters(), words(model, "flags"),
                 fmt::format("In {}, the flags of {}", origin_, in_quotes(name)));
     template_file = template_file ? (folder_ / *template_file).string() : common_template;
     if (std::optional<std::string>& sample = flags.engine.prune_sample_file) sample = (folder_ / *sample).string();
+    if (names_a_file(quant, folder_)) quant = (folder_ / *quant).string();
+    if (!quant) quant = common_quant;
 
     note_needs(needs, path, flags);
     Listing listing = make_listing(name, path, preview, flags, flags.chat.read_template(), kDefaultUnloadSeconds);
@@ -306,7 +328,7 @@ Gathered ServedModels::gather() const {
   if (arguments.empty()) {
     catalog.discover = store_lister(flags);
     gathered.needs.store = true;
-    gathered.needs.gpu = gathered.needs.gpu || may_use_gpu(flags);
+    note_needs(gathered.needs, flags);
   }
   return gathered;
 }

@@ -30,6 +30,7 @@ struct ModelFlags {
 // What the models will ask of the sandbox, whenever they load.
 struct ModelNeeds {
   std::vector<std::filesystem::path> models;
+  std::vector<std::filesystem::path> recipes;
   bool store = false;  // all that have been downloaded, or will be
   bool gpu = false;
 };

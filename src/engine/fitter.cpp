@@ -121,7 +121,9 @@ class Fitter::Search {
       Fit::Share share{backend.description(), backend.measure(plans, fit.cache), site < placement.devices()};
       std::uint64_t& available = share.footprint.available;
       if (!device_.is_gpu || !share.is_limited) available = memory_for_models();
-      if (device_.memory && share.is_limited) available = std::min(available, *device_.memory);
+      if (device_.memory && share.is_limited) {
+        available = options_.has_its_memory ? *device_.memory : std::min(available, *device_.memory);
+      }
       fit.shares.push_back(std::move(share));
     }
     return fit;

@@ -36,6 +36,7 @@ struct LoadOptions {
   Wish contexts;                           // and pages for this many whole contexts, which they share
   std::vector<TokenId> suppressed_tokens;  // never drawn
   Concessions concessions = Concessions::cpu;
+  bool has_its_memory = false;  // Device::memory counts as free, since the caller makes room if loading then fails
   std::optional<Placement> placement;  // by default the plan chooses
 };
 

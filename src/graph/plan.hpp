@@ -114,7 +114,7 @@ inline constexpr int kMaxTaps = 8;
 
 namespace op {
 
-// Rows that the host passes with the step: the boundary of a segment.
+// Rows that the host passes with the step: what earlier parts of a split plan have made.
 struct Input {
   ValueId out;
 };

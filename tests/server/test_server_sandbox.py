@@ -11,6 +11,7 @@ import pytest
 
 from support.chain_model import write_chain_model
 from support.mock_hub import REPO, MockHub
+from support.serving import until
 
 COMPLETE = "/v1/completions"
 
@@ -148,3 +149,13 @@ def test_the_memory_cap_refuses_a_model_and_the_server_goes_on(serve, model, tmp
 def test_wrong_flags_are_named(scoria, model, flags, named):
     result = scoria("serve", model, "--port", 0, *flags, check=False)
     assert result.returncode == 2 and named in result.stderr.decode() and result.stderr.count(b"\n") == 1
+
+
+def test_it_quantizes_by_a_recipe_beside_its_settings(serve, model, tmp_path):
+    (tmp_path / "my recipe").write_text("scoria recipe 1\n* f16\n")
+    settings = {"version": 1, "default": "m", "models": {"m": {"model": model.name, "flags": ["--quant", "my recipe"]}}}
+    (tmp_path / "settings.json").write_text(json.dumps(settings))
+    with serve("--settings", tmp_path / "settings.json") as server:
+        require_enforcement(server)
+        assert ask(server) == "abc"
+        until(lambda: any("Quantizing the weights" in line for line in server.log))
