@@ -84,6 +84,8 @@ def test_what_a_flag_fixes_stays(plan, gpu):
     assert (fitted["context"], fitted["cache_type"], fitted["recipe"]) == (8000, "f16", None)
     on_gpu, on_cpu = (device["layers"] for device in fitted["devices"])
     assert 0 < on_gpu == LAYERS - on_cpu < LAYERS
+    for device in fitted["devices"]:
+        assert device["cache"] == 8000 * POSITION_BYTES * device["layers"] // LAYERS
 
 
 def test_two_devices_share_the_layers(plan, gpu):
@@ -118,7 +120,7 @@ def test_a_run_quantizes_as_planned_once_and_its_record_replays(scoria, model, p
 
 @pytest.mark.slow
 def test_a_split_run_replays_with_its_split(scoria, model, plan, gpu, tmp_path):
-    flags = (*gpu, "--device", "0,0", "--context", 8000, "--quant", "none", "--deterministic-batch", 16)
+    flags = (*gpu, "--device", "0,0", "--context", 8000, "--quant", "none", "--kv", "q8", "--deterministic-batch", 16)
     scoria("run", model, "a", *WILD, *flags, "--memory", "112M")
     [record] = records_in(tmp_path)
     engine = record["engine"]

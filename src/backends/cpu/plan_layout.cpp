@@ -94,11 +94,17 @@ PlanLayout::PlanLayout(const Plan& plan, const Team& team, Precision precision, 
     };
     std::visit(note_state, op);
   }
-  for (const Value& value : plan.values) {
-    if (value.rows != Rows::cache) continue;
-    widest = std::max<std::int64_t>(widest, value.cols);
-    cache_bytes[value.cache_index] =
-        cache.pages[value.pool] * Cache(value, cache_type_for(precision, cache)).page_bytes();
+  // By ops, since a part of a split plan still lists the values of the others.
+  for (const Op& op : plan.ops) {
+    for (const std::vector<ValueId>& ids : {inputs_of(op), outputs_of(op)}) {
+      for (const ValueId id : ids) {
+        const Value& value = plan.value(id);
+        if (value.rows != Rows::cache) continue;
+        widest = std::max<std::int64_t>(widest, value.cols);
+        cache_bytes[value.cache_index] =
+            cache.pages[value.pool] * Cache(value, cache_type_for(precision, cache)).page_bytes();
+      }
+    }
   }
   team_bytes = team.bytes_for(widest);
 
