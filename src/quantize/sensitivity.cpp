@@ -19,8 +19,8 @@ struct Role {
   double sensitivity;      // of all layers together
 };
 
-// Rounded from the Fisher information of SmolLM2-135M and GPT-2 (bench/sensitivity.py). Those of recurrent layers are
-// guessed from their nearest kin. The first row that fits is taken.
+// Rounded from the Fisher information of SmolLM2-135M, SmolLM2-360M and GPT-2 (bench/sensitivity.py). Those of
+// recurrent layers are guessed from their nearest kin. The first row that fits is taken.
 constexpr auto kRoles = std::to_array<Role>({
     {"attn_qkv", 10},
     {"attn_q", 1.5},
@@ -36,12 +36,15 @@ constexpr auto kRoles = std::to_array<Role>({
     {"", 3},
 });
 
-// Attention matters less with depth, and an MLP most at either end.
+// Attention matters less with depth. MLPs matter most at either end: an early down projection often makes a few huge
+// activations, which the last two layers take back.
 double layer_sensitivity(const Matrix& matrix, int layer, int layers) {
   const auto fits = [&](const Role& role) { return matrix.module.starts_with(role.start); };
   const double share = std::ranges::find_if(kRoles, fits)->sensitivity / layers;
   if (!matrix.module.starts_with("ffn_")) return share * (1.4 - 0.8 * layer / layers);
-  return share * (layer == layers - 1 ? 4 : layer == 0 ? 2 : layer == layers - 2 ? 1.3 : 0.85);
+  if (layer >= layers - 2) return share * 6;
+  const bool is_early = layer == 0 || (layer < layers / 8 && matrix.module.starts_with("ffn_down"));
+  return share * (is_early ? 2.5 : 0.8);
 }
 
 double mean_square(std::span<const float> values) {
