@@ -132,11 +132,21 @@ struct CellTile {
         }
         from += kPageTokens * kCell;
       }
+      if constexpr (kType == CacheType::f32)
+        flush(scores, at, dim + segment.first_col <= kStripCols);  // short sums err less
     }
+    if constexpr (kType != CacheType::f32) flush(scores, at, true);
+  }
+
+  SCORIA_INLINE void flush(Scores* scores, int at, bool is_first) {
     SCORIA_UNROLL
     for (int q = 0; q < kQueries; ++q) {
       SCORIA_UNROLL
-      for (int v = 0; v < kAttentionVectors; ++v) store(sums[q][v], scores[q] + at + v * kLanes);
+      for (int v = 0; v < kAttentionVectors; ++v) {
+        float* to = scores[q] + at + v * kLanes;
+        store(is_first ? sums[q][v] : load(to) + sums[q][v], to);
+        sums[q][v] = Floats{};
+      }
     }
   }
 

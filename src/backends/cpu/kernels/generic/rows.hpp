@@ -87,28 +87,31 @@ inline void activate(std::span<float> x, Activation activation, const float* up)
   }
 }
 
-// The mean of the numbers or of their squares, in every lane.
+using Doubles = double __attribute__((vector_size(8 * kLanes)));
+
+// The mean of the numbers, or of the squares of their distances from `centre`.
 template <bool kSquares>
-SCORIA_INLINE Floats mean_of(std::span<const float> x) {
-  Floats sums[2] = {};
-  for (std::int64_t i = 0, size = std::ssize(x); i < size; i += 2 * kLanes) {
-    SCORIA_UNROLL
-    for (int v = 0; v < 2; ++v) {
-      const Floats y = load_first(x.data() + i + v * kLanes, size - i - v * kLanes);
-      sums[v] = kSquares ? multiply_add(y, y, sums[v]) : sums[v] + y;
-    }
+SCORIA_INLINE double mean_of(std::span<const float> x, double centre) {
+  Doubles sums{};
+  std::size_t i = 0;
+  for (; i + kLanes <= x.size(); i += kLanes) {
+    const Doubles y = __builtin_convertvector(load(&x[i]), Doubles) - centre;
+    sums += kSquares ? y * y : y;
   }
-  return fold<Fold::sum>(sums[0] + sums[1]) / static_cast<float>(x.size());
+  double sum = 0;
+  for (; i < x.size(); ++i) sum += (x[i] - centre) * (kSquares ? x[i] - centre : 1);
+  for (int lane = 0; lane < kLanes; ++lane) sum += sums[lane];
+  return sum / static_cast<double>(x.size());
 }
 
+// In f64, since an error in the mean or the factor is the same in all numbers, and so does not average out later.
 inline void standardize(std::span<float> x, Norm::Kind kind, float eps) {
-  if (kind == Norm::Kind::layer) {
-    const Floats mean = mean_of<false>(x);
-    for (std::int64_t i = 0, left = std::ssize(x); left > 0; i += kLanes, left -= kLanes) {
-      store_first(load_first(&x[i], left) - mean, &x[i], left);
-    }
+  const double mean = kind == Norm::Kind::layer ? mean_of<false>(x, 0) : 0;
+  const double factor = 1 / std::sqrt(mean_of<true>(x, mean) + eps);
+  for (std::int64_t i = 0, left = std::ssize(x); left > 0; i += kLanes, left -= kLanes) {
+    const Doubles y = (__builtin_convertvector(load_first(&x[i], left), Doubles) - mean) * factor;
+    store_first(__builtin_convertvector(y, Floats), &x[i], left);
   }
-  scale(x, static_cast<float>(1 / std::sqrt(double{mean_of<true>(x)[0]} + eps)));
 }
 
 // The cosines (0) or the sines (1) of two vectors of turns.
