@@ -71,8 +71,8 @@ class Merger {
   }
 
   void finish(std::int64_t query, float* out) {
-    kernels_.scale(sums_.row(query), 1 / totals_[query]);
-    std::ranges::copy(sums_.row(query), out);
+    const double factor = 1.0 / totals_[query];  // its error would be the same in the whole head
+    std::ranges::transform(sums_.row(query), out, [=](float sum) { return static_cast<float>(sum * factor); });
   }
 
  private:
