@@ -28,7 +28,7 @@ struct EngineOptions {
   std::optional<std::string> tier;  // a set of GPU kernels from `scoria devices`; implies Vulkan
   Precision precision = Precision::fast;
   std::optional<int> context;  // tokens of prompt and reply together; by default the model's, up to 8192
-  std::optional<int> threads;  // by default one per processor
+  std::optional<int> threads;  // by default one per physical core
 
   std::optional<std::string> chat_template;  // Jinja source that takes the place of the model's
 

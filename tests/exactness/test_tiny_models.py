@@ -13,6 +13,9 @@ PROMPT = reference.random_prompt(75)  # longer than a page and than the window
 FILES = [(variant, "safetensors") for variant in VARIANTS]
 FILES += [(variant, "gguf") for variant, row in VARIANTS.items() if not row.lost_in_gguf]
 
+# Over 62 layers, transformers in f32 is itself up to 8e-6 from its result in f64, by an amount that depends on the processor.
+DEEP = ["gemma3-27b-depth"]
+
 GEMMA4 = "gemma4-per-layer-inputs-shared-kv"
 # Between them, these have every kind of layer and of stored tensor.
 KINDS = ["llama3-grouped-tied", "gpt2", "qwen3.5-moe", GEMMA4, "gemma4-moe", "phi3", "gpt-oss", "mamba"]
@@ -22,7 +25,7 @@ KINDS = ["llama3-grouped-tied", "gpt2", "qwen3.5-moe", GEMMA4, "gemma4-moe", "ph
 def test_exact_logits(exact, variant, kind, tmp_path):
     model = reference.tiny_model(variant)
     path = reference.save(model, tmp_path, kind)
-    want = reference.logits(model, PROMPT)
+    want = reference.logits(model.double() if variant in DEEP else model, PROMPT)
     errors = {
         "one chunk": relative_error(exact.prefill(path, PROMPT), want),
         "chunks of 7": relative_error(exact.prefill(path, PROMPT, chunk=7), want),

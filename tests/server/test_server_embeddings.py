@@ -25,6 +25,7 @@ from support.serving import Server, until
 
 EMBED = "/v1/embeddings"
 TOLERANCE = 1e-5
+EXACT = ("--precision", "exact")
 TEXTS = ["The sky is blue.", "", "Tōkyō ǘ naïve 日本語 [SEP] 🦊", "word " * 70]
 
 
@@ -88,7 +89,7 @@ def test_the_real_model(serve, hub_model):
     texts = [*TEXTS, trained.mixed_text(seed=5, size=900), *trained.random_texts(seed=6, count=8)]
     ids = AutoTokenizer.from_pretrained(folder)(texts)["input_ids"]
     want = unit(pooled(AutoModel.from_pretrained(folder), ids, "mean"))
-    with serve(folder, "--precision", "exact") as server:
+    with serve(folder, *EXACT) as server:
         assert_matches_alone_and_together(server, texts, want)
 
 
@@ -100,13 +101,14 @@ def test_encoders(serve, tmp_path, encoder, kind, pooling):
     else:
         path = add_modules(save(encoder, tmp_path), pooling_config(pooling))
     inputs = inputs_of(1, 2, 64, 65, 600, 9, 130)
-    with serve(path) as server:
+    with serve(path, *EXACT) as server:
         assert_matches_alone_and_together(server, inputs, unit(pooled(encoder, inputs, pooling)))
 
 
-def test_an_encoder_on_vulkan(serve, encoder, encoder_folder):
-    """Its cache is f16 there, and its GELU has the tanh form."""
-    with serve(encoder_folder, "--backend", "vulkan", "--tier", "fp32") as server:
+@pytest.mark.parametrize("device", [("--backend", "cpu"), ("--backend", "vulkan", "--tier", "fp32")], ids=str)
+def test_an_encoder_in_fast_precision(serve, encoder, encoder_folder, device):
+    """Its cache is f16, and on Vulkan its GELU has the tanh form."""
+    with serve(encoder_folder, *device) as server:
         for inputs in (inputs_of(1, 2, 64, 65, 9, 100), inputs_of(3, 4), inputs_of(150)):
             assert_close(embed(server, inputs), unit(pooled(encoder, inputs, "mean")), 5e-4)
 
@@ -131,7 +133,7 @@ def test_pooled_decoders(serve, tmp_path, variant, kind, pooling, backend):
         path = add_modules(save(model.base_model if kind == "headless" else model, tmp_path), pooling_config(pooling))
     # The CPU cuts the longest into three chunks. A software driver needs seconds for each size of step.
     inputs = inputs_of(1, 70, 1100, 9, 130) if backend == "cpu" else inputs_of(70, 100)
-    with serve(path, "--precision", "exact", "--backend", backend) as server:
+    with serve(path, *EXACT, "--backend", backend) as server:
         assert_matches_alone_and_together(server, inputs, unit(pooled(model, inputs, pooling)))
         assert "/v1/embeddings" in server.refusal("/v1/completions", prompt=[1])["message"]
 
@@ -197,7 +199,7 @@ def test_the_flag_lets_a_generating_model_embed_too(serve, tmp_path):
     with serve(path) as server:
         assert "--pooling" in server.refusal(EMBED, input=inputs)["message"]
         reply = server.post("/v1/completions", **request)["choices"]
-    with serve(path, "--pooling", "last", "--new-key") as server:
+    with serve(path, "--pooling", "last", "--new-key", *EXACT) as server:
         assert_close(embed(server, inputs), unit(pooled(model, inputs, "last")))
         assert server.post("/v1/completions", **request)["choices"] == reply
 
@@ -206,13 +208,13 @@ def test_the_flag_lets_a_generating_model_embed_too(serve, tmp_path):
 def test_a_bare_checkpoint_needs_the_flag(scoria, serve, tmp_path, encoder, family):
     model = encoder if family == "bert" else reference.tiny_model(family).base_model
     assert "--pooling" in start_failure(scoria, save(model, tmp_path))
-    with serve(tmp_path, "--pooling", "mean") as server:
+    with serve(tmp_path, "--pooling", "mean", *EXACT) as server:
         assert_close(embed(server, inputs_of(9)), unit(pooled(model, inputs_of(9), "mean")))
 
 
 @pytest.mark.parametrize(("flags", "pooling"), [([], "last"), (["--pooling", "cls"], "cls")])
 def test_only_a_model_that_says_so_is_normalized(serve, tmp_path, encoder, flags, pooling):
-    with serve(add_modules(save(encoder, tmp_path), {"pooling_mode": "lasttoken"}, after=[]), *flags) as server:
+    with serve(add_modules(save(encoder, tmp_path), {"pooling_mode": "lasttoken"}, after=[]), *flags, *EXACT) as server:
         assert_close(embed(server, inputs_of(9), dimensions=8), pooled(encoder, inputs_of(9), pooling)[:, :8])
 
 

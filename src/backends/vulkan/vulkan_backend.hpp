@@ -47,7 +47,7 @@ struct Options {
   std::optional<Tier> tier;  // the device's best if absent; Precision::exact always runs the fp32 kernels
   CacheShape cache;
   Precision precision = Precision::fast;
-  int threads = 0;               // for repacking weights and compiling kernels; 0 takes every processor
+  int threads = 0;               // for repacking weights and compiling kernels; 0 takes every core
   bool stores_pipelines = true;  // in the cache folder, for later runs
   bool deterministic = false;    // StepShape::decoding alone then chooses a token's kernels: see lowering.hpp
   int deterministic_batch = 1;   // as in EngineOptions
