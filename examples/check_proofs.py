@@ -126,7 +126,7 @@ def check_receipt(path: Path, key: str, model: Path | None, answer: Path | None,
 
     if model:
         roots = (record["model"]["root"], record["model"].get("source_root"))
-        require(model_root(model) in roots, f"{model} is neither the record's model nor its source")
+        require(model_root(model) in roots, f"{model} is not the record's model, nor its source")
     if answer:  # `scoria run` prints a line break after the text
         text = answer.read_bytes()
         require(holds("text", text) or holds("text", text.removesuffix(b"\n")), f"{answer} is not the record's answer")
