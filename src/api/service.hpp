@@ -106,7 +106,7 @@ class Service {
   Service(ModelSource& source, const std::shared_future<Device>& device, const ServiceOptions& options);
   const Runner& runner() const { return loaded_.generator ? loaded_.generator->runner() : loaded_.embedder->runner(); }
   void finish_embeddings(std::vector<Embedding>& embeddings, int dimensions) const;
-  Loaded load(ModelSource& source, const Device& device);
+  Loaded load(ModelSource& source, const Device& chosen);
   Request make_request(Task& task);
   MaskSource masks_for(const Grammar& grammar, TextPosition position);
 

@@ -24,6 +24,7 @@ std::int64_t Fit::spare_bytes() const {
 
 std::vector<std::string> describe_shares(const Fit& fit) {
   std::vector<std::string> lines;
+  lines.reserve(fit.shares.size());
   for (const auto& [backend, footprint, is_limited] : fit.shares) {
     lines.push_back(fmt::format("{} takes {} of {}: {} of weights, {} of cache and {} of working memory.", backend,
                                 human_size(footprint.total()), human_size(footprint.available),
