@@ -125,8 +125,8 @@ def check_receipt(path: Path, key: str, model: Path | None, answer: Path | None,
         return bool(record["hashes"].get(name) == blake3(data, key=part_key).hexdigest())
 
     if model:
-        roots = (record["model"]["root"], record["model"].get("source_root"))
-        require(model_root(model) in roots, f"{model} is not the record's model, nor its source")
+        roots = (record["model"]["root"], record["model"].get("source_root"))  # the second if scoria has quantized it
+        require(model_root(model) in roots, f"{model} is not the record's model")
     if answer:  # `scoria run` prints a line break after the text
         text = answer.read_bytes()
         require(holds("text", text) or holds("text", text.removesuffix(b"\n")), f"{answer} is not the record's answer")

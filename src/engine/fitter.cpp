@@ -9,7 +9,7 @@
 #include "base/math.hpp"
 #include "base/system.hpp"
 #include "engine/context.hpp"
-#include "engine/step_sizes.hpp"
+#include "engine/load.hpp"
 
 namespace scoria {
 namespace {
@@ -85,6 +85,7 @@ class Fitter::Search {
   int chunk_for(int tokens) const { return CacheLayout{.by_role = by_role_}.chunk_for(tokens); }
 
   const Model& model(int context) {
+    if (fitter_.purpose_.logits != Logits::none && !checkpoint_.generates()) refuse_generation();
     return models_.try_emplace(context, checkpoint_, context, options_.suppressed_tokens).first->second;
   }
 

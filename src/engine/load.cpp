@@ -66,7 +66,6 @@ int choose_encoder_context(std::optional<int> requested, const ModelConfig& conf
 
 Generator load_generator(const Checkpoint& checkpoint, const Device& device, std::optional<int> context, Logits logits,
                          const LoadOptions& options, Sizes* chosen) {
-  if (!checkpoint.generates()) refuse_generation();
   auto [runner, fit] = load_on_confirmed(device, checkpoint, {context, logits, options});
   if (chosen != nullptr) *chosen = fit.sizes;
   return {std::move(runner), fit.layout, fit.cache};

@@ -184,7 +184,13 @@ def test_bad_requests(embedder, fields, param):
 def test_an_encoder_says_what_it_is_for_and_where_it_runs(scoria, embedder, encoder_folder):
     chat = embedder.refusal("/v1/chat/completions", messages=[{"role": "user", "content": "Hi"}])
     assert "/v1/embeddings" in chat["message"]
-    assert b"/v1/embeddings" in scoria("run", encoder_folder, "Hi", check=False).stderr
+    for command, *rest in (
+        ["run", "Hi"],
+        ["run", "Hi", "--quant", "q8_0"],
+        ["run", "Hi", "--quant", "none"],
+        ["bench"],
+    ):
+        assert b"/v1/embeddings" in scoria(command, encoder_folder, *rest, check=False).stderr
     about = embedder.http.get("/scoria/model").json()
     assert (about["generates"], about["embeds"]) == (False, True)
     assert about["device"].startswith("CPU") and "GELU" in about["device"]
@@ -239,7 +245,7 @@ def test_what_is_not_implemented_is_refused_by_name(scoria, tmp_path, encoder, p
 def test_damaged_weights_give_an_error_and_no_vector(serve, tmp_path):
     model = tiny_encoder()
     model.embeddings.word_embeddings.weight.data[7] = float("nan")
-    with serve(save(model, tmp_path), "--pooling", "mean") as server:
+    with serve(save(model, tmp_path), "--pooling", "mean", *EXACT) as server:
         assert "not finite" in server.refusal(EMBED, 500, input=[6, 7])["message"]
         assert_close(embed(server, [6, 8]), unit(pooled(model, [[6, 8]], "mean")))
 
