@@ -13,7 +13,7 @@ PROMPT = reference.random_prompt(75)  # longer than a page and than the window
 FILES = [(variant, "safetensors") for variant in VARIANTS]
 FILES += [(variant, "gguf") for variant, row in VARIANTS.items() if not row.lost_in_gguf]
 
-# Over 62 layers, transformers in f32 is itself up to 8e-6 from its result in f64, by an amount that depends on the processor.
+# Over 62 layers, transformers in f32 is itself up to 8e-6 from its result in f64, depending on the processor.
 DEEP = ["gemma3-27b-depth"]
 
 GEMMA4 = "gemma4-per-layer-inputs-shared-kv"
