@@ -11,10 +11,12 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 include(cmake/layers.cmake)
 
-set(layers base quant formats graph backends/cpu backends/vulkan models text selftest engine trust quantize hub api server cli)
+set(layers base quant formats graph backends/cpu backends/vulkan models text selftest mpi engine trust quantize hub api server cli)
 if(NOT SCORIA_VULKAN)
   list(REMOVE_ITEM layers backends/vulkan)
 endif()

@@ -26,6 +26,8 @@ dependencies:
   - cryptography=50.0
   - valgrind=3.27
   - greenlet=3 # for playwright
+  - nanobind=2.12
+  - scikit-build-core=1.1
   - ruff=0.16
   - mypy=1.20
   - pip

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <scoria/export.hpp>
 #include <stdexcept>
 #include <string>
 
 namespace scoria {
 
-enum class ErrorKind {
+enum class SCORIA_API ErrorKind {
   invalid_argument,  // a setting or request that cannot be right
   not_found,         // no such file, model or device
   bad_file,          // cut off, damaged or of another format

@@ -31,7 +31,9 @@ struct FinishEvent {
   double prompt_seconds = 0;      // from the request to the first token
   double generation_seconds = 0;  // from the first token to the last
   std::uint64_t seed = 0;
-  std::string receipt;  // with EngineOptions::audit, the signed record and its salt, as JSON
+  std::string receipt;      // with EngineOptions::audit, the signed record and its salt, as JSON
+  int drafted_tokens = 0;   // that speculation guessed
+  int accepted_tokens = 0;  // of those, the right ones: each saved a step
 };
 
 // Later versions add kinds: pick out those you want with std::get_if.

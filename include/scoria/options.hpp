@@ -22,6 +22,11 @@ struct EngineOptions {
     f16,
     q8,  // int8, in about half the memory
   };
+  enum class Speculation {
+    none,
+    ngram,  // repeats what followed the latest tokens earlier in the context
+    mtp,    // asks the model's own multi-token head
+  };
 
   Backend backend = Backend::automatic;
   std::optional<int> device;        // a number from `scoria devices`; implies Vulkan
@@ -48,6 +53,11 @@ struct EngineOptions {
 
   // With `deterministic` on a GPU, every reply runs on the kernels that suit this many: 1, 16, 32 or 64.
   int deterministic_batch = 1;
+
+  // Where guesses come from, several of which one step can confirm. By default from n-grams, and with `constant_time`
+  // from nowhere.
+  std::optional<Speculation> speculate;
+  std::optional<std::string> draft;  // in place of `speculate`: the path of a smaller model with the same tokenizer
 };
 
 // How tokens are drawn. What is left empty comes from the model.

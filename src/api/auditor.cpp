@@ -51,7 +51,7 @@ Json describe_split(const Runner& runner) {
   const Placement& placement = runner.placement();
   Json others = Json::array();
   for (int site = 1; site < placement.sites(); ++site) {
-    const Platform platform = runner.backend(site).platform();
+    const Platform platform = runner.platform(site);
     others.push_back({{"device", platform.device},
                       {"driver", platform.driver},
                       {"tier", platform.tier},
@@ -79,7 +79,7 @@ auto refusing_unrecorded(Action action) {
 }  // namespace
 
 Json describe_engine(const Runner& runner, const EngineOptions& options) {
-  const Platform platform = runner.backend().platform();
+  const Platform platform = runner.platform();
   Json engine{{"version", SCORIA_VERSION},
               {"placement", platform.driver.empty() ? "cpu" : "vulkan"},
               {"device", platform.device},

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <chrono>
 #include <functional>
+#include <random>
 #include <utility>
 
-#include "api/model_source.hpp"
+#include "api/speculation.hpp"
 #include "base/error.hpp"
 #include "engine/context.hpp"
 #include "engine/sampling.hpp"
@@ -51,7 +52,11 @@ void check_options(const BenchmarkOptions& options, const Device& device) {
   if (options.tune_seconds && device.deterministic) {
     fail(ErrorKind::invalid_argument, "--deterministic always takes the default tiles. Leave out it or --tune.");
   }
-  const int most = std::min(kMaxStepOutputs, options.chunk.value_or(kMaxStepOutputs));
+  if (options.drafted > 0 && options.drafted > std::min(kMaxDraft, options.decode - 1)) {
+    fail(ErrorKind::invalid_argument, "A draft has at most {} tokens, and fewer than --decode. Lower --drafted.",
+         kMaxDraft);
+  }
+  const int most = std::min(kMaxStepOutputs, options.chunk.value_or(kMaxStepOutputs)) / (1 + options.drafted);
   for (const int sequences : options.sequences) {
     if (sequences > most) {
       fail(ErrorKind::invalid_argument, "A step decodes at most {} sequences, not {}. Lower --sequences.", most,
@@ -60,13 +65,28 @@ void check_options(const BenchmarkOptions& options, const Device& device) {
   }
 }
 
+// Its guesses are as good as never right, so a step gives one token, and the rate of tokens is that of steps.
+class RandomDrafter final : public Drafter {
+ public:
+  Prospect prospect(const Sequence& /*sequence*/) override { return {.tokens = kMaxDraft}; }
+
+  void draft(Runner& model, const Step& /*step*/, std::span<const Share> shares) override {
+    std::uniform_int_distribution<TokenId> any_row(0, model.model().config().vocab_size - 1);
+    for (const Share& share : shares) std::ranges::generate(share.draft(), [&] { return any_row(random_); });
+  }
+
+ private:
+  std::mt19937 random_{kMaxDraft};
+};
+
 class Trial {
  public:
-  Trial(Generator& generator, Kind kind, const Work& work, const SamplingOptions& sampling)
+  Trial(Generator& generator, Kind kind, const Work& work, const BenchmarkOptions& options)
       : generator_(generator),
         work_(work),
         kind_(kind),
-        sampling_(resolve_sampling(sampling, {.temperature = work.sequences > 1 ? 1.0F : 0.0F})) {}
+        drafted_(options.drafted),
+        sampling_(resolve_sampling(options.sampling, {.temperature = work.sequences > 1 ? 1.0F : 0.0F})) {}
 
   std::vector<double> measure(const BenchmarkOptions& options) {
     const Clock::time_point first = Clock::now();
@@ -83,8 +103,9 @@ class Trial {
   // Of a prompt's first chunk, or of the step in the middle of a reply.
   std::vector<KernelTime> profile() {
     const Work chunk{.tokens = std::min(work_.tokens, generator_.layout().step_tokens), .depth = work_.depth};
-    const Work middle{.depth = work_.depth + work_.tokens / 2, .sequences = work_.sequences};
-    const TrialStep trial(generator_, kind_ == Kind::prefill ? chunk : middle, sampling_);
+    const Work middle{.depth = work_.depth + std::max(work_.tokens / 2 - drafted_, 0), .sequences = work_.sequences};
+    const bool decodes = kind_ == Kind::decode;
+    const TrialStep trial(generator_, decodes ? middle : chunk, sampling_, decodes ? drafted_ : 0);
     std::vector<KernelTime> kernels = generator_.runner().profile(trial.step());
     std::ranges::stable_sort(kernels, std::greater{}, &KernelTime::seconds);
     return kernels;
@@ -131,6 +152,7 @@ class Trial {
   Generator& generator_;
   Work work_;
   Kind kind_;
+  int drafted_;
   Sampling sampling_;
 };
 
@@ -139,11 +161,11 @@ class Trial {
 std::vector<BenchmarkTest> run_tests(Generator& generator, const BenchmarkOptions& options) {
   std::vector<BenchmarkTest> tests = tests_for(options);
   for (BenchmarkTest& test : tests) {
-    test.samples = Trial(generator, test.kind, test.work, options.sampling).measure(options);
+    test.samples = Trial(generator, test.kind, test.work, options).measure(options);
   }
   // Last, since a profile drops the cached depth.
   for (BenchmarkTest& test : tests) {
-    if (options.profile) test.kernels = Trial(generator, test.kind, test.work, options.sampling).profile();
+    if (options.profile) test.kernels = Trial(generator, test.kind, test.work, options).profile();
   }
   return tests;
 }
@@ -151,14 +173,17 @@ std::vector<BenchmarkTest> run_tests(Generator& generator, const BenchmarkOption
 BenchmarkResult run_benchmark(const std::filesystem::path& model, const EngineOptions& engine,
                               const BenchmarkOptions& options) {
   const Clock::time_point start = Clock::now();
-  ModelSource source(model, engine);
+  EngineOptions chosen = engine;
+  if (!engine.draft) chosen.speculate = engine.speculate.value_or(EngineOptions::Speculation::none);
+  ModelSource source(model, chosen);
   const int positions = context_for(options, engine.context, source.checkpoint().config());
   const Device device = select_device(engine);
   check_options(options, device);
   LoadOptions load{.step_tokens = options.chunk};
   for (const BenchmarkTest& test : tests_for(options)) load.batches.push_back(test.work.batch());
   if (options.tune_seconds) load.batches.push_back(tuning_batch(positions));
-  Generator generator = source.load_generator(device, {.context = positions, .options = load});
+  Generator generator = load_speculating(source, device, {.context = positions, .options = load});
+  if (options.drafted > 0) generator.speculate(std::make_unique<RandomDrafter>(), options.drafted);
 
   BenchmarkResult result{.device = generator.runner().description(), .load_seconds = seconds_since(start)};
   if (options.tune_seconds)

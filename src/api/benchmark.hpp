@@ -18,6 +18,7 @@ struct BenchmarkOptions {
   int decode = 128;               // steps of one token a sequence; 0 is skipped
   std::vector<int> depth{0};      // tokens that each sequence has in the cache before either
   std::vector<int> sequences{1};  // that decode together
+  int drafted = 0;                // wrong guesses that each step of decoding checks besides, for each sequence
   int repetitions = 5;
   double warm_up_seconds = 0;  // of further runs after the first: a GPU lowers its clocks while kernels compile
   // The model's defaults play no part. Unless a temperature is given, one sequence is greedy, and several draw at 1:
@@ -48,7 +49,8 @@ struct BenchmarkResult {
 // The generator's cache must have room for the tests.
 std::vector<BenchmarkTest> run_tests(Generator& generator, const BenchmarkOptions& options);
 
-// Without `engine.context`, the context is just large enough; or for tuning, at least the one that replies get.
+// It speculates only if `engine` names a source. Without `engine.context`, the context is just large enough; or for
+// tuning, at least the one that replies get.
 BenchmarkResult run_benchmark(const std::filesystem::path& model, const EngineOptions& engine,
                               const BenchmarkOptions& options);
 

@@ -76,7 +76,9 @@ void Dispatcher::advance() {
 }
 
 void Dispatcher::deliver(const Update& update) {
-  Order& order = active_.at(update.request);
+  const auto found = active_.find(update.request);
+  if (found == active_.end()) return;  // an earlier token of the same step has ended it
+  Order& order = found->second;
   try {
     order.decoder.count(update);
     order.decoder.take(update, events_);

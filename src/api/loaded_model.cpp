@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "api/reply_stream.hpp"
+#include "api/speculation.hpp"
 #include "engine/context.hpp"
 #include "trust/record.hpp"
 
@@ -11,8 +12,8 @@ namespace scoria::detail {
 
 LoadedModel::LoadedModel(ModelSource source, const std::shared_future<Device>& device, const EngineOptions& options)
     : text_(source.files(), source.tokenizer(), options.chat_template),
-      generator_(source.load_generator(
-          device.get(),
+      generator_(load_speculating(
+          source, device.get(),
           {.context = options.context, .options = {.suppressed_tokens = text_.settings().suppressed_ids}})),
       device_(describe_device(generator_.runner(), device.get())) {
   if (!source.is_traced()) return;

@@ -11,8 +11,10 @@
 #include "base/display.hpp"
 #include "base/log.hpp"
 #include "engine/fitter.hpp"
+#include "engine/ranks/followers.hpp"
 #include "models/pruning.hpp"
 #include "text/tokenizer/load.hpp"
+#include "trust/hex.hpp"
 
 namespace scoria {
 namespace {
@@ -88,8 +90,21 @@ std::optional<quantize::Recipe> ModelSource::choose_recipe(quantize::Quantizer& 
   return recipe_to_fit(quantizer, [this](const ModelFiles& files) { return to_measure(read(files)); }, device, purpose);
 }
 
+std::string ModelSource::identity() {
+  if (!provenance_.valid()) provenance_ = trace_provenance(files_, engine_);
+  std::string text = fmt::format("the model {} in scoria {}", trust::to_hex(provenance().root), SCORIA_VERSION);
+  if (const KeptTokens& kept = kept_tokens(); kept.is_pruned()) {
+    text += fmt::format(", pruned to the tokens {}", trust::to_hex(trust::Blake3()(std::as_bytes(kept.ids()))));
+  }
+  if (engine_.precision == EngineOptions::Precision::exact) text += ", with --precision exact";
+  if (engine_.deterministic) text += fmt::format(", with --deterministic-batch {}", engine_.deterministic_batch);
+  if (engine_.constant_time) text += ", with --constant-time";
+  return text;
+}
+
 // The weight cache holds whole tables, whatever is pruned.
 Checkpoint ModelSource::weights_for(const Device& device, const Purpose& purpose) {
+  if (device.followers) device.followers->check_same_model(identity());
   const KeptTokens& kept = kept_tokens();
   const Checkpoint whole = unpruned_weights_for(device, purpose);
   return kept.is_pruned() ? pruned(whole, kept.ids()) : whole;

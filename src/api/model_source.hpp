@@ -40,6 +40,7 @@ class ModelSource {
   // Refuses a model that scoria cannot run. Where the weights are sure to stay as they are, hashing starts at once.
   ModelSource(const std::filesystem::path& model, EngineOptions engine, SourceOptions options = {});
 
+  const EngineOptions& options() const { return engine_; }
   const ModelFiles& files() const { return files_; }
   // As the files hold it.
   const Checkpoint& checkpoint() const { return checkpoint_; }
@@ -59,8 +60,11 @@ class ModelSource {
   }
 
   bool is_traced() const { return options_.is_traced; }
-  // Of those weights, once. Throws if a signature is required and lacking.
-  Provenance provenance() { return provenance_.get(); }
+  // Of those weights. Throws if a signature is required and lacking.
+  const Provenance& provenance() const { return provenance_.get(); }
+
+  // For people, and for ranks to compare: all that makes the weights what they are, if they are not quantized here.
+  std::string identity();
 
   // It loads nothing, and quantizes nothing.
   Forecast forecast(const Device& device, const Purpose& purpose);
@@ -79,7 +83,7 @@ class ModelSource {
   Checkpoint checkpoint_;
   std::optional<Tokenizer> tokenizer_;
   KeptTokens kept_;
-  std::future<Provenance> provenance_;
+  std::shared_future<Provenance> provenance_;
 };
 
 }  // namespace scoria

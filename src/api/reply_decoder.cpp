@@ -32,6 +32,8 @@ void ReplyDecoder::count(const Update& update) {
   if (summary_.generated_tokens++ == 0) summary_.prompt_seconds = elapsed;
   summary_.generation_seconds = elapsed - summary_.prompt_seconds;
   summary_.cached_tokens = update.cached_tokens;
+  summary_.drafted_tokens = update.drafts.drafted;
+  summary_.accepted_tokens = update.drafts.accepted;
 }
 
 void ReplyDecoder::take(const Update& update, std::vector<ReplyEvent>& events) {
@@ -75,12 +77,12 @@ void ReplyDecoder::finish(FinishReason reason, std::vector<ReplyEvent>& events) 
 
 void ReplyDecoder::take_scores(const Update& update, std::vector<ReplyEvent>& events) {
   std::vector<TokenScore>& scores = host_sampler_->scores;
-  for (TokenScore& score : scores) {
-    const bool is_sampled = &score == &scores.back();  // any before it are the prompt's
-    if (is_sampled && is_prompt_only_) break;
-    events.emplace_back(ScoreEvent{std::move(score), is_sampled && update.ending == Ending::stop});
+  auto score = scores.begin();
+  for (; score != scores.end() && score->is_of_prompt; ++score) events.emplace_back(ScoreEvent{std::move(*score)});
+  if (score != scores.end() && !is_prompt_only_) {
+    events.emplace_back(ScoreEvent{std::move(*score++), update.ending == Ending::stop});
   }
-  scores.clear();
+  scores.erase(scores.begin(), score);  // the rest are of the step's later tokens
 }
 
 void ReplyDecoder::pass_pieces(std::vector<ReplyEvent>& events) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "api/speculation.hpp"
 #include "base/error.hpp"
 #include "engine/context.hpp"
 #include "trust/record.hpp"
@@ -14,10 +15,6 @@ namespace {
 constexpr int kDefaultParallel = 32;
 constexpr int kDefaultContexts = 4;
 constexpr int kMaxContexts = 1024;
-
-std::uint64_t total_of(const Backend::MemoryUse& use) {
-  return use.weights + use.cache + use.working;
-}
 
 LoadOptions load_options_of(const ServiceOptions& options) {
   if (options.parallel > kMaxStepOutputs) {
@@ -69,28 +66,31 @@ Service::Loaded Service::load(ModelSource& source, const Device& chosen) {
   Loaded loaded{.parallel = wanted.sequences.value, .contexts = 1};
   Device device = chosen;
   const std::optional<int> asked = options_.engine.context;
-  checkpoint_ =
-      source.weights_for(device, checkpoint_.generates() ? Purpose{asked, Logits::readable, wanted}
-                                                         : embedding_purpose(checkpoint_, device, asked, wanted));
+  Purpose generating{asked, Logits::readable, wanted};
+  std::unique_ptr<Drafter> drafter = checkpoint_.generates() ? load_drafter(source, device, generating) : nullptr;
+  checkpoint_ = source.weights_for(
+      device, checkpoint_.generates() ? generating : embedding_purpose(checkpoint_, device, asked, wanted));
   const auto note = [&](const Runner& runner) {
     const Placement& placement = runner.placement();
     loaded.device = describe_device(runner, device);
     if (!device.confirmed().is_gpu || placement.uses_host()) {
-      loaded.host_bytes += total_of(runner.backend(placement.sites() - 1).memory_use());
+      loaded.host_bytes += runner.backend(placement.uses_host() ? placement.devices() : 0).memory_use().total();
     }
     loaded.context = runner.model().context();
   };
   if (checkpoint_.embedding() || !checkpoint_.generates()) {
     const Embedder& embedder = loaded.embedder.emplace(load_embedder(checkpoint_, device, asked, wanted));
     note(embedder.runner());
-    if (device.memory) *device.memory -= std::min(*device.memory, total_of(embedder.runner().backend().memory_use()));
+    if (device.memory) *device.memory -= std::min(*device.memory, embedder.runner().backend().memory_use().total());
   }
   if (checkpoint_.generates()) {
-    wanted.suppressed_tokens = text_.settings().suppressed_ids;
+    generating.options.suppressed_tokens = text_.settings().suppressed_ids;
     const std::optional<int> context = loaded.embedder ? loaded.context : asked;
     Sizes sizes;
-    note(loaded.generator.emplace(load_generator(checkpoint_, device, context, Logits::readable, wanted, &sizes))
-             .runner());
+    Generator& generator = loaded.generator.emplace(
+        load_generator(checkpoint_, device, context, generating.logits, generating.options, &sizes));
+    generator.speculate(std::move(drafter));
+    note(generator.runner());
     loaded.parallel = sizes.sequences;
     loaded.contexts = sizes.contexts;
   }

@@ -70,7 +70,7 @@ class Service {
   void check_generates() const;
   void check_embeds() const;
 
-  bool uses_gpu() const { return !runner().backend().platform().driver.empty(); }
+  bool uses_gpu() const { return !runner().platform().driver.empty(); }
   std::uint64_t host_bytes() const { return loaded_.host_bytes; }  // of what runs on the CPU
 
   // Throws unless the prompt leaves room for a reply. submit() checks that too, after the work of making its tasks.

@@ -24,6 +24,7 @@ class BenchCommand final : public Command {
                {"--decode", &options_.decode, "Tokens to generate; 0 skips this part"},
                {"--depth", &depth_, "Tokens that are in the cache before each run, or a list"},
                {"--sequences", &sequences_, "Replies that decode together, or a list"},
+               {"--drafted", &options_.drafted, "Each step of decoding also checks this many wrong guesses"},
                {.name = "--repetitions",
                 .target = &options_.repetitions,
                 .help = "Runs after the warm-up",
@@ -37,7 +38,7 @@ class BenchCommand final : public Command {
                 .minimum = 1},
                {"--json", &json_, "Print JSON"},
            } +
-           engine_.parameters() + sampling_parameters(options_.sampling);
+           engine_.parameters() + speculation_.parameters("none") + sampling_parameters(options_.sampling);
   }
 
   void run() override {
@@ -49,7 +50,12 @@ class BenchCommand final : public Command {
       fail(ErrorKind::invalid_argument, "--prefill and --decode are both 0. Give one of them some tokens.");
     }
     check_sampling(options_.sampling);
-    const BenchmarkResult result = run_benchmark(model_.locate(), engine_.options(), options_);
+    if (options_.drafted > 0 && (speculation_.source || speculation_.draft)) {
+      fail(ErrorKind::invalid_argument, "--drafted makes its own guesses. Drop it, or --speculate and --draft.");
+    }
+    EngineOptions engine = engine_.options();
+    speculation_.apply_to(engine);
+    const BenchmarkResult result = run_benchmark(model_.locate(), engine, options_);
     if (json_) {
       print_json(bench_json(result, options_));
     } else {
@@ -60,6 +66,7 @@ class BenchCommand final : public Command {
  private:
   ModelArgument model_;
   EngineFlags engine_;
+  SpeculationFlags speculation_;
   BenchmarkOptions options_{.warm_up_seconds = kWarmUpSeconds};
   std::string prefill_ = std::to_string(options_.prefill.front());
   std::string depth_ = std::to_string(options_.depth.front());

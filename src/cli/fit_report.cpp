@@ -77,7 +77,8 @@ std::string fit_report(const std::filesystem::path& model, const EngineOptions& 
   const Checkpoint& checkpoint = source.checkpoint();
   const Device device = select_device_for(checkpoint, options).confirmed();
   const Purpose purpose =
-      checkpoint.generates() ? Purpose{options.context} : embedding_purpose(checkpoint, device, options.context, {});
+      checkpoint.generates() ? Purpose{.context = options.context, .options = {.checks_drafts = !options.constant_time}}
+                             : embedding_purpose(checkpoint, device, options.context, {});
   const Forecast forecast = source.forecast(device, purpose);
   return as_json ? json_report(forecast, options) : text_report(forecast, options);
 }

@@ -1,8 +1,11 @@
 #include "cli/inference_flags.hpp"
 
+#include <fmt/format.h>
+
 #include "base/text_file.hpp"
 #include "cli/file_argument.hpp"
 #include "cli/list_argument.hpp"
+#include "cli/model_argument.hpp"
 #include "cli/size_argument.hpp"
 
 namespace scoria::cli {
@@ -58,6 +61,20 @@ EngineOptions EngineFlags::options() const {
   chosen.prune = prune;
   chosen.prune_sample = prune_sample_file ? read_prune_sample(*prune_sample_file) : prune_sample;
   return chosen;
+}
+
+Parameters SpeculationFlags::parameters(std::string_view usual) {
+  return {{"--speculate",
+           &source,
+           fmt::format("Guess tokens ahead, from the context or with the model's own head (default: {})", usual),
+           {"none", "ngram", "mtp"}},
+          {"--draft", &draft, "Guess them with this smaller MODEL, which has the same tokenizer"}};
+}
+
+void SpeculationFlags::apply_to(EngineOptions& options) const {
+  using enum EngineOptions::Speculation;
+  if (source) options.speculate = source == "ngram" ? ngram : source == "mtp" ? mtp : none;
+  if (draft) options.draft = ModelArgument{*draft}.locate().string();
 }
 
 Parameters TrustFlags::parameters() {

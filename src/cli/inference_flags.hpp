@@ -4,6 +4,7 @@
 #include <optional>
 #include <scoria/options.hpp>
 #include <string>
+#include <string_view>
 
 #include "cli/command.hpp"
 #include "cli/device_flags.hpp"
@@ -37,6 +38,17 @@ struct EngineFlags {
 
 // The same for a file with other line ends.
 std::string read_prune_sample(const std::string& file);
+
+// Of the commands that generate.
+struct SpeculationFlags {
+  std::optional<std::string> source;
+  std::optional<std::string> draft;
+
+  Parameters parameters(std::string_view usual = "ngram");
+
+  // Downloads the draft model, if need be.
+  void apply_to(EngineOptions& options) const;
+};
 
 // Of the commands whose answers are recorded.
 struct TrustFlags {

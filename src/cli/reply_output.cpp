@@ -44,9 +44,10 @@ Json record_of(const FinishEvent& finish) {
 // The first token comes out of the prompt's last step, so it counts towards the prompt's time.
 std::string summary(const FinishEvent& finish, int context) {
   const Json record = record_of(finish);
-  return fmt::format("[prompt: {} tokens{}{}; reply: {} tokens{}{}{}]", finish.prompt_tokens,
+  return fmt::format("[prompt: {} tokens{}{}; reply: {} tokens{}{}{}{}]", finish.prompt_tokens,
                      finish.cached_tokens > 0 ? fmt::format(" ({} cached)", finish.cached_tokens) : "",
                      speed(finish.prompt_tokens - finish.cached_tokens, finish.prompt_seconds), finish.generated_tokens,
+                     finish.accepted_tokens > 0 ? fmt::format(" ({} guessed)", finish.accepted_tokens) : "",
                      speed(finish.generated_tokens - 1, finish.generation_seconds), ending(finish, context),
                      record.is_null() ? "" : "; record " + record["id"].get<std::string>());
 }
@@ -92,6 +93,8 @@ void print_reply_as_json(Reply& reply, const Engine& engine) {
               {"finish_reason", name_of(finish.reason)},
               {"prompt_tokens", finish.prompt_tokens},
               {"generated_tokens", finish.generated_tokens},
+              {"drafted_tokens", finish.drafted_tokens},
+              {"accepted_tokens", finish.accepted_tokens},
               {"prompt_seconds", finish.prompt_seconds},
               {"generation_seconds", finish.generation_seconds},
               {"seed", finish.seed},

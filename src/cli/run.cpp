@@ -10,6 +10,7 @@
 #include "cli/interrupt.hpp"
 #include "cli/line_editor.hpp"
 #include "cli/model_argument.hpp"
+#include "cli/ranks.hpp"
 #include "cli/reply_output.hpp"
 #include "cli/terminal.hpp"
 #include "engine/sampling.hpp"
@@ -33,20 +34,25 @@ class RunCommand final : public Command {
                {"--inline-reasoning", &inline_reasoning_, "Leave a model's reasoning in its answer"},
                {"--json", &json_, "Print the reply with its counts and times as JSON"},
            } +
-           chat_.parameters() + engine_.parameters() + trust_.parameters() + sampling_parameters(reply_.sampling);
+           chat_.parameters() + engine_.parameters() + speculation_.parameters() + trust_.parameters() +
+           sampling_parameters(reply_.sampling);
   }
 
   void run() override {
     check_sampling(reply_.sampling);
+    Ranks ranks(engine_);
+    EngineOptions options = engine_.options();
+    trust_.apply_to(options);
+    if (ranks.follows()) return ranks.follow(model_.locate(), options);
+
     if (raw_) refuse_chat_flags();
     const bool interactive = !prompt_ && is_terminal(stdin);
     if (json_ && interactive) fail(ErrorKind::invalid_argument, "--json answers once. Give a PROMPT.");
 
     reply_.think = chat_.think;
     reply_.separate_reasoning = !inline_reasoning_;
-    EngineOptions options = engine_.options();
     options.chat_template = chat_.read_template();
-    trust_.apply_to(options);
+    speculation_.apply_to(options);
     Engine engine(model_.locate(), options);
     if (system_ && !engine.has_chat_template()) {
       fail(ErrorKind::unsupported, "This model has no chat template, so it takes no system message. Drop --system.");
@@ -137,6 +143,7 @@ class RunCommand final : public Command {
   bool inline_reasoning_ = false;
   bool json_ = false;
   EngineFlags engine_;
+  SpeculationFlags speculation_;
   TrustFlags trust_;
   ChatFlags chat_;
   ReplyOptions reply_;

@@ -10,6 +10,8 @@
 #include "base/log.hpp"
 #include "base/system.hpp"
 #include "cli/commands.hpp"
+#include "cli/model_argument.hpp"
+#include "cli/ranks.hpp"
 #include "cli/sandbox_flags.hpp"
 #include "cli/served_models.hpp"
 #include "cli/terminal.hpp"
@@ -78,6 +80,12 @@ class ServeCommand final : public Command {
     if (!api_key_) api_key_ = environment_variable("SCORIA_API_KEY");
     check_flags();
     sandbox_.check();
+    Ranks ranks(models_.flags.engine);
+    if (ranks.are_several() && (models_.arguments.size() != 1 || models_.settings_file)) {
+      fail(ErrorKind::invalid_argument, "Ranks serve one model. Name one MODEL, and no --settings.");
+    }
+    if (ranks.follows()) return follow(ranks);
+
     SiteCheck sites(host_, hosts_, origins_);
     std::optional<ApiKey> key = existing_key();
 
@@ -108,6 +116,14 @@ class ServeCommand final : public Command {
   }
 
  private:
+  void follow(Ranks& ranks) const {
+    const std::filesystem::path model = ModelArgument{models_.arguments.front()}.locate();
+    EngineOptions options = models_.flags.engine.options();
+    models_.flags.trust.apply_to(options);
+    sandbox_.enter({.models = {model}, .gpu = options.backend != EngineOptions::Backend::cpu});
+    ranks.follow(model, options);
+  }
+
   void check_flags() const {
     const auto refuse_if = [](bool is_wrong, std::string_view message) {
       if (is_wrong) fail(ErrorKind::invalid_argument, "{}", message);

@@ -62,8 +62,11 @@ std::optional<Preview> preview_of(const fs::path& path) {
   }
 }
 
-// The command line's flags were chosen for its first model. Another keeps to its own limits, pooling and quantization.
+// The command line's flags were chosen for its first model. Another keeps to its own limits, pooling and quantization,
+// and has neither that one's draft model nor its head.
 ModelFlags suited_to(const std::optional<Preview>& preview, ModelFlags flags) {
+  flags.speculation.draft.reset();
+  if (flags.speculation.source == "mtp") flags.speculation.source.reset();
   if (!preview) return flags;
   if (flags.engine.context > preview->longest_context) flags.engine.context = preview->longest_context;
   if (flags.engine.prune > preview->vocabulary) flags.engine.prune = preview->vocabulary;
@@ -84,6 +87,7 @@ void note_needs(ModelNeeds& needs, const ModelFlags& flags) {
 
 void note_needs(ModelNeeds& needs, const fs::path& path, const ModelFlags& flags) {
   needs.models.push_back(path);
+  if (const auto& draft = flags.speculation.draft) needs.models.push_back(ModelArgument{*draft}.locate());
   note_needs(needs, flags);
 }
 
@@ -131,6 +135,7 @@ Listing make_listing(std::string name, const fs::path& path, const std::optional
   ServiceOptions options = flags.service;
   options.engine = flags.engine.options();
   options.engine.chat_template = chat_template;
+  flags.speculation.apply_to(options.engine);
   flags.trust.apply_to(options.engine);
   if (flags.pooling) options.pooling = pooling_named(*flags.pooling);
   options.prefix_cache = !flags.no_prefix_cache;
@@ -248,6 +253,7 @@ class SettingsFile {
     if (std::optional<std::string>& sample = flags.engine.prune_sample_file) sample = (folder_ / *sample).string();
     if (names_a_file(quant, folder_)) quant = (folder_ / *quant).string();
     if (!quant) quant = common_quant;
+    if (std::optional<std::string>& draft = flags.speculation.draft) draft = locate(*draft).string();
 
     note_needs(needs, path, flags);
     Listing listing = make_listing(name, path, preview, flags, flags.chat.read_template(), kDefaultUnloadSeconds);
@@ -286,7 +292,7 @@ Parameters ModelFlags::parameters() {
              {"--allow-control-tokens", &allow_control_tokens, "Let messages spell tokens such as <|im_end|>"},
              {"--unload-after", &unload_after, "Idle seconds; 0 is never (default: never for a MODEL, 600 for others)"},
          } +
-         chat.parameters() + engine.parameters() + trust.parameters();
+         chat.parameters() + engine.parameters() + speculation.parameters() + trust.parameters();
 }
 
 Parameters ServedModels::parameters() {
@@ -306,6 +312,8 @@ Parameters ServedModels::parameters() {
 Gathered ServedModels::gather() const {
   if (name && (arguments.empty() || name->empty()))
     fail(ErrorKind::invalid_argument, "--name needs a MODEL, and a name for it.");
+  if (arguments.empty() && (flags.speculation.draft || flags.speculation.source == "mtp"))
+    fail(ErrorKind::invalid_argument, "--draft and --speculate mtp are for the first MODEL. Name one.");
   Gathered gathered{
       .catalog = {.most_loaded = most_loaded, .most_waiting = flags.service.queue, .host_memory = memory_for_models()}};
   server::CatalogOptions& catalog = gathered.catalog;

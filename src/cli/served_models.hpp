@@ -22,6 +22,7 @@ struct ModelFlags {
   std::optional<int> unload_after;  // in seconds
   ChatFlags chat;
   EngineFlags engine;
+  SpeculationFlags speculation;
   TrustFlags trust;
 
   Parameters parameters();

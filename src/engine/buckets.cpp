@@ -32,7 +32,7 @@ bool is_one_token(const Span& span) {
 }
 
 bool is_shallow(const Span& span) {
-  return span.first_position + std::ssize(span.tokens) <= kShortDepth;
+  return span.end() <= kShortDepth;
 }
 
 }  // namespace
@@ -40,7 +40,7 @@ bool is_shallow(const Span& span) {
 StepShape bucket_for(const Step& step, int context) {
   const int tokens = token_bucket(step.token_count());
   const int outputs = round_up_to(kOutputBuckets, static_cast<int>(step.outputs.size()), "outputs");
-  const bool decoding = tokens > kFewTokens && std::ranges::all_of(step.spans, is_one_token);
+  const bool decoding = tokens > kFewTokens && (step.generated || std::ranges::all_of(step.spans, is_one_token));
   const bool shallow = (tokens <= kFewTokens || decoding) && std::ranges::all_of(step.spans, is_shallow);
   return {.tokens = tokens,
           .outputs = std::min(outputs, tokens),

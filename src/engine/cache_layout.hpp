@@ -21,6 +21,8 @@ struct CacheLayout {
   // For a back end that chooses its arithmetic by a token's role: a step has one role, a prompt is cut only between
   // pages, and nothing is reused in another role.
   bool by_role = false;
+  bool snapshots_whole_prompts = false;  // for a model that drafts: each of its prompts continues the one before
+  int lanes = 1;                         // replies are spread over this many steps, which ranks work on at once
 
   // The least `step_tokens` from `wanted` up that can be had.
   int chunk_for(int wanted) const;

@@ -7,6 +7,7 @@
 
 #include "backends/cpu/cpu_backend.hpp"
 #include "base/error.hpp"
+#include "base/system.hpp"
 #include "engine/device_choice.hpp"
 #include "engine/verdicts.hpp"
 #include "selftest/quick_check.hpp"
@@ -36,6 +37,11 @@ constexpr auto make_backend = [](const vulkan::Options& /*options*/) -> std::uni
   fail(ErrorKind::unsupported, "This scoria was built without Vulkan. Use --backend cpu.");
 };
 #endif
+
+std::shared_ptr<Followers>& followers_of_process() {
+  static std::shared_ptr<Followers> followers;
+  return followers;
+}
 
 // A choice, and all else that opening it takes.
 struct Candidate {
@@ -77,11 +83,13 @@ struct Candidate {
                   .is_gpu = choice.gpu.has_value(),
                   .deterministic = options.deterministic,
                   .memory = options.memory,
-                  .further = further};
+                  .further = further,
+                  .followers = followers_of_process()};
     if (options.cache_type || precision() == Precision::exact) {
       device.int8_cache = options.cache_type == EngineOptions::CacheType::q8;
     }
-    if (choice.gpu) device.open_host = [self = *this](const CacheShape& cache) { return self.open_host(cache); };
+    if (choice.gpu && !device.followers)
+      device.open_host = [self = *this](const CacheShape& cache) { return self.open_host(cache); };
     return device;
   }
 
@@ -149,6 +157,14 @@ DeviceChoice first_choice(const EngineOptions& options) {
 
 vulkan::DeviceList find_gpus() {
   return list_devices();
+}
+
+void lead(std::shared_ptr<Followers> followers) {
+  followers_of_process() = std::move(followers);
+}
+
+std::uint64_t Device::available(std::uint64_t reported) const {
+  return std::min(is_gpu ? reported : memory_for_models(), memory.value_or(UINT64_MAX));
 }
 
 const Device& Device::confirmed() const {

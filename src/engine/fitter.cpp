@@ -10,6 +10,7 @@
 #include "base/system.hpp"
 #include "engine/context.hpp"
 #include "engine/load.hpp"
+#include "engine/ranks/followers.hpp"
 
 namespace scoria {
 namespace {
@@ -20,6 +21,17 @@ constexpr int kFewestStepTokens = 8;
 bool is_same(const CacheShape& a, const CacheShape& b) {
   return a.pages.whole == b.pages.whole && a.pages.window == b.pages.window && a.sequences == b.sequences &&
          a.states == b.states && a.int8 == b.int8;
+}
+
+Assignment assignment_of(const Fit& fit, const LoadOptions& options) {
+  const StepPlanner& planner = fit.planner;
+  return {planner.model.context(),
+          options.suppressed_tokens,
+          planner.placement.cuts,
+          planner.logits,
+          planner.by_role,
+          fit.cache,
+          fit.largest};
 }
 
 std::int64_t spare_of(const Fit::Share& share) {
@@ -36,7 +48,8 @@ class Fitter::Search {
         device_(fitter.device_),
         options_(fitter.purpose_.options),
         checkpoint_(checkpoint),
-        by_role_(device_.deterministic && device_.is_gpu),  // the CPU has one arithmetic for all tokens
+        // The CPU has one arithmetic for all tokens, but another rank may have a GPU.
+        by_role_(device_.deterministic && (device_.is_gpu || device_.followers)),
         wanted_{.context = choose_context(fitter.purpose_.context, checkpoint.config()),
                 .step_tokens = chunk_for(choose_step_tokens(options_.step_tokens, device_.is_gpu)),
                 .sequences = options_.sequences.value,
@@ -86,7 +99,8 @@ class Fitter::Search {
 
   const Model& model(int context) {
     if (fitter_.purpose_.logits != Logits::none && !checkpoint_.generates()) refuse_generation();
-    return models_.try_emplace(context, checkpoint_, context, options_.suppressed_tokens).first->second;
+    return models_.try_emplace(context, checkpoint_, context, options_.suppressed_tokens, options_.draft_head)
+        .first->second;
   }
 
   // A back end refuses to measure a step whose values are too large for its buffers.
@@ -111,22 +125,22 @@ class Fitter::Search {
     fit.layout = cache_layout_of(fit.planner.model);
     fit.layout.step_tokens = sizes.step_tokens;
     fit.layout.by_role = by_role_;
+    fit.layout.snapshots_whole_prompts = options_.snapshots_whole_prompts;
+    if (device_.followers) fit.layout.lanes = std::min(placement.devices(), kMaxQueuedSteps);
     fit.cache = cache_for(fit.layout, sizes, options_.batches);
     fit.largest = largest_shapes(fit.layout, fit.cache.sequences, fitter_.purpose_.logits);
+    if (options_.checks_drafts) fit.largest.push_back(checking_shape(fit.layout, fit.cache.sequences));
 
-    std::vector<StepShape> shapes = fit.largest;
-    shapes.push_back(fit.planner.first_shape());
-    for (const std::vector<Plan>& plans : fit.planner.plans_by_site(shapes)) {
-      const auto site = static_cast<int>(fit.shares.size());
+    const std::vector<std::vector<Plan>> plans = fit.planner.plans_to_measure(fit.largest);
+    for (int site = 0; site < (device_.followers ? 1 : placement.sites()); ++site) {
       Backend& backend = fitter_.backend(site, fit.cache);
-      Fit::Share share{backend.description(), backend.measure(plans, fit.cache), site < placement.devices()};
+      Fit::Share share{backend.description(), backend.measure(plans[site], fit.cache), site < placement.devices()};
       std::uint64_t& available = share.footprint.available;
-      if (!device_.is_gpu || !share.is_limited) available = memory_for_models();
-      if (device_.memory && share.is_limited) {
-        available = options_.has_its_memory ? *device_.memory : std::min(available, *device_.memory);
-      }
+      available = share.is_limited ? device_.available(available) : memory_for_models();
+      if (device_.memory && share.is_limited && options_.has_its_memory) available = *device_.memory;
       fit.shares.push_back(std::move(share));
     }
+    if (device_.followers) device_.followers->measure(assignment_of(fit, options_), fit.shares);
     return fit;
   }
 
@@ -136,7 +150,7 @@ class Fitter::Search {
                         .host_experts = sizes.host_experts,
                         .host_embedding = sizes.host_embedding > 0};
     const std::vector<int>& possible = model(sizes.context).cuts();
-    const int devices = 1 + static_cast<int>(device_.further.size());
+    const int devices = 1 + (device_.followers ? device_.followers->count() : static_cast<int>(device_.further.size()));
     for (int next = 1; next < devices; ++next) {
       const int even = sizes.host_layers + (possible.back() - sizes.host_layers) * next / devices;
       placement.cuts.push_back(*std::ranges::lower_bound(possible, even));
@@ -180,6 +194,9 @@ class Fitter::Search {
 };
 
 Fitter::Fitter(const Device& device, Purpose purpose) : device_(device), purpose_(std::move(purpose)) {
+  if (device.followers && purpose_.logits == Logits::none) {
+    fail(ErrorKind::unsupported, "Ranks generate text, and make no embeddings. Serve this model without mpirun.");
+  }
   if (const auto& fixed = purpose_.options.placement;
       fixed && (fixed->cuts.size() != device.further.size() || (fixed->uses_host() && !device.open_host))) {
     fail(ErrorKind::invalid_argument, "The model cannot be split like that over these devices. Name {} GPUs.",
@@ -204,16 +221,18 @@ Fit Fitter::tightest(const Checkpoint& checkpoint, Concessions most) {
   return search.plan(smallest(search.start(), search.ladder(most)));
 }
 
-std::vector<Site> Fitter::open(const Fit& fit) && {
+Runner Fitter::load(const Fit& fit) && {
   std::vector<Site> sites;
-  for (int site = 0; site < fit.planner.placement.sites(); ++site) {
+  for (int site = 0; site < (device_.followers ? 1 : fit.planner.placement.sites()); ++site) {
     const auto reopen = [open = opener_of(site), cache = fit.cache] { return open(cache); };
     Opened& opened = opened_.at(site);
     if (!is_same(opened.cache, fit.cache)) opened.backend.reset();
     sites.push_back({opened.backend ? std::move(opened.backend) : reopen(), reopen});
   }
   opened_.clear();
-  return sites;
+  sites.resize(static_cast<std::size_t>(fit.planner.placement.sites()));
+  if (device_.followers) device_.followers->assign(assignment_of(fit, purpose_.options));
+  return {fit.planner, std::move(sites), fit.largest, device_.followers};
 }
 
 // Any cache will do for measuring. That of the first plan is most likely the last one's, too.

@@ -11,7 +11,7 @@
 
 namespace scoria {
 
-// Makes plans for models on one choice of devices, by asking their back ends what each would take. It loads nothing.
+// Makes plans for models on one choice of devices, by asking their back ends what each would take.
 class Fitter {
  public:
   // `device` must outlive it.
@@ -23,8 +23,8 @@ class Fitter {
   // With every concession up to `most`, whether or not that is needed, or enough.
   Fit tightest(const Checkpoint& checkpoint, Concessions most);
 
-  // The back ends for a plan of this object's, which is of no further use.
-  std::vector<Site> open(const Fit& fit) &&;
+  // Loads a plan of this object's, which is then of no further use.
+  Runner load(const Fit& fit) &&;
 
  private:
   class Search;

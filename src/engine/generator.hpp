@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -11,6 +12,9 @@
 
 namespace scoria {
 
+class Drafter;
+class Speculator;
+
 // The token loop: it feeds a runner with the scheduler's steps, and keeps the device's queue full.
 // Requests and updates have tokens' own ids. Those of a pruned model become its rows here, for the scheduler and all
 // below.
@@ -18,10 +22,17 @@ class Generator {
  public:
   // `cache` is that of the runner's back ends.
   Generator(Runner runner, const CacheLayout& layout, const CacheShape& cache);
+  Generator(Generator&& other) noexcept;
+  ~Generator();
+
+  // From now on steps check the guesses of `drafter`, which may be null: as many as pay, or `fixed_length` for each
+  // reply.
+  void speculate(std::unique_ptr<Drafter> drafter, std::optional<int> fixed_length = std::nullopt);
 
   Runner& runner() { return runner_; }
   const Runner& runner() const { return runner_; }
   const CacheLayout& layout() const { return scheduler_->layout(); }
+  int slots() const { return slots_; }
 
   // False once the device has failed, until a later request has brought it back.
   bool healthy() const { return runner_.healthy(); }
@@ -48,11 +59,14 @@ class Generator {
 
  private:
   Ticket& ticket_of(std::uint64_t step) { return tickets_.at(step % kMaxQueuedSteps); }
+  void fill_queue();
   std::span<const Update> with_ids(std::span<const Update> updates);
   std::span<const TokenId> wait_and_sample_on_host(Ticket ticket);
 
   Runner runner_;
+  int slots_;
   std::unique_ptr<Scheduler> scheduler_;  // which cannot move
+  std::unique_ptr<Speculator> speculator_;
   std::array<Ticket, kMaxQueuedSteps> tickets_{};
   std::uint64_t submitted_ = 0;
   std::unique_ptr<ThreadPool> host_threads_;  // made when a request first samples on the host

@@ -25,6 +25,7 @@ struct Logprob {
 struct TokenScore {
   Logprob chosen;
   std::vector<Logprob> top;  // the likeliest first
+  bool is_of_prompt = false;
 };
 
 struct Steering {

@@ -24,11 +24,12 @@ void report(const Fit& fit, const Device& device, const Purpose& purpose) {
   if (const int chunk = fit.wanted.step_tokens; purpose.options.step_tokens.value_or(chunk) != chunk) {
     log_info("Prompts run in chunks of {} tokens, since --deterministic cuts them only between pages.", chunk);
   }
-  if (device.memory || fit.sizes != fit.wanted || fit.shares.size() > 1) {
+  const bool fits = std::ranges::all_of(fit.shares, &Footprint::fits, &Fit::Share::footprint);
+  if (device.memory || fit.sizes != fit.wanted || fit.shares.size() > 1 || !fits) {
     for (const std::string& line : describe_shares(fit)) log_info("{}", line);
   }
   for (const std::string& line : describe_concessions(fit)) log_info("{}", line);
-  if (!std::ranges::all_of(fit.shares, &Footprint::fits, &Fit::Share::footprint)) {
+  if (!fits) {
     log_warning(
         "That is more than this machine can spare, so it may be very slow. Use a smaller model or quantization.");
   }
@@ -38,7 +39,7 @@ Placed load_on(const Device& device, const Checkpoint& checkpoint, const Purpose
   Fitter fitter(device, purpose);
   Fit fit = fitter.fit(checkpoint);
   report(fit, device, purpose);
-  Runner runner(fit.planner, std::move(fitter).open(fit), fit.largest);
+  Runner runner = std::move(fitter).load(fit);
   return {std::move(runner), std::move(fit)};
 }
 

@@ -38,6 +38,9 @@ struct LoadOptions {
   Concessions concessions = Concessions::cpu;
   bool has_its_memory = false;  // Device::memory counts as free, since the caller makes room if loading then fails
   std::optional<Placement> placement;  // by default the plan chooses
+  bool checks_drafts = false;          // there is working memory for the steps that do
+  std::optional<Checkpoint> draft_head;
+  bool snapshots_whole_prompts = false;  // as in CacheLayout
 };
 
 // All that a model is loaded for.

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "engine/buckets.hpp"
+#include "graph/fusion.hpp"
 
 namespace scoria {
 namespace {
@@ -40,13 +41,13 @@ std::vector<PlanPart> StepPlanner::parts(StepShape shape) const {
   std::vector<ValueId> starts;
   Tensor x = model.layers(model.embed(graph), 0, model.config().layers, &starts);
 
-  if (logits == Logits::none) {
-    graph.keep(model.last_norm(x));
-  } else if (shape.outputs > 0) {
+  const bool keeps_hidden = logits == Logits::none || model.has_draft_head();
+  if (keeps_hidden) graph.keep(model.last_norm(x));
+  if (logits != Logits::none && shape.outputs > 0) {
     x = model.head(select_outputs(x));
     sample(model.suppress(x));
     if (logits == Logits::readable) graph.keep(x);
-  } else if (by_role) {
+  } else if (by_role && !keeps_hidden) {
     graph.keep(x);  // so that the last layer is not pruned, and then fused into other kernels
   }
 
@@ -57,12 +58,30 @@ std::vector<PlanPart> StepPlanner::parts(StepShape shape) const {
   });
 }
 
+PlanPart StepPlanner::draft_head(StepShape shape) const {
+  Graph graph(shape);
+  const Tensor guessed = model.draft_head(input(graph, model.config().width));
+  if (shape.outputs > 0) {
+    const Tensor wanted = select_outputs(guessed);
+    graph.keep(wanted);
+    sample(model.draft_logits(wanted));
+  }
+  return {.site = placement.devices() - 1, .plan = fuse(without_unused(graph.plan()))};
+}
+
 std::vector<std::vector<Plan>> StepPlanner::plans_by_site(const std::vector<StepShape>& shapes) const {
   std::vector<std::vector<Plan>> plans(static_cast<std::size_t>(placement.sites()));
   for (const StepShape shape : shapes) {
-    for (PlanPart& part : parts(shape)) plans[static_cast<std::size_t>(part.site)].push_back(std::move(part.plan));
+    std::vector<PlanPart> all = parts(shape);
+    if (model.has_draft_head()) all.push_back(draft_head(shape));
+    for (PlanPart& part : all) plans[static_cast<std::size_t>(part.site)].push_back(std::move(part.plan));
   }
   return plans;
+}
+
+std::vector<std::vector<Plan>> StepPlanner::plans_to_measure(std::vector<StepShape> largest) const {
+  largest.push_back(first_shape());
+  return plans_by_site(largest);
 }
 
 StepShape StepPlanner::shape_for(const Step& step) const {

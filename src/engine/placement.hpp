@@ -37,11 +37,17 @@ struct StepPlanner {
   Logits logits = Logits::sampled_only;
   bool by_role = false;  // as in CacheLayout
 
-  // The last part's last result is what `logits` says can be read, if the step has that.
+  // The last part's last result is what `logits` says can be read, if the step has that. For a model with a multi-token
+  // head, its first result is the hidden states.
   std::vector<PlanPart> parts(StepShape shape) const;
 
-  // The same, of all these steps, by site.
+  // That head's step, which takes hidden states. With outputs, it samples, and its result is their hidden states.
+  PlanPart draft_head(StepShape shape) const;
+
+  // Both, of all these steps, by site.
   std::vector<std::vector<Plan>> plans_by_site(const std::vector<StepShape>& shapes) const;
+  // Those of the first step too.
+  std::vector<std::vector<Plan>> plans_to_measure(std::vector<StepShape> largest) const;
 
   StepShape shape_for(const Step& step) const;
   // Of a reply's first token, or of an input to embed that has one.

@@ -33,22 +33,31 @@ struct Request {
   std::string cache_salt;                            // it shares prefixes only with requests that have the same
 };
 
+// Of one reply, so far.
+struct DraftCounts {
+  int drafted = 0;   // tokens
+  int accepted = 0;  // of those
+  int misses = 0;    // drafts that had a wrong token
+};
+
 // An output whose logits go to a host sampler.
 struct HostRow {
   HostSampler* sampler = nullptr;
   int output = 0;
   std::span<const TokenId> before;  // the sequence up to the token that the logits predict
   std::optional<TokenId> given;     // that token, if it is the prompt's
+  bool follows_guess = false;       // it counts only if the output before it draws the last of `before`
 };
 
 enum class Ending : std::uint8_t { stop, length, non_finite_logits };
 
-// One token of a request.
+// One token of a request. A step may give it several.
 struct Update {
   RequestId request = 0;
   TokenId token = 0;  // no id with Ending::non_finite_logits
   std::optional<Ending> ending;
   int cached_tokens = 0;  // of the request's prompt
+  DraftCounts drafts;
 };
 
 struct Occupancy {

@@ -5,9 +5,13 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "engine/ranks/followers.hpp"
 
 namespace scoria {
 namespace {
+
+// Each further token of a step reads more experts. In steps of one token, as for Qwen3 30B-A3B on an H100.
+constexpr double kExpertsCostPerToken = 0.13;
 
 void add_to(std::vector<KernelTime>& times, const KernelTime& more) {
   const auto same = std::ranges::find(times, more.name, &KernelTime::name);
@@ -20,23 +24,34 @@ void add_to(std::vector<KernelTime>& times, const KernelTime& more) {
 
 }  // namespace
 
-Runner::Runner(StepPlanner planner, std::vector<Site> sites, std::vector<StepShape> largest)
-    : planner_(std::move(planner)), largest_(std::move(largest)), sites_(std::move(sites)) {
+Runner::Runner(StepPlanner planner, std::vector<Site> sites, std::vector<StepShape> largest,
+               std::shared_ptr<Followers> followers)
+    : planner_(std::move(planner)),
+      largest_(std::move(largest)),
+      sites_(std::move(sites)),
+      followers_(std::move(followers)) {
   check_placement(placement(), model());
   load();
 }
 
 void Runner::load() {
+  if (followers_) followers_->start_loading();
   const auto soon = planner_.plans_by_site({planner_.first_shape()});
   const auto later = planner_.plans_by_site(largest_);
-  for (std::size_t site = 0; site < soon.size(); ++site) sites_.at(site).backend->prepare(soon[site], later[site]);
+  for (std::size_t site = 0; site < soon.size(); ++site) {
+    if (const auto& backend = sites_.at(site).backend) backend->prepare(soon[site], later[site]);
+  }
   stages_for(planner_.first_shape());
+  weight_bytes_ = memory_use().weights;
+  if (!followers_) return;
+  for (const Followers::Loaded& rank : followers_->finish_loading()) weight_bytes_ += rank.weight_bytes;
 }
 
 void Runner::recover() {
   running_ = 0;
   latest_ = nullptr;
   buckets_.clear();
+  head_buckets_.clear();
   for (Site& site : sites_) {
     if (site.reopen) site.backend = site.reopen();  // the old one's memory is free before the model loads
   }
@@ -62,15 +77,22 @@ Runner::~Runner() {
   }
 }
 
+Platform Runner::platform(int site) const {
+  return followers_ && site > 0 ? followers_->loaded().at(site - 1).platform : backend(site).platform();
+}
+
 std::string Runner::description() const {
-  std::string text;
-  for (const Site& site : sites_) text += (text.empty() ? "" : " + ") + site.backend->description();
+  std::string text = backend().description();
+  for (int site = 1; site < placement().sites(); ++site) {
+    text += " + " + (followers_ ? followers_->loaded().at(site - 1).description : backend(site).description());
+  }
   return text;
 }
 
 Backend::MemoryUse Runner::memory_use() const {
   Backend::MemoryUse total;
   for (const Site& site : sites_) {
+    if (!site.backend) continue;
     const Backend::MemoryUse use = site.backend->memory_use();
     total.weights += use.weights;
     total.cache += use.cache;
@@ -80,41 +102,75 @@ Backend::MemoryUse Runner::memory_use() const {
 }
 
 int Runner::queue_depth() const {
-  // Only the back end that samples a token can stand in for it while it is pending.
-  return sites_.size() == 1 ? backend().queue_depth() : 1;
+  if (followers_) return std::min(placement().devices(), kMaxQueuedSteps);
+  return takes_pending_tokens() && !model().has_draft_head() ? backend().queue_depth() : 1;
+}
+
+// Layers or experts on the host set the pace.
+double Runner::relative_cost(int tokens) const {
+  const bool computes_on_host = placement().host_layers > 0 || placement().host_experts > 0;
+  const double dense = backend(computes_on_host ? placement().devices() : 0).relative_cost(tokens);
+  return model().has_experts() ? dense + kExpertsCostPerToken * (tokens - 1) : dense;
 }
 
 template <typename RunStage>
-void Runner::run_stages(const Step& step, RunStage run_stage) {
+void Runner::run_stages(const Step& step, Passed& passed, RunStage run_stage) {
+  latest_ = nullptr;
   const std::vector<Stage>& stages = stages_for(planner_.shape_for(step));
-  std::map<ValueId, std::vector<float>> passed;
   for (const Stage& stage : stages) {
+    if (!stage.program) continue;
     run_stage(*stage.program, gather_imports(stage.part, step.token_count(), passed));
+    latest_ = &stage;
+    for (const ValueId id : stage.part.last_uses) passed.erase(id);
     if (&stage == &stages.back()) break;
     for (const ValueId id : stage.part.plan.results) passed[id] = stage.program->read(id);
-    for (const ValueId id : stage.part.last_uses) passed.erase(id);
   }
-  latest_ = &stages.back();
+}
+
+Ticket Runner::run_stages(const Step& step, Passed& passed) {
+  Ticket ticket = 0;
+  run_stages(step, passed,
+             [&](Program& program, std::span<const float> input) { ticket = program.submit(step, input); });
+  return ticket;
 }
 
 Ticket Runner::submit(const Step& step) {
-  Ticket ticket = 0;
-  watching_health([&] {
-    run_stages(step, [&](Program& program, std::span<const float> input) { ticket = program.submit(step, input); });
-  });
-  return running_ = ticket;
+  return running_ = watching_health([&] {
+           Passed passed;
+           const Ticket ticket = run_stages(step, passed);
+           return followers_ ? followers_->submit(step, passed) : ticket;
+         });
+}
+
+std::span<const TokenId> Runner::relay(const Step& step, Passed& passed) {
+  const Ticket ticket = run_stages(step, passed);
+  return ticket == 0 ? std::span<const TokenId>() : wait(ticket);
 }
 
 std::span<const TokenId> Runner::wait(Ticket ticket) {
   if (ticket == running_) running_ = 0;
+  if (followers_) return watching_health([&] { return followers_->wait(ticket); });
   if (latest_ == nullptr) fail(ErrorKind::invalid_argument, "There is no step to wait for.");
-  return watching_health([&] { return backend_of(latest_->part).wait(ticket); });
+  return watching_health([&] { return backend_of(latest_->part)->wait(ticket); });
+}
+
+Runner::Guesses Runner::run_draft_head(const Step& step, std::span<const float> hidden) {
+  return watching_health([&] {
+    const StepShape shape = planner_.shape_for(step);
+    auto built = head_buckets_.find(shape);
+    if (built == head_buckets_.end()) built = head_buckets_.emplace(shape, compile(planner_.draft_head(shape))).first;
+    const auto& [part, program] = built->second;
+    Guesses guesses{.tokens = backend_of(part)->wait(program->submit(step, hidden))};
+    if (!step.outputs.empty()) guesses.hidden = program->read(part.plan.results.front());
+    return guesses;
+  });
 }
 
 std::vector<KernelTime> Runner::profile(const Step& step) {
   std::vector<KernelTime> times;
   watching_health([&] {
-    run_stages(step, [&](Program& program, std::span<const float> input) {
+    Passed passed;
+    run_stages(step, passed, [&](Program& program, std::span<const float> input) {
       for (const KernelTime& time : program.profile(step, input)) add_to(times, time);
     });
   });
@@ -130,24 +186,38 @@ std::vector<TunedKernel> Runner::tune(const Step& step, double seconds) {
   latest_ = nullptr;
   buckets_.clear();
   const PlanPart whole = planner_.parts(planner_.shape_for(step)).front();
-  return watching_health([&] { return backend_of(whole).tune(whole.plan, step, seconds); });
+  return watching_health([&] { return backend_of(whole)->tune(whole.plan, step, seconds); });
 }
 
-std::vector<float> Runner::read_result(RowRange rows) {
+const Runner::Stage& Runner::latest_with_results() const {
   if (latest_ == nullptr || latest_->part.plan.results.empty()) {
     fail(ErrorKind::invalid_argument, "The latest step kept no logits.");
   }
-  return watching_health([&] { return latest_->program->read_rows(latest_->part.plan.results.back(), rows); });
+  return *latest_;
+}
+
+std::vector<float> Runner::read_logits(RowRange outputs) {
+  if (followers_) return watching_health([&] { return followers_->read_logits(outputs); });
+  const Stage& stage = latest_with_results();
+  return watching_health([&] { return stage.program->read_rows(stage.part.plan.results.back(), outputs); });
+}
+
+std::vector<float> Runner::read_hidden() {
+  const Stage& stage = latest_with_results();
+  return watching_health([&] { return stage.program->read(stage.part.plan.results.front()); });
+}
+
+Runner::Stage Runner::compile(PlanPart part) {
+  Backend* backend = backend_of(part);
+  std::unique_ptr<Program> program = backend != nullptr ? backend->compile(part.plan) : nullptr;
+  part.plan.ops = {};
+  return {std::move(part), std::move(program)};
 }
 
 std::vector<Runner::Stage>& Runner::stages_for(StepShape shape) {
   if (const auto built = buckets_.find(shape); built != buckets_.end()) return built->second;
   std::vector<Stage> stages;
-  for (PlanPart& part : planner_.parts(shape)) {
-    std::unique_ptr<Program> program = backend_of(part).compile(part.plan);
-    part.plan.ops = {};
-    stages.push_back({std::move(part), std::move(program)});
-  }
+  for (PlanPart& part : planner_.parts(shape)) stages.push_back(compile(std::move(part)));
   return buckets_[shape] = std::move(stages);
 }
 

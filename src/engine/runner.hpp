@@ -12,9 +12,11 @@
 
 namespace scoria {
 
+class Followers;
+
 // A back end that runs a part of a model.
 struct Site {
-  std::unique_ptr<Backend> backend;
+  std::unique_ptr<Backend> backend;                  // null if it is another rank's
   std::function<std::unique_ptr<Backend>()> reopen;  // gives another, should this one fail; may be empty
 };
 
@@ -22,24 +24,31 @@ struct Site {
 class Runner {
  public:
   // Loads the weights, builds the decoding programs and takes the memory for steps of the `largest` shapes, so that a
-  // lack of it shows now. `sites` are those of the placement.
-  Runner(StepPlanner planner, std::vector<Site> sites, std::vector<StepShape> largest = {});
+  // lack of it shows now. `sites` are those of the placement. Any `followers` have been assigned all but the first.
+  Runner(StepPlanner planner, std::vector<Site> sites, std::vector<StepShape> largest = {},
+         std::shared_ptr<Followers> followers = nullptr);
   Runner(Runner&&) noexcept = default;
   ~Runner();
 
   const Model& model() const { return planner_.model; }
   const Placement& placement() const { return planner_.placement; }
   const Backend& backend(int site = 0) const { return *sites_.at(static_cast<std::size_t>(site)).backend; }
+  Platform platform(int site = 0) const;
   std::string description() const;
-  Backend::MemoryUse memory_use() const;  // of all sites
+  Backend::MemoryUse memory_use() const;                        // of this process's sites
+  std::uint64_t weight_bytes() const { return weight_bytes_; }  // of all
 
   // False from a failure of a device until recover() has returned.
   bool healthy() const { return healthy_; }
   // Opens the devices anew and loads the model again. All that the cache held is lost.
   void recover();
 
+  // Only the back end that samples a token can stand in for it while it is pending.
+  bool takes_pending_tokens() const { return sites_.size() == 1; }
+
   // As in Backend and Program.
   int queue_depth() const;
+  double relative_cost(int tokens) const;
   Ticket submit(const Step& step);
   std::span<const TokenId> wait(Ticket ticket);
   std::vector<KernelTime> profile(const Step& step);
@@ -48,31 +57,47 @@ class Runner {
   std::vector<TunedKernel> tune(const Step& step, double seconds);
 
   // Of the latest step: [outputs, vocabulary]. Needs Logits::readable.
-  std::vector<float> read_logits(RowRange outputs = {}) { return read_result(outputs); }
-  // Likewise: [tokens, width]. Needs Logits::none.
-  std::vector<float> read_hidden() { return read_result({}); }
+  std::vector<float> read_logits(RowRange outputs = {});
+  // Likewise: [tokens, width]. Needs Logits::none, or a multi-token head.
+  std::vector<float> read_hidden();
+
+  // Runs the multi-token head, between two steps of the model, and waits. `hidden` is [tokens, width].
+  struct Guesses {
+    std::span<const TokenId> tokens;  // by output; valid until the next step
+    std::vector<float> hidden;        // [outputs, width]
+  };
+  Guesses run_draft_head(const Step& step, std::span<const float> hidden);
+
+  // For a rank that follows: runs its own stages on what earlier ones have passed, and leaves there what later ones
+  // need. Returns the tokens that it sampled, if any.
+  std::span<const TokenId> relay(const Step& step, Passed& passed);
 
  private:
   struct Stage {
-    PlanPart part;  // without its ops
-    std::unique_ptr<Program> program;
+    PlanPart part;                     // without its ops
+    std::unique_ptr<Program> program;  // null if it is another rank's
   };
 
   void load();
-  Backend& backend_of(const PlanPart& part) { return *sites_[static_cast<std::size_t>(part.site)].backend; }
-  std::vector<float> read_result(RowRange rows);
+  Backend* backend_of(const PlanPart& part) { return sites_[static_cast<std::size_t>(part.site)].backend.get(); }
+  const Stage& latest_with_results() const;
   template <typename Action>
   auto watching_health(Action action);
+  Stage compile(PlanPart part);
   std::vector<Stage>& stages_for(StepShape shape);
+  Ticket run_stages(const Step& step, Passed& passed);
   template <typename RunStage>
-  void run_stages(const Step& step, RunStage run_stage);
+  void run_stages(const Step& step, Passed& passed, RunStage run_stage);
 
   StepPlanner planner_;
   std::vector<StepShape> largest_;
   std::vector<Site> sites_;
+  std::shared_ptr<Followers> followers_;
   std::map<StepShape, std::vector<Stage>> buckets_;  // after sites_: programs must go before their back ends
-  const Stage* latest_ = nullptr;                    // the last of the latest step
-  Ticket running_ = 0;                               // the latest step, until it has been waited for
+  std::map<StepShape, Stage> head_buckets_;
+  const Stage* latest_ = nullptr;  // the last of the latest step that ran in this process
+  Ticket running_ = 0;             // the latest step, until it has been waited for
+  std::uint64_t weight_bytes_ = 0;
   bool healthy_ = true;
 };
 

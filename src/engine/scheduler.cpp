@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/math.hpp"
 
 namespace scoria {
 namespace {
@@ -15,6 +16,8 @@ constexpr int kChunkPartsBesideReplies = 4;
 
 Scheduler::Scheduler(const CacheLayout& layout, const CacheShape& cache) : layout_(layout), pool_(layout_, cache) {
   for (std::vector<Share>& shares : shares_) shares.reserve(static_cast<std::size_t>(cache.sequences));
+  step_.outputs.reserve(kMaxStepOutputs);
+  updates_.reserve(kMaxStepOutputs);
 }
 
 RequestId Scheduler::add(Request request) {
@@ -47,9 +50,11 @@ void Scheduler::cancel(RequestId request) {
 }
 
 void Scheduler::reset() {
+  drop_drafts();
   waiting_.clear();
   running_.clear();
   host_rows_.clear();
+  checks_drafts_ = false;
   completed_ = planned_;
   pool_.clear();
 }
@@ -86,24 +91,41 @@ void Scheduler::pause(Sequence& sequence) {
 
 // Planning
 
+std::span<Sequence* const> Scheduler::replies() const {
+  const auto is_reply = [&](const Sequence* sequence) { return stage_of(*sequence) == Stage::reply; };
+  return std::ranges::all_of(running_, is_reply) ? running_ : std::span<Sequence* const>();
+}
+
 const Step* Scheduler::plan_step() {
-  if (steps_in_flight() == kMaxQueuedSteps || !host_rows_.empty()) return nullptr;
+  if (steps_in_flight() == kMaxQueuedSteps || !host_rows_.empty() || checks_drafts_) return nullptr;
   for (Sequence* sequence : running_) {  // a reply may have grown into LongRoPE's other angles
     if (sequence->steps_in_flight == 0 && !sequence->cache.has_angles_for(sequence->length())) sequence->resume(0);
   }
-  while (!pool_.fits(SequencePool::Counted::running)) pause(*running_.back());
-  // A stopped sequence holds its pages until its steps are complete.
-  if (!pool_.fits(SequencePool::Counted::not_idle)) return nullptr;
+  if (!pool_.fits(SequencePool::Counted::not_idle)) {
+    drop_drafts();
+    while (!pool_.fits(SequencePool::Counted::running)) pause(*running_.back());
+    // A stopped sequence holds its pages until its steps are complete.
+    if (!pool_.fits(SequencePool::Counted::not_idle)) return nullptr;
+  }
   admit_waiting();
+  if (replies().empty()) drop_drafts();  // the kernels for prompts take none
+  const Step* step = plan_next_role();
+  drop_drafts();
+  return step;
+}
+
+void Scheduler::drop_drafts() {
+  for (Sequence* sequence : running_) sequence->wanted_draft = 0;
+}
+
+// Roles that may not share a step take turns.
+const Step* Scheduler::plan_next_role() {
   step_.spans.clear();
   step_.outputs.clear();
   shares_of(planned_).clear();
-
-  // Roles that may not share a step take turns.
   for (int tried = 0; tried < (layout_.by_role ? kRoles : 1); ++tried) {
     turn_ = static_cast<Role>((static_cast<int>(turn_) + 1) % kRoles);
     if (plan_rows() == 0) continue;
-    step_.generated = layout_.by_role && turn_ != Role::prompt;
     ++planned_;
     return &step_;
   }
@@ -114,23 +136,26 @@ const Step* Scheduler::plan_step() {
 int Scheduler::plan_rows() {
   const int room = room_in_step();
   int rows = 0;
-  const auto plan_all = [&](Stage stage, int end_row) {
+  const auto plan_all = [&](Stage stage, int end_row, std::size_t most_spans = SIZE_MAX) {
     for (Sequence* sequence : running_) {
-      if (rows == end_row || !has_turn(*sequence) || stage_of(*sequence) != stage) continue;
-      rows += plan_span(*sequence, rows, end_row - rows);
+      if (rows == end_row || step_.spans.size() == most_spans) return;
+      if (has_turn(*sequence) && stage_of(*sequence) == stage) rows += plan_span(*sequence, rows, end_row - rows);
     }
   };
+  plan_all(Stage::reply, std::min(room, kMaxStepOutputs), ceil_div(running_.size(), layout_.lanes));
+  const int reply_rows = rows;
   // Short prompts overtake long ones, but leave them half of the room that the replies do.
   const auto is_long = [&](const Sequence* sequence) { return stage_of(*sequence) == Stage::long_prompt; };
-  plan_all(Stage::reply, room);
   plan_all(Stage::short_prompt, std::ranges::any_of(running_, is_long) ? (rows + room) / 2 : room);
   plan_all(Stage::long_prompt, room);
+  step_.generated = rows == reply_rows;
   return rows;
 }
 
 Scheduler::Stage Scheduler::stage_of(const Sequence& sequence) const {
-  const int left = sequence.length() - sequence.cache.size();
-  if (layout_.by_role ? sequence.cache.role() != Role::prompt : left == 1) return Stage::reply;
+  const int left = sequence.uncomputed();
+  const bool repeats_guesses = sequence.cache.size() >= sequence.job.prompt() && left <= kMaxReplySpan;
+  if (layout_.by_role ? sequence.cache.role() != Role::prompt : left == 1 || repeats_guesses) return Stage::reply;
   return left <= layout_.step_tokens ? Stage::short_prompt : Stage::long_prompt;
 }
 
@@ -160,38 +185,58 @@ int Scheduler::plan_span(Sequence& sequence, int first_row, int room) {
   if (!cache.has_angles_for(length)) return 0;
 
   const int begin = cache.size();
-  const int end =
-      cache.span_end(std::min({length, begin + room, job.is_scoring() ? job.scored + outputs_left : length}));
+  int end = cache.span_end(std::min({length, begin + room, job.is_scoring() ? job.scored + outputs_left : length}));
   if (end == begin || !cache.has_room(end, sequence.completed - 1)) return 0;
+  const int drafted = end < length ? 0 : fit_draft(sequence, std::min(begin + room - end, outputs_left - 1));
+  end += drafted;
+  sequence.tokens.resize(sequence.tokens.size() + drafted);
+  checks_drafts_ = checks_drafts_ || drafted > 0;
+
   pool_.make_room(sequence, end);
-  step_.spans.push_back(cache.extend(sequence.slice(begin, end)));
+  step_.spans.push_back(cache.extend(sequence.slice(begin, end), drafted));
   ++sequence.steps_in_flight;
-  shares_of(planned_).push_back({&sequence, end, plan_outputs(sequence, first_row, begin, end)});
+  shares_of(planned_).push_back(
+      {&sequence, begin, end, drafted, plan_outputs(sequence, first_row, begin, end, drafted)});
   return end - begin;
 }
 
+// How many of the guesses that are wanted can follow the sequence's last token in its span.
+int Scheduler::fit_draft(const Sequence& sequence, int most) const {
+  const SequenceCache& cache = sequence.cache;
+  const int length = sequence.length();
+  const auto can_end_at = [&](int end) {
+    return end < sequence.job.limit && end - cache.size() <= kMaxReplySpan && cache.span_end(end) == end &&
+           cache.has_angles_for(end) && cache.has_room(end, sequence.completed - 1);
+  };
+  int drafted = std::min(sequence.wanted_draft, most);
+  while (drafted > 0 && !can_end_at(length + drafted)) --drafted;
+  return drafted;
+}
+
 // Returns the output that samples the sequence's next token, if the span reaches that far.
-int Scheduler::plan_outputs(Sequence& sequence, int first_row, int begin, int end) {
+int Scheduler::plan_outputs(Sequence& sequence, int first_row, int begin, int end, int drafted) {
   Job& job = sequence.job;
-  const auto add_output = [&](int position, std::optional<TokenId> given) {
-    const int output = static_cast<int>(step_.outputs.size());
-    step_.outputs.push_back({.row = first_row + position - begin});
+  const auto add_output = [&](int position, std::optional<TokenId> given) -> Output& {
     if (HostSampler* sampler = job.request.host_sampler.get()) {
-      host_rows_.push_back({sampler, output, sequence.slice(0, position + 1), given});
+      host_rows_.push_back({sampler, static_cast<int>(step_.outputs.size()), sequence.slice(0, position + 1), given,
+                            position >= end - drafted});
     }
-    return output;
+    return step_.outputs.emplace_back(Output{.row = first_row + position - begin});
   };
   for (; job.scored < std::min(end, job.to_score); ++job.scored)
     add_output(job.scored, sequence.tokens[job.scored + 1]);
-  if (end < sequence.length()) return kNoOutput;
+  if (end < sequence.length()) return Share::kNoOutput;
 
-  const int output = add_output(end - 1, std::nullopt);
+  const int first_output = static_cast<int>(step_.outputs.size());
   const Sampling& sampling = job.request.sampling;
   const int penalized = sampling.settings.repeat_penalty == 1 ? 0 : sampling.penalty_length;
-  step_.outputs.back().sampler = sampling.settings;
-  step_.outputs.back().recent = sequence.slice(std::max(0, end - penalized), end);
+  for (int seen = end - drafted; seen <= end; ++seen) {
+    Output& output = add_output(seen - 1, std::nullopt);
+    output.sampler = sampling.settings;
+    output.recent = sequence.slice(std::max(0, seen - penalized), seen);
+  }
   sequence.tokens.push_back(kPendingToken);  // within its capacity, so the step's views stay valid
-  return output;
+  return first_output;
 }
 
 // Results
@@ -203,23 +248,45 @@ std::span<const Update> Scheduler::complete_step(std::span<const TokenId> sample
     --sequence.steps_in_flight;
     if (sequence.running) {
       sequence.completed = share.end;
-      if (share.output != kNoOutput) accept_token(sequence, sampled[share.output]);
+      if (share.output != Share::kNoOutput) accept_tokens(share, sampled.subspan(share.output, share.drafted + 1));
     }
     settle(sequence);
   }
-  if (++completed_ == planned_) host_rows_.clear();
+  if (++completed_ == planned_) {
+    host_rows_.clear();
+    checks_drafts_ = false;
+  }
   return updates_;
 }
 
+// A draw depends only on the logits, the seed and the position. So as long as the guesses are the tokens that were
+// drawn, each row has drawn what a step of its own would have, and the reply is the same.
+void Scheduler::accept_tokens(const Share& share, std::span<const TokenId> sampled) {
+  Sequence& sequence = *share.sequence;
+  const auto right = static_cast<int>(std::ranges::mismatch(share.draft(), sampled).in2 - sampled.begin());
+  DraftCounts& counts = sequence.job.drafts;
+  counts.drafted += share.drafted;
+  counts.misses += right < share.drafted ? 1 : 0;
+  for (int row = 0; row <= right && sequence.running; ++row) {
+    counts.accepted += row > 0 ? 1 : 0;
+    accept_token(sequence, sampled[row]);
+  }
+  if (share.drafted == 0 || !sequence.running) return;
+  sequence.tokens.resize(static_cast<std::size_t>(sequence.known));
+  sequence.cache.drop_guesses(sequence.known - 1);
+  sequence.completed = sequence.cache.size();
+}
+
 void Scheduler::accept_token(Sequence& sequence, TokenId token) {
-  Update update{.request = sequence.job.id, .token = token, .cached_tokens = *sequence.job.reused};
-  const std::vector<TokenId>& stop_tokens = sequence.job.request.stop_tokens;
+  const Job& job = sequence.job;
+  Update update{.request = job.id, .token = token, .cached_tokens = *job.reused, .drafts = job.drafts};
+  const std::vector<TokenId>& stop_tokens = job.request.stop_tokens;
   if (token == kNonFiniteLogits) {
     update.ending = Ending::non_finite_logits;
     sequence.known = 0;  // any of its keys and values may be spoilt
   } else {
     sequence.tokens[static_cast<std::size_t>(sequence.known++)] = token;
-    if (sequence.known == sequence.job.limit) update.ending = Ending::length;
+    if (sequence.known == job.limit) update.ending = Ending::length;
     if (std::ranges::find(stop_tokens, token) != stop_tokens.end()) update.ending = Ending::stop;
   }
   if (update.ending) stop(sequence);

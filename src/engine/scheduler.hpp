@@ -29,6 +29,14 @@ class Scheduler {
   // The next step, valid until the next call of any function. Null if none can start before an earlier one is complete.
   const Step* plan_step();
 
+  // The sequences that run, if all are past their prompts, and else none. With no step in flight, a caller may set
+  // their `wanted_draft`. The next step then has room for up to so many guesses, and none is planned until it is
+  // complete.
+  std::span<Sequence* const> replies() const;
+
+  // Of the latest step, span by span.
+  std::span<const Share> shares() const { return shares_.at((planned_ - 1) % kMaxQueuedSteps); }
+
   // The outputs of the latest step whose logits the host must read. No other step is planned until it is complete.
   std::span<const HostRow> host_rows() const { return host_rows_; }
 
@@ -44,17 +52,10 @@ class Scheduler {
   void reset();
 
  private:
-  // What a step in flight does for one sequence.
-  struct Share {
-    Sequence* sequence;
-    int end;     // of its positions
-    int output;  // the one that samples its next token, or kNoOutput
-  };
-  static constexpr int kNoOutput = -1;
-
   void admit_waiting();
   void pause(Sequence& sequence);
 
+  const Step* plan_next_role();
   int plan_rows();
   bool has_turn(const Sequence& sequence) const { return !layout_.by_role || sequence.cache.role() == turn_; }
 
@@ -62,8 +63,11 @@ class Scheduler {
   Stage stage_of(const Sequence& sequence) const;
   int room_in_step() const;
   int plan_span(Sequence& sequence, int first_row, int room);
-  int plan_outputs(Sequence& sequence, int first_row, int begin, int end);
+  int fit_draft(const Sequence& sequence, int most) const;
+  int plan_outputs(Sequence& sequence, int first_row, int begin, int end, int drafted);
+  void drop_drafts();
 
+  void accept_tokens(const Share& share, std::span<const TokenId> sampled);
   void accept_token(Sequence& sequence, TokenId token);
   void stop(Sequence& sequence);
   void settle(Sequence& sequence);
@@ -82,6 +86,7 @@ class Scheduler {
   std::uint64_t completed_ = 0;
   std::array<std::vector<Share>, kMaxQueuedSteps> shares_;
   Step step_;
+  bool checks_drafts_ = false;  // the latest step does, and is not complete
   std::vector<HostRow> host_rows_;
   std::vector<Update> updates_;
 };

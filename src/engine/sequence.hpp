@@ -18,6 +18,7 @@ struct Job {
   std::optional<int> reused;  // of its prompt, when it first started
   int scored = 0;             // the logits of the positions [scored, to_score) have yet to reach the host
   int to_score = 0;
+  DraftCounts drafts;
 
   int prompt() const { return static_cast<int>(request.prompt.size()); }
   int positions() const { return limit - 1; }  // the last token is never fed back
@@ -33,9 +34,10 @@ struct Job {
 // With no job and no step in flight it is idle, and keeps its tokens for a later prompt.
 struct Sequence {
   SequenceCache cache;          // as it is once the steps in flight are complete
-  std::vector<TokenId> tokens;  // `known` ids, then kPendingToken for those that steps in flight will sample
+  std::vector<TokenId> tokens;  // `known` ids, then any draft, then kPendingToken for what steps in flight will sample
   int known = 0;
-  int completed = 0;  // positions that are cached now; a stop returns here
+  int wanted_draft = 0;  // so many guesses should follow its tokens in the next step
+  int completed = 0;     // positions that are cached now; a stop returns here
   int steps_in_flight = 0;
   bool running = false;
   bool may_have_run_ahead = false;  // of its stop, on a device with a queue
@@ -44,6 +46,7 @@ struct Sequence {
 
   bool idle() const { return !running && steps_in_flight == 0; }
   int length() const { return static_cast<int>(tokens.size()); }
+  int uncomputed() const { return length() - cache.size(); }
   std::span<const TokenId> slice(int begin, int end) const { return {tokens.begin() + begin, tokens.begin() + end}; }
 
   void resume(int position) {
@@ -57,6 +60,20 @@ struct Sequence {
     known = completed = positions;
     cache.rewind(positions);
   }
+};
+
+// What a step does for one sequence.
+struct Share {
+  static constexpr int kNoOutput = -1;
+
+  Sequence* sequence;
+  int begin;  // of its positions
+  int end;
+  int drafted;  // the last of those
+  int output;   // the one that samples its next token; those of the drafted ones follow
+
+  // For a drafter to fill in, before the step runs.
+  std::span<TokenId> draft() const { return std::span(sequence->tokens).subspan(end - drafted, drafted); }
 };
 
 }  // namespace scoria

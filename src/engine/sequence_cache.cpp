@@ -58,6 +58,7 @@ void SequenceCache::resume(int position, const Work& work) {
 }
 
 int SequenceCache::choose_snapshot(int prompt) const {
+  if (layout_->snapshots_whole_prompts) return prompt;
   const int latest = prompt - kSnapshotMargin;
   const int ideal = std::max(layout_->by_role ? page_start(latest) : latest, size_);
   const int worth_a_step = layout_->by_role ? kWorthAWideStep : kWorthAStep;
@@ -69,7 +70,8 @@ int SequenceCache::choose_snapshot(int prompt) const {
 int SequenceCache::span_end(int end) const {
   if (size_ < next_snapshot_) end = std::min(end, next_snapshot_);
   if (!layout_->by_role) return end;
-  if (role() != Role::prompt) return std::min(end, size_ + 1);
+  if (role() == Role::shallow_reply) end = std::min(end, kShortDepth);
+  if (role() != Role::prompt) return std::min(end, size_ + kMaxReplySpan);
   return end < prompt_end_ ? page_start(end) : prompt_end_;
 }
 
@@ -90,9 +92,10 @@ int SequenceCache::pages_lacking(Pool pool, int end) const {
   return lacking;
 }
 
-Span SequenceCache::extend(std::span<const TokenId> tokens) {
-  Span span{.sequence = sequence_, .first_position = size_, .tokens = tokens, .rope_shift = rope_shift_};
-  size_ += static_cast<int>(tokens.size());
+Span SequenceCache::extend(std::span<const TokenId> tokens, int drafted) {
+  Span span{
+      .sequence = sequence_, .first_position = size_, .tokens = tokens, .rope_shift = rope_shift_, .drafted = drafted};
+  size_ = span.end();
   for (const Pool pool : kPools) {
     PageTable& table = pages_[pool];
     while (quota_[pool] > 0 && table.end() < size_) {
@@ -112,7 +115,7 @@ void SequenceCache::extend_state(Span& span) {
   span.state_in = from_live ? live_.slot : snapshot_.slot;
   if (leaves_snapshot) std::swap(live_, snapshot_);
   span.state_out = live_.slot;
-  live_.positions = size_;
+  live_.positions = size_ - span.drafted;
 }
 
 void SequenceCache::assume_run_to(int end) {

@@ -31,6 +31,7 @@ class SequenceCache {
   // `layout` and `allocators` must outlive it.
   SequenceCache(int sequence, const CacheLayout& layout, PerPool<PageAllocator>& allocators);
 
+  int slot() const { return sequence_; }
   int size() const { return size_; }  // in positions
   std::span<const std::int32_t> pages(Pool pool) const { return pages_[pool].entries(); }
   int held(Pool pool) const { return pages_[pool].held(); }
@@ -74,7 +75,11 @@ class SequenceCache {
   int pages_lacking(Pool pool, int end) const;
 
   // The next span. Its views of pages are valid until the next call of rewind() or resume().
-  Span extend(std::span<const TokenId> tokens);
+  Span extend(std::span<const TokenId> tokens, int drafted = 0);
+
+  // Once a span with a draft is complete, forgets the wrong guesses, from `position` on. Recurrent state has taken in
+  // none, so there the right ones go too, and the next span computes them again.
+  void drop_guesses(int position) { rewind(layout_->needs.recurrent ? live_.positions : position); }
 
   // Forgets what it would have lost if spans had gone on up to `end`, and were then taken back.
   void assume_run_to(int end);

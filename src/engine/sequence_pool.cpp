@@ -87,7 +87,7 @@ bool SequencePool::fits(Counted counted, const Job* newcomer, const Source& sour
   };
   const auto is_counted = [&](const Sequence& one) { return counted == Counted::running ? one.running : !one.idle(); };
   for (const Sequence& sequence : sequences_) {
-    if (is_counted(sequence)) add(sequence.job, sequence.length());
+    if (is_counted(sequence)) add(sequence.job, sequence.length() + sequence.wanted_draft);
   }
   if (newcomer != nullptr) add(*newcomer, newcomer->prompt());
   if (needed.window > pages_.window) return false;  // a shared page there soon leaves a window, and is replaced

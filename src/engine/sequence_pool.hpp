@@ -21,7 +21,7 @@ class SequencePool {
   int pages(Pool pool) const { return pages_[pool]; }
   int free_pages(Pool pool) const { return allocators_[pool].available(); }
 
-  // Whether the cache holds these sequences once all their known tokens are computed.
+  // Whether the cache holds these sequences once all their known tokens and drafts are computed.
   enum class Counted : std::uint8_t { running, not_idle };
   bool fits(Counted counted) { return fits(counted, nullptr, {}); }
 

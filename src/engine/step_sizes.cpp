@@ -48,4 +48,13 @@ std::vector<StepShape> largest_shapes(const CacheLayout& layout, int sequences, 
   return shapes;
 }
 
+StepShape checking_shape(const CacheLayout& layout, int sequences) {
+  const int rows = std::min({sequences * kMaxReplySpan, kMaxStepOutputs, layout.step_tokens});
+  const std::vector<TokenId> tokens(static_cast<std::size_t>(rows));
+  const Step step{.spans = {{.first_position = layout.context, .tokens = tokens}},
+                  .outputs = std::vector<Output>(tokens.size()),
+                  .generated = true};
+  return (layout.by_role ? bucket_by_role : bucket_for)(step, layout.context);
+}
+
 }  // namespace scoria

@@ -20,4 +20,7 @@ CacheShape cache_for(const CacheLayout& layout, const Sizes& sizes, std::span<co
 // The last chunk of a prompt, and an earlier one, which has no outputs. By role, replies have kernels of their own.
 std::vector<StepShape> largest_shapes(const CacheLayout& layout, int sequences, Logits logits);
 
+// The largest step of so many replies with their drafts.
+StepShape checking_shape(const CacheLayout& layout, int sequences);
+
 }  // namespace scoria

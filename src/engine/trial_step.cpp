@@ -13,19 +13,23 @@ std::vector<TokenId> random_tokens(const Model& model, int sequence, int count) 
   return tokens;
 }
 
-TrialStep::TrialStep(Generator& generator, const Work& work, const Sampling& sampling) {
+TrialStep::TrialStep(Generator& generator, const Work& work, const Sampling& sampling, int drafted) {
   generator.reset();
   const Model& model = generator.runner().model();
-  const int end = work.depth + work.tokens;
+  const int end = work.depth + work.tokens + drafted;
   for (int slot = 0; slot < work.sequences; ++slot) {
     tokens_.push_back(model.kept_tokens().rows_of(random_tokens(model, slot, end)));
     sequences_.emplace_back(generator.layout(), slot, tokens_.back());
   }
-  step_ = step_across(sequences_, work.depth, end, sampling.settings);
   step_.generated = work.tokens == 1;
-  if (sampling.settings.repeat_penalty == 1) return;
+  const int penalized = sampling.settings.repeat_penalty == 1 ? 0 : sampling.penalty_length;
   for (std::size_t slot = 0; slot < tokens_.size(); ++slot) {
-    step_.outputs[slot].recent = std::span(tokens_[slot]).last(std::min(end, sampling.penalty_length));
+    step_.spans.emplace_back(sequences_[slot].span(work.depth, end)).drafted = drafted;
+    for (int seen = end - drafted; seen <= end; ++seen) {
+      step_.outputs.push_back({.row = step_.token_count() - 1 - (end - seen),
+                               .sampler = sampling.settings,
+                               .recent = std::span(tokens_[slot]).first(seen).last(std::min(seen, penalized))});
+    }
   }
 }
 

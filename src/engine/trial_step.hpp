@@ -25,8 +25,9 @@ struct Work {
 // same.
 class TrialStep {
  public:
-  // Drops the generator's requests and cached prefixes. Its cache must have room for work.batch().
-  TrialStep(Generator& generator, const Work& work, const Sampling& sampling = {});
+  // Drops the generator's requests and cached prefixes. Its cache must have room for work.batch(), and for the
+  // `drafted` tokens that follow each sequence's.
+  TrialStep(Generator& generator, const Work& work, const Sampling& sampling = {}, int drafted = 0);
   TrialStep(const TrialStep&) = delete;  // the step points into it
   TrialStep& operator=(const TrialStep&) = delete;
 

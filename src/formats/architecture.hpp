@@ -49,6 +49,8 @@ struct Architecture {
   std::span<const Module> modules;
   std::string_view layers = "layers";        // transformers' name for the list of layers
   std::span<const std::string_view> unused;  // how the names of tensors begin that text does not need
+  // How transformers' names for a multi-token head begin. GGUF has it as one more layer, with modules "nextn.*".
+  std::string_view draft_head;
 };
 
 }  // namespace scoria

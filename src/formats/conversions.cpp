@@ -135,6 +135,15 @@ Weight deinterleave_rows(const Weight& weight, std::int64_t run, std::int64_t pa
   });
 }
 
+Weight stack_halves(const Weight& weight) {
+  const bool splits_a_block = weight.cols / 2 % weight.type->block_weights != 0;
+  Weight halves =
+      splits_a_block ? make_weight(weight.name, weight_type("F32"), weight.rows, weight.cols, weight.decode()) : weight;
+  halves.rows *= 2;
+  halves.cols /= 2;
+  return deinterleave_rows(halves, 1, 1);
+}
+
 Weight deinterleave_columns(const Weight& weight, std::int64_t run) {
   const Weight column = make_weight(weight.name, weight_type("F32"), weight.rows * weight.cols, 1, weight.decode());
   Weight result = deinterleave_rows(column, run, weight.rows);

@@ -24,4 +24,7 @@ Weight deinterleave_rows(const Weight& weight, std::int64_t run, std::int64_t pa
 // The same for the columns of each row.
 Weight deinterleave_columns(const Weight& weight, std::int64_t run);
 
+// [rows, 2 * cols] to [2 * rows, cols]: the left half of the matrix, and below it the right.
+Weight stack_halves(const Weight& weight);
+
 }  // namespace scoria

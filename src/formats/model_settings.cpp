@@ -1,5 +1,6 @@
 #include "formats/model_settings.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/error.hpp"
@@ -54,7 +55,7 @@ const Json* Settings::layer_entry(const Key& key, int layer) const {
   if (!list->is_array() || std::cmp_less(list->size(), layers_) || std::cmp_greater(list->size(), stored_layers_)) {
     reject(key, fmt::format("a list with an entry for each of the {} layers", layers_));
   }
-  return &list->at(layer);
+  return &list->at(std::min<std::size_t>(layer, list->size() - 1));  // a multi-token head may not be listed
 }
 
 std::optional<int> Settings::layer_size(const Key& key, int layer, int limit) const {

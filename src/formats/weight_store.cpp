@@ -68,13 +68,15 @@ std::string gguf_name(const TensorName& tensor) {
   return tensor.layer ? fmt::format("blk.{}.{}", *tensor.layer, tensor.name) : tensor.name;
 }
 
-WeightStore::WeightStore(const ModelFiles& files, const Architecture& architecture, Settings settings)
+WeightStore::WeightStore(const ModelFiles& files, const Architecture& architecture, Settings settings, Part part)
     : architecture_(&architecture),
       settings_(std::move(settings)),
       origin_(files.origin()),
       pool_(files),
       given_(files.given_weights()) {
+  if (part == Part::draft_head) return;
   for (const std::string_view start : architecture.unused) pool_.discard(start);
+  if (!architecture.draft_head.empty()) pool_.discard(architecture.draft_head);
   for (int layer = settings_.layers(); layer < settings_.stored_layers(); ++layer) {
     pool_.discard(fmt::format("blk.{}.", layer));
   }
@@ -95,8 +97,16 @@ void WeightStore::load_embedding_and_head() {
   }
 }
 
+// In transformers' names.
+std::string WeightStore::prefix_of(const TensorName& tensor) const {
+  if (!tensor.layer) return "";
+  if (*tensor.layer < settings_.layers()) return fmt::format("{}.{}.", architecture_->layers, *tensor.layer);
+  const std::string head(architecture_->draft_head);
+  return tensor.name.starts_with("nextn.") ? head : fmt::format("{}{}.0.", head, architecture_->layers);
+}
+
 std::vector<WeightStore::Place> WeightStore::alternatives(const TensorName& tensor) const {
-  const std::string prefix = tensor.layer ? fmt::format("{}.{}.", architecture_->layers, *tensor.layer) : "";
+  const std::string prefix = prefix_of(tensor);
   std::vector<Place> places;
   for (const std::span<const Module> modules : {architecture_->modules, std::span<const Module>(kUsualModules)}) {
     for (const Module& module : modules) {

@@ -42,7 +42,10 @@ struct SurveyedTensor {
 // nothing, and is safe from any thread.
 class WeightStore {
  public:
-  WeightStore(const ModelFiles& files, const Architecture& architecture, Settings settings);
+  // The multi-token head counts as the layer after the model's last.
+  enum class Part : std::uint8_t { model, draft_head };
+
+  WeightStore(const ModelFiles& files, const Architecture& architecture, Settings settings, Part part = Part::model);
 
   bool has(const TensorName& tensor) const;
 
@@ -77,6 +80,7 @@ class WeightStore {
     Weight take(TensorPool& pool) const { return load != nullptr ? load(pool, name) : pool.take(name); }
   };
 
+  std::string prefix_of(const TensorName& tensor) const;
   std::vector<Place> alternatives(const TensorName& tensor) const;
   Place locate(const TensorName& tensor) const;
   void load_embedding_and_head();

@@ -110,6 +110,10 @@ class Backend {
   // How many steps are worth keeping queued: from 1, for a device that runs inside submit(), to kMaxQueuedSteps.
   virtual int queue_depth() const = 0;
 
+  // How long a dense model takes for a step of a few tokens, in steps of one. It is an estimate and no measurement, so
+  // that drafts, and with them a GPU's rounding, are the same from run to run.
+  virtual double relative_cost(int tokens) const { return tokens; }
+
   // Waits for one of the latest kMaxQueuedSteps steps, and returns the tokens that it sampled: one per output, or none
   // if its plan has no op::Sample. They stay valid until the next submit().
   virtual std::span<const TokenId> wait(Ticket ticket) = 0;
@@ -118,6 +122,8 @@ class Backend {
     std::uint64_t weights = 0;
     std::uint64_t cache = 0;    // recurrent state included
     std::uint64_t working = 0;  // all else, slack included
+
+    std::uint64_t total() const { return weights + cache + working; }
   };
   virtual MemoryUse memory_use() const = 0;
 };

@@ -108,7 +108,13 @@ void StepChecker::check_span(const Span& span) const {
     refuse("sequence {} is not among the cache's {}", span.sequence, cache_.sequences);
   }
   if (span.tokens.empty()) refuse("sequence {} has an empty span", span.sequence);
-  if (shape_.decoding && span.tokens.size() > 1) refuse("sequence {} has more than one token", span.sequence);
+  if (shape_.decoding && span.size() > kMaxReplySpan) {
+    refuse("sequence {} has more than {} tokens", span.sequence, kMaxReplySpan);
+  }
+  const bool takes_drafts = shape_.decoding || shape_.tokens <= kFewTokens;
+  if (span.drafted < 0 || span.drafted >= (takes_drafts ? span.size() : 1)) {
+    refuse("sequence {} cannot have {} drafted tokens", span.sequence, span.drafted);
+  }
   const std::int64_t end = span.first_position + std::ssize(span.tokens);
   const std::int64_t limit = positions_.value_or(kNoLimit);
   if (span.first_position < 0 || end > limit) {

@@ -93,8 +93,7 @@ std::vector<PlanPart> partition(const Plan& plan, const std::function<int(const 
   return parts;
 }
 
-std::vector<float> gather_imports(const PlanPart& part, int tokens,
-                                  const std::map<ValueId, std::vector<float>>& results) {
+std::vector<float> gather_imports(const PlanPart& part, int tokens, const Passed& results) {
   std::ptrdiff_t stride = 0;
   for (const ValueId id : part.imports) stride += padded_cols(part.plan, id);
   std::vector<float> input(static_cast<std::size_t>(stride * tokens));

@@ -20,8 +20,10 @@ struct PlanPart {
 // `plan` is not fused yet, and has no op::Input. All ops that use one cache must have one site.
 std::vector<PlanPart> partition(const Plan& plan, const std::function<int(const Op&)>& site_of);
 
-// The input of a part for a step of `tokens`, from the results of earlier ones: [tokens, cols] each.
-std::vector<float> gather_imports(const PlanPart& part, int tokens,
-                                  const std::map<ValueId, std::vector<float>>& results);
+// The results of earlier parts: [tokens, cols] each.
+using Passed = std::map<ValueId, std::vector<float>>;
+
+// The input of a part for a step of `tokens`.
+std::vector<float> gather_imports(const PlanPart& part, int tokens, const Passed& results);
 
 }  // namespace scoria

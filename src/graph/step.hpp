@@ -31,6 +31,9 @@ struct PerPool {
 // Up to this many tokens, attention takes each by itself, and products need no tiles.
 inline constexpr int kFewTokens = 8;
 
+// The most tokens of one reply in a step that checks drafts.
+inline constexpr int kMaxReplySpan = 16;
+
 // Up to this depth, attention for a few tokens is not worth splitting over the context.
 inline constexpr int kShortDepth = 256;
 
@@ -72,6 +75,12 @@ struct Span {
   std::int32_t state_out = 0;
   // Added to a position to find its row in a RoPE table. LongRoPE keeps the angles for long sequences further down.
   std::int32_t rope_shift = 0;
+  // So many of its last tokens are guesses, and stay out of `state_out`. Only in a step of up to kFewTokens, or a
+  // `decoding` one.
+  std::int32_t drafted = 0;
+
+  std::int32_t size() const { return static_cast<std::int32_t>(tokens.size()); }
+  std::int32_t end() const { return first_position + size(); }
 };
 
 // A token whose logits or hidden state are wanted.
@@ -87,11 +96,11 @@ struct Output {
 struct Step {
   std::vector<Span> spans;
   std::vector<Output> outputs;
-  bool generated = false;  // in deterministic mode, where roles never mix: its tokens are of replies, not of prompts
+  bool generated = false;  // its tokens are all of replies, and none is of a prompt
 
   int token_count() const {
     int count = 0;
-    for (const Span& span : spans) count += static_cast<int>(span.tokens.size());
+    for (const Span& span : spans) count += span.size();
     return count;
   }
 };
@@ -101,7 +110,7 @@ struct StepShape {
   int tokens = 1;
   int outputs = 1;
   int depth = 0;          // every position is below this
-  bool decoding = false;  // every span is one token, as when replies advance together
+  bool decoding = false;  // replies advance together: a span has one token, or with drafts up to kMaxReplySpan
 
   auto operator<=>(const StepShape&) const = default;
 };

@@ -55,6 +55,18 @@ Checkpoint::Checkpoint(const ModelFiles& files, bool reads_pooling, std::optiona
   }
 }
 
+Checkpoint Checkpoint::draft_head(const ModelFiles& files) const {
+  Checkpoint head = *this;
+  head.weights_ = std::make_shared<WeightStore>(files, family_->files, *settings_, WeightStore::Part::draft_head);
+  if (family_->draft_head == nullptr || !head.weights_->has({config_.layers, "nextn.eh_proj.weight"})) {
+    fail(
+        ErrorKind::unsupported,
+        "{} has no multi-token head that scoria can run. Use --speculate ngram, or a Qwen3.5 file that keeps its head.",
+        files.origin());
+  }
+  return head;
+}
+
 bool Checkpoint::is_encoder() const {
   return family_->head == nullptr;
 }

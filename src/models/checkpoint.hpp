@@ -39,6 +39,9 @@ class Checkpoint {
   const Settings& settings() const { return *settings_; }
   WeightStore& weights() const { return *weights_; }
 
+  // One with the weights of the multi-token head in `files`, which hold this model. Throws if they have none.
+  Checkpoint draft_head(const ModelFiles& files) const;
+
   const KeptTokens& kept_tokens() const { return kept_tokens_; }
   // The ids that users know lie below this. Unless the model is pruned, it is config().vocab_size.
   int token_ids() const { return kept_tokens_.is_pruned() ? kept_tokens_.vocabulary() : config_.vocab_size; }

@@ -21,6 +21,8 @@ struct Family {
   Tensor (*last_norm)(Tensor x, const Weights& model) = output_rms_norm;
   // Makes Layer::side_input from the tokens, in a family that has one.
   std::optional<Tensor> (*side_input)(Graph& graph, const Weights& model) = nullptr;
+  // A multi-token head. From a token's last_norm() and the next token's embedding, it guesses that one's last_norm().
+  Tensor (*draft_head)(Tensor hidden, Tensor embedded, const Layer& layer) = nullptr;
 };
 
 }  // namespace scoria::models

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "formats/weight_store.hpp"
-#include "models/family.hpp"
+#include "models/blocks.hpp"
 #include "models/rope_tables.hpp"
 
 namespace scoria {
@@ -35,8 +35,10 @@ std::vector<int> possible_cuts(const Plan& plan, const std::vector<ValueId>& sta
 
 }  // namespace
 
-Model::Model(Checkpoint checkpoint, int context, std::span<const TokenId> suppressed_tokens)
+Model::Model(Checkpoint checkpoint, int context, std::span<const TokenId> suppressed_tokens,
+             std::optional<Checkpoint> draft_head)
     : checkpoint_(std::move(checkpoint)),
+      draft_head_(std::move(draft_head)),
       context_(context),
       ropes_(std::make_shared<models::RopeTables>(checkpoint_, context)) {
   // The family's own code says what it needs: one graph of the whole model asks for all of it.
@@ -85,6 +87,16 @@ Tensor Model::head(Tensor x) const {
 
 Tensor Model::last_norm(Tensor x) const {
   return checkpoint_.family().last_norm(x, models::Weights(checkpoint_));
+}
+
+Tensor Model::draft_head(Tensor hidden) const {
+  const int index = config().layers;
+  const models::Layer layer{models::Weights(draft_head_.value(), index), index, context_, *ropes_};
+  return checkpoint_.family().draft_head(hidden, embed(*hidden.graph), layer);
+}
+
+Tensor Model::draft_logits(Tensor guessed) const {
+  return suppress(models::unembed(guessed, models::Weights(checkpoint_)));
 }
 
 Tensor Model::suppress(Tensor logits) const {

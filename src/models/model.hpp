@@ -21,7 +21,8 @@ class RopeTables;
 class Model {
  public:
   // Graphs may use the positions below `context`. Loads and checks every setting and tensor, so no graph fails later.
-  Model(Checkpoint checkpoint, int context, std::span<const TokenId> suppressed_tokens = {});
+  Model(Checkpoint checkpoint, int context, std::span<const TokenId> suppressed_tokens = {},
+        std::optional<Checkpoint> draft_head = std::nullopt);
 
   const ModelConfig& config() const { return checkpoint_.config(); }
   const KeptTokens& kept_tokens() const { return checkpoint_.kept_tokens(); }
@@ -45,8 +46,14 @@ class Model {
   // The logits to draw from: those of the head, with no chance for the suppressed tokens.
   Tensor suppress(Tensor logits) const;
 
+  // As in Family, with the step's tokens as the next ones. Its cache has the model's pages.
+  bool has_draft_head() const { return draft_head_.has_value(); }
+  Tensor draft_head(Tensor hidden) const;
+  Tensor draft_logits(Tensor guessed) const;
+
  private:
   Checkpoint checkpoint_;
+  std::optional<Checkpoint> draft_head_;
   int context_;
   std::shared_ptr<models::RopeTables> ropes_;
   CacheNeeds cache_needs_;

@@ -45,7 +45,8 @@ Step Batch::step() const {
                           .pages = {.whole = piece.pages.whole, .window = piece.pages.window},
                           .state_in = piece.state_in,
                           .state_out = piece.state_out,
-                          .rope_shift = piece.rope_shift});
+                          .rope_shift = piece.rope_shift,
+                          .drafted = piece.drafted});
   }
   for (const Draw& draw : draws) {
     step.outputs.push_back({.row = draw.row, .sampler = draw.sampler, .recent = draw.recent});
@@ -144,12 +145,14 @@ Batch::Piece Scenario::advance(const Share& share) {
     std::vector<std::int32_t>& pages = sequence.pages[pool];
     while (std::ssize(pages) * kPageTokens < sequence.now.length) pages.push_back(take_last(free_pages_[pool]));
   }
+  sequence.now.length -= share.drafted;
   return {.sequence = share.sequence,
           .first_position = before.length,
           .pages = sequence.pages,
           .state_in = before.state,
           .state_out = sequence.now.state,
-          .rope_shift = sequence.rope_shift};
+          .rope_shift = sequence.rope_shift,
+          .drafted = share.drafted};
 }
 
 Batch& Scenario::add_step(StepShape shape, const std::vector<Share>& shares) {

@@ -44,6 +44,7 @@ struct Batch {
     std::int32_t state_in = 0;
     std::int32_t state_out = 0;
     std::int32_t rope_shift = 0;
+    std::int32_t drafted = 0;
   };
   struct Draw {
     std::int32_t row = 0;
@@ -86,6 +87,7 @@ class Scenario {
   struct Share {
     std::int32_t sequence;
     int tokens;
+    int drafted = 0;  // of those, the last; the next step takes their place
   };
   // Continues sequences with random tokens, never token 0, and random input. Pages come in shuffled order.
   Batch& add_step(StepShape shape, const std::vector<Share>& shares);

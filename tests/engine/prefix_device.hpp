@@ -60,7 +60,8 @@ class PrefixDevice {
       for (const std::int32_t slot : std::set{span.state_in, span.state_out}) {
         require(!needs_.recurrent || slots.insert(slot).second, span, "shares a slot of state");
       }
-      require(!step.generated || span.tokens.size() == 1, span, "has several generated tokens");
+      require(!step.generated || span.size() <= kMaxReplySpan, span, "has too many generated tokens");
+      require(step.generated || span.drafted == 0, span, "has a draft beside a prompt");
       write(step, span);
       span_of_row.resize(rows.size(), &span);
     }
@@ -106,8 +107,7 @@ class PrefixDevice {
 
   int arithmetic_at(const Step& step, const Span& span, int position) const {
     if (!by_role) return 0;
-    if (step.generated)
-      return reply_arithmetic(std::ranges::max(step.spans, {}, &Span::first_position).first_position + 1);
+    if (step.generated) return reply_arithmetic(std::ranges::max(step.spans, {}, &Span::end).end());
     return prompt_arithmetic(position, span.first_position, span.first_position + static_cast<int>(span.tokens.size()));
   }
 
@@ -123,7 +123,7 @@ class PrefixDevice {
       }
       prefix = rows.emplace_back(after);
     }
-    if (needs_.recurrent) states_.at(span.state_out) = prefix;
+    if (needs_.recurrent) states_.at(span.state_out) = rows.rbegin()[span.drafted];
   }
 
   void check_reads(const Span& span, Pool pool, Prefix prefix) {

@@ -154,6 +154,9 @@ class CpuBackend final : public Backend {
 
   int queue_depth() const override { return 1; }
 
+  // As with few cores, whose arithmetic is hardly faster than their memory.
+  double relative_cost(int tokens) const override { return 0.7 + 0.3 * tokens; }
+
   std::span<const TokenId> wait(Ticket ticket) override {
     if (ticket == 0 || ticket > device_.latest || device_.latest - ticket >= kMaxQueuedSteps) {
       fail(ErrorKind::invalid_argument, "Step {} is not among the latest {}, which end with step {}.", ticket,

@@ -36,7 +36,8 @@ struct Strip {
   std::int64_t first_token;  // in the step
   std::int64_t end_token;
   std::int64_t first_col;
-  // [numbers of a column, its columns]. It lies in the span's `state_out`, and holds what the span starts from.
+  // [numbers of a column, its columns]. It holds what the tokens start from: in the span's `state_out`, or for drafted
+  // ones in a copy.
   Matrix state;
 
   std::span<float> of(Matrix matrix, std::int64_t token) const {
@@ -62,7 +63,12 @@ void for_each_strip(Team& team, const Sequences& sequences, std::int64_t cols, s
     }
     std::int64_t token = 0;
     for (const Span& earlier : sequences.spans.first(index / strips)) token += std::ssize(earlier.tokens);
-    task(Strip{token, token + std::ssize(span.tokens), first, state}, scratch);
+    const std::int64_t first_drafted = token + span.size() - span.drafted;
+    task(Strip{token, first_drafted, first, state}, scratch);
+    if (span.drafted == 0) return;
+    const Matrix copy = scratch.matrix(state.rows, state.cols);
+    std::ranges::copy(state.all(), copy.data);
+    task(Strip{first_drafted, first_drafted + span.drafted, first, copy}, scratch);
   });
 }
 

@@ -24,7 +24,7 @@ int most_spans(const Lowering& lowering) {
   return max_spans(lowering.plan().shape, lowering.target().cache.sequences);
 }
 
-// Tokens that one workgroup or thread takes together, if there can be so many of one sequence.
+// Tokens that one workgroup or thread takes together, if there are likely to be so many of one sequence.
 int stretch_tokens(const Lowering& lowering) {
   return lowering.plan().shape.decoding ? 1 : std::min(lowering.nominal_rows(Rows::tokens), kStretch);
 }

@@ -13,7 +13,7 @@ namespace {
 constexpr int kHeaderWords = 12;
 constexpr int kTokenWords = 8;
 constexpr int kPositionWord = 1;  // among a token's
-constexpr int kSpanWords = 5;
+constexpr int kSpanWords = 6;
 constexpr int kTileWords = 2;
 constexpr int kOutputWords = 11;
 constexpr std::uint32_t kPending = 0x80000000;  // begin_step.comp
@@ -95,7 +95,7 @@ void write_spans(const Step& step, Writer& out) {
     const auto count = static_cast<std::int32_t>(span.tokens.size());
     // A plan without state may come with any slots, and a negative one would pass for a pending token.
     out.put(row, count, tile, span.first_position == 0 ? kNoState : std::max(span.state_in, 0),
-            std::max(span.state_out, 0));
+            std::max(span.state_out, 0), count - span.drafted);
     row += count;
     tile += ceil_div(count, kTileTokens);
   }

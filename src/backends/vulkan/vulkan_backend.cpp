@@ -5,6 +5,7 @@
 #include "backends/vulkan/spirv.hpp"
 #include "backends/vulkan/tuner.hpp"
 #include "base/error.hpp"
+#include "base/math.hpp"
 
 namespace scoria::vulkan {
 namespace {
@@ -47,6 +48,18 @@ class VulkanBackend final : public Backend {
   // One step runs and one waits, whatever the host does meanwhile; the third covers a late wake-up. Each more would be
   // wasted at the end of a reply.
   int queue_depth() const override { return 3; }
+
+  // As on an H100. A card with less bandwidth for its arithmetic pays less.
+  double relative_cost(int tokens) const override {
+    const bool in_tiles = tokens > Tuning::most_matvec_tokens(context_.device.tier());
+    if (context_.deterministic && context_.deterministic_batch > 1)
+      return ceil_div(tokens, context_.deterministic_batch);
+    if (context_.deterministic) return 0.53 + 0.47 * tokens;
+    if (tokens == 1) return 1;
+    const auto bucket = static_cast<double>(std::bit_ceil(static_cast<unsigned>(tokens)));
+    if (!in_tiles) return 1.1 + 0.15 * bucket;
+    return context_.device.tier() >= Tier::coopmat ? 1.45 + 0.022 * bucket : 3.5 + 0.07 * bucket;
+  }
 
   std::span<const TokenId> wait(Ticket ticket) override {
     return guarded([&] { return context_.steps.wait(ticket); });

@@ -99,14 +99,28 @@ Tensor shared_expert(Tensor x, const Layer& w) {
   return project(silu(gate) * up * share, w, "ffn_down_shexp", x.cols());
 }
 
-Tensor layer(Tensor x, const Layer& w) {
-  x = x + (is_recurrent(w) ? gated_delta_net : gated_attention)(rms_norm(x, w, "attn_norm"), w);
-
+Tensor add_mlp(Tensor x, const Layer& w) {
   const Tensor normed = rms_norm(x, w, "post_attention_norm");
   if (count_experts(w.settings()) == 0) return x + swiglu_mlp(normed, w);
   const Tensor scores = score_experts(normed, w);
   x = x + shared_expert(normed, w);
   return x + mix_experts(normed, scores, read_mixture(w));
+}
+
+Tensor layer(Tensor x, const Layer& w) {
+  return add_mlp(x + (is_recurrent(w) ? gated_delta_net : gated_attention)(rms_norm(x, w, "attn_norm"), w), w);
+}
+
+// One projection of both rows side by side, here as the sum of its halves, and then a layer of attention.
+// Reference: transformers, MtpLayer in modeling_layers.py.
+Tensor draft_head(Tensor hidden, Tensor embedded, const Layer& w) {
+  const int width = hidden.cols();
+  const Linear halves{
+      w.derive("stacked nextn.eh_proj", [&] { return stack_halves(w.matrix("nextn.eh_proj", width, 2L * width)); })};
+  Tensor x = halves.slice(0, width)(rms_norm(embedded, w, "nextn.enorm"));
+  x = x + halves.slice(width, width)(rms_norm(hidden, w, "nextn.hnorm"));
+  x = add_mlp(x + gated_attention(rms_norm(x, w, "attn_norm"), w), w);
+  return rms_norm(x, w, "nextn.shared_head_norm");
 }
 
 constexpr auto kVariants = std::to_array<Variant>({
@@ -144,9 +158,13 @@ constexpr auto kModules = std::to_array<Module>({
     {"ffn_gate_shexp", "mlp.shared_expert.gate_proj"},
     {"ffn_up_shexp", "mlp.shared_expert.up_proj"},
     {"ffn_down_shexp", "mlp.shared_expert.down_proj"},
+    {"nextn.eh_proj", "fc"},
+    {"nextn.enorm", "pre_fc_norm_embedding", {}, plus_one},
+    {"nextn.hnorm", "pre_fc_norm_hidden", {}, plus_one},
+    {"nextn.shared_head_norm", "norm", {}, plus_one},
 });
 
-constexpr auto kUnused = std::to_array<std::string_view>({"visual.", "mtp."});
+constexpr auto kUnused = std::to_array<std::string_view>({"visual."});
 
 }  // namespace
 
@@ -156,10 +174,12 @@ extern const Family kQwen35{
                               "output_gate_type": ["silu", "swish"]})",
               .gguf_settings = R"({"expert_count": 0, "full_attention_interval": 4})",
               .modules = kModules,
-              .unused = kUnused},
+              .unused = kUnused,
+              .draft_head = "mtp."},
     .embed = token_embedding,
     .layer = layer,
     .head = normed_head,
+    .draft_head = draft_head,
 };
 
 }  // namespace scoria::models

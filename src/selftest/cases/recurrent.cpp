@@ -24,6 +24,9 @@ void add_stateful_steps(Scenario& s) {
   s.take_snapshot(5);
   s.add_step(kTiled, {{1, 33}, {0, 9}, {2, 1}, {3, 2}, {5, 3}});
   s.add_step(kReplies, {{5, 1}, {3, 1}, {2, 1}, {1, 1}, {0, 1}, {4, 1}});
+  s.add_step(kFewTokens, {{0, 5, 4}, {1, 3, 1}});
+  s.add_step(kReplies, {{1, kMaxReplySpan, 7}, {3, 1}, {0, 6, 5}, {2, 3}, {6, 2, 1}});
+  s.add_step(kFewTokens, {{1, 2}, {2, 1}, {6, 1}});
   s.add_step(kOneToken, {{0, 1}});
 }
 

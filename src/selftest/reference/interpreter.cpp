@@ -164,8 +164,10 @@ Table Reference::recur(int state, const std::function<Row(std::size_t row, Table
   Table out;
   for (const Span& span : step_->spans) {
     Table carried = span.first_position == 0 ? Table() : states_.at({state, span.state_in});
-    for (std::size_t i = 0; i < span.tokens.size(); ++i) out.push_back(advance(out.size(), carried));
-    states_[{state, span.state_out}] = std::move(carried);
+    for (int left = span.size() - 1; left >= 0; --left) {
+      out.push_back(advance(out.size(), carried));
+      if (left == span.drafted) states_[{state, span.state_out}] = carried;
+    }
   }
   return out;
 }

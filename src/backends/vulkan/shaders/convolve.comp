@@ -3,8 +3,8 @@
 //   in, out [tokens, COLS]    taps [COLS, TAPS]    state [slots, TAPS - 1, COLS]: the latest rows, oldest first
 //
 // A thread takes four columns for a stretch of up to TOKENS tokens. Only a span's first stretch reads the state, and it
-// also writes the new one, so a slot can be updated in place.
-// Needs: TOKENS >= TAPS - 1, unless no span is longer than TOKENS.
+// also writes the new one, so a slot can be updated in place. With STRETCHES == 1 it goes on through the whole span.
+// Needs: TOKENS >= TAPS - 1, or STRETCHES == 1 and no span longer than a tile.
 #version 460
 #include "include/common.glsl"
 #include "include/step.glsl"
@@ -49,19 +49,22 @@ void main() {
   [[unroll]] for (uint t = 0; t < TAPS; ++t) {
     [[unroll]] for (uint i = 0; i < 4; ++i) taps[t][i] = all_taps[(4 * quad + i) * TAPS + t];
   }
-  vec4 rows[KEPT + TOKENS];
-  [[unroll]] for (uint i = 0; i < KEPT + TOKENS; ++i) rows[i] = from_history(skipped + min(i, KEPT + stretch.count - 1));
-
+  vec4 latest[TAPS];
   if (skipped == 0) {
-    vec4 latest[TAPS];
-    [[unroll]] for (uint i = 0; i < KEPT; ++i) latest[i] = from_history(span.count + i);
-    [[unroll]] for (uint i = 0; i < KEPT; ++i) state[(span.state_out * KEPT + i) * QUADS + quad] = latest[i];
+    [[unroll]] for (uint i = 0; i < KEPT; ++i) latest[i] = from_history(span.settled + i);
   }
 
-  [[unroll]] for (uint token = 0; token < TOKENS; ++token) {
-    vec4 sum = BIAS ? bias[quad] : vec4(0);
-    [[unroll]] for (uint t = 0; t < TAPS; ++t) sum += taps[t] * rows[token + t];
-    vec4 result = vec4(activate(SILU, sum.xy), activate(SILU, sum.zw));
-    if (token < stretch.count) out_quads[index_of(stretch.first_row + token)] = result;
+  uint end = STRETCHES == 1 ? span.count : skipped + stretch.count;
+  [[dont_unroll]] for (uint first = skipped; first < end; first += TOKENS) {
+    vec4 rows[KEPT + TOKENS];
+    [[unroll]] for (uint i = 0; i < KEPT + TOKENS; ++i) rows[i] = from_history(min(first + i, KEPT + end - 1));
+    [[unroll]] for (uint token = 0; token < TOKENS; ++token) {
+      vec4 sum = BIAS ? bias[quad] : vec4(0);
+      [[unroll]] for (uint t = 0; t < TAPS; ++t) sum += taps[t] * rows[token + t];
+      vec4 result = vec4(activate(SILU, sum.xy), activate(SILU, sum.zw));
+      if (first + token < end) out_quads[index_of(span.first_row + first + token)] = result;
+    }
   }
+  if (skipped > 0) return;
+  [[unroll]] for (uint i = 0; i < KEPT; ++i) state[(span.state_out * KEPT + i) * QUADS + quad] = latest[i];
 }

@@ -121,6 +121,13 @@ void store_block(uint first, uint count) {
   }
 }
 
+void store_state() {
+  if (workgroup.x * COLUMNS + column >= VALUE_DIM) return;
+  [[unroll]] for (uint i = 0; i < OWN; ++i) {
+    if (is_own(i)) state[state_at(span.state_out, i)] = own_state[i];
+  }
+}
+
 void main() {
   if (workgroup.z >= step.span_count) return;
   span = span_at(workgroup.z);
@@ -133,13 +140,11 @@ void main() {
     stage_block();
     if (first + TOKENS < span.count) load_block(first + TOKENS);
     uint count = min(span.count - first, TOKENS);
-    [[dont_unroll]] for (uint token = 0; token < count; ++token) advance(token);
+    [[dont_unroll]] for (uint token = 0; token < count; ++token) {
+      advance(token);
+      if (first + token + 1 == span.settled) store_state();
+    }
     barrier();
     store_block(first, count);
-  }
-
-  if (workgroup.x * COLUMNS + column >= VALUE_DIM) return;
-  [[unroll]] for (uint i = 0; i < OWN; ++i) {
-    if (is_own(i)) state[state_at(span.state_out, i)] = own_state[i];
   }
 }

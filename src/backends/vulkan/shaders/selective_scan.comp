@@ -46,6 +46,7 @@ void main() {
       result += dot(own_state[i], reads[quad_at]);
     }
     outputs[at] = result;
+    if (row + 1 != span.first_row + span.settled) continue;
+    [[unroll]] for (uint i = 0; i < QUADS; ++i) state[(span.state_out * QUADS + i) * COLS + col] = own_state[i];
   }
-  [[unroll]] for (uint i = 0; i < QUADS; ++i) state[(span.state_out * QUADS + i) * COLS + col] = own_state[i];
 }

@@ -63,13 +63,15 @@ struct Span {
   uint first_tile;
   uint state_in;  // NO_STATE at the start of a sequence
   uint state_out;
+  uint settled;  // the tokens that state_out sums up; the others are drafted
 };
 
 const uint NO_STATE = 0x7FFFFFFF;
 
 Span span_at(uint index) {
-  uint at = step.spans_at + 5 * index;
-  return Span(step_words[at], step_words[at + 1], step_words[at + 2], step_words[at + 3], step_words[at + 4]);
+  uint at = step.spans_at + 6 * index;
+  return Span(step_words[at], step_words[at + 1], step_words[at + 2], step_words[at + 3], step_words[at + 4],
+              step_words[at + 5]);
 }
 
 struct Output {
