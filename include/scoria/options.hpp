@@ -27,6 +27,12 @@ struct EngineOptions {
     ngram,  // repeats what followed the latest tokens earlier in the context
     mtp,    // asks the model's own multi-token head
   };
+  enum class Pooling {
+    of_model,  // as its files state
+    mean,
+    cls,  // the first token's vector
+    last,
+  };
 
   Backend backend = Backend::automatic;
   std::optional<int> device;        // a number from `scoria devices`; implies Vulkan
@@ -58,6 +64,9 @@ struct EngineOptions {
   // from nowhere.
   std::optional<Speculation> speculate;
   std::optional<std::string> draft;  // in place of `speculate`: the path of a smaller model with the same tokenizer
+
+  int parallel = 1;              // replies that run together, up to 64; the cache has a whole context for each
+  std::optional<Pooling> embed;  // loads the model for Engine::embed() too, or for that alone if it is made for it
 };
 
 // How tokens are drawn. What is left empty comes from the model.
