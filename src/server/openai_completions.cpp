@@ -56,9 +56,9 @@ class LogprobWriter {
     for (const char* key : {"tokens", "token_logprobs", "top_logprobs", "text_offset"}) lists[key] = Json::array();
     if (written_ == 0 && !echoed_.tokens.empty()) add(echoed_.tokens.front(), nullptr, nullptr, lists);
     for (const ScoreEvent& event : scores) {
-      const auto& [chosen, top] = event.score;
+      const Logprob& chosen = event.score.chosen;
       Json alternatives = Json::object();  // of two tokens with one name, the likelier stands
-      for (const Logprob& other : top) alternatives.emplace(name_of(other.token), other.value);
+      for (const Logprob& other : event.score.top) alternatives.emplace(name_of(other.token), other.value);
       alternatives.emplace(name_of(chosen.token), chosen.value);
       add(chosen.token, chosen.value, std::move(alternatives), lists);
     }
