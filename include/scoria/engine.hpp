@@ -1,10 +1,12 @@
 // Runs a language model. Failures are thrown as scoria::Error.
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <memory>
 #include <scoria/error.hpp>
 #include <scoria/events.hpp>
+#include <scoria/export.hpp>
 #include <scoria/options.hpp>
 #include <string>
 #include <string_view>
@@ -13,9 +15,9 @@
 namespace scoria {
 
 namespace detail {
-class LoadedModel;
 class ReplyStream;
 struct EngineAccess;
+struct EngineState;
 }  // namespace detail
 
 struct Message {
@@ -23,19 +25,23 @@ struct Message {
   std::string content;
 };
 
-// A reply in the making. It keeps its model loaded, and destroying it cancels it.
+// A reply in the making, for one thread at a time. It keeps its model loaded, and destroying it cancels it.
 class Reply {
  public:
-  Reply(Reply&& other) noexcept;
-  Reply& operator=(Reply&& other) noexcept;
-  ~Reply();
+  SCORIA_API Reply(Reply&& other) noexcept;
+  SCORIA_API Reply& operator=(Reply&& other) noexcept;
+  SCORIA_API ~Reply();
 
   // Runs the model until there is an event, which is valid until the next call. Null after the FinishEvent, and after
   // a failure has been thrown.
-  const Event* next();
+  SCORIA_API const Event* next();
 
-  // Makes the reply finish soon. Safe from any thread, and from a signal handler.
-  void cancel() noexcept;
+  // Runs the model for no longer than `limit`, and tells whether next() would now return or throw without waiting.
+  SCORIA_API bool wait_for(std::chrono::milliseconds limit);
+
+  // Makes the reply finish after the model's current step, which wakes a thread that waits for it. Safe from any
+  // thread, and from a signal handler.
+  SCORIA_API void cancel() noexcept;
 
  private:
   friend class Engine;
@@ -44,34 +50,37 @@ class Reply {
   std::unique_ptr<detail::ReplyStream> stream_;
 };
 
-// A model on a device. One thread at a time may use an engine and its replies.
-// What a prompt shares with the previous prompt and its reply is not computed again.
+// A model on a device. Any number of threads may call it at once, and up to EngineOptions::parallel replies share each
+// step. What a prompt has in common with a recent prompt and its reply is not computed again.
 class Engine {
  public:
   // `model` is a GGUF file or a checkpoint folder.
-  explicit Engine(const std::filesystem::path& model, const EngineOptions& options = {});
+  SCORIA_API explicit Engine(const std::filesystem::path& model, const EngineOptions& options = {});
 
   // The assistant's next turn. `messages` is the whole conversation so far.
-  [[nodiscard]] Reply chat(const std::vector<Message>& messages, const ReplyOptions& options = {});
+  [[nodiscard]] SCORIA_API Reply chat(const std::vector<Message>& messages, const ReplyOptions& options = {});
 
   // Continues `prompt`, in which control tokens may be spelled out.
-  [[nodiscard]] Reply generate(std::string_view prompt, const ReplyOptions& options = {});
+  [[nodiscard]] SCORIA_API Reply generate(std::string_view prompt, const ReplyOptions& options = {});
+
+  // Waits for a vector for each text. Needs EngineOptions::embed.
+  [[nodiscard]] SCORIA_API std::vector<std::vector<float>> embed(const std::vector<std::string>& texts);
 
   // A base model has none, and can only generate().
-  bool has_chat_template() const;
+  SCORIA_API bool has_chat_template() const;
 
   // Whether the chat template heeds ReplyOptions::think.
-  bool has_think_switch() const;
+  SCORIA_API bool has_think_switch() const;
 
   // In tokens.
-  int context() const;
+  SCORIA_API int context() const;
 
   // For people: which device runs the model, and why.
-  const std::string& device() const;
+  SCORIA_API const std::string& device() const;
 
   // False once the device has failed, which ends all running replies with an error. The next chat() or generate()
   // opens it anew and loads the model again, or throws.
-  bool healthy() const;
+  SCORIA_API bool healthy() const;
 
   Engine(Engine&&) noexcept = default;
   Engine& operator=(Engine&&) noexcept = default;
@@ -79,9 +88,9 @@ class Engine {
 
  private:
   friend struct detail::EngineAccess;
-  explicit Engine(std::shared_ptr<detail::LoadedModel> model);
+  explicit Engine(std::shared_ptr<detail::EngineState> state);
 
-  std::shared_ptr<detail::LoadedModel> model_;
+  std::shared_ptr<detail::EngineState> state_;
 };
 
 }  // namespace scoria

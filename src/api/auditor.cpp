@@ -196,11 +196,6 @@ void Recording::observe(ReplyEvent& event) {
   }
 }
 
-void Recording::observe(std::vector<ReplyEvent>& events) {
-  for (ReplyEvent& event : events) observe(event);
-  std::erase_if(events, [](const ReplyEvent& event) { return std::holds_alternative<TokenEvent>(event); });
-}
-
 void Recording::finish(std::span<const Embedding> embeddings) {
   std::vector<float> joined;
   for (const Embedding& embedding : embeddings) joined.insert(joined.end(), embedding.begin(), embedding.end());

@@ -31,7 +31,6 @@ class Recording {
   // Takes each event of a reply before its reader does. The summary gets its receipt, and so is only passed on once the
   // record is in the log. Throws if that fails.
   void observe(ReplyEvent& event);
-  void observe(std::vector<ReplyEvent>& events);  // and takes out the TokenEvents
 
   // Likewise.
   void finish(std::span<const Embedding> embeddings);

@@ -25,6 +25,11 @@ bool Dispatcher::submit(std::vector<Order> orders, std::size_t most) {
   return true;
 }
 
+void Dispatcher::wake() {
+  const std::scoped_lock lock(mutex_);  // or the thread could miss it between its check and its sleep
+  wake_.notify_one();
+}
+
 Dispatcher::Status Dispatcher::status() const {
   const std::scoped_lock lock(mutex_);
   Status now = status_;
@@ -36,36 +41,64 @@ void Dispatcher::serve() {
   for (std::vector<Order> arrivals;; arrivals.clear()) {
     {
       std::unique_lock lock(mutex_);
-      wake_.wait(lock, [&] { return stopping_ || !arrivals_.empty() || !generator_.idle(); });
+      wake_.wait(lock, [&] { return stopping_ || !arrivals_.empty() || has_step_to_run(); });
       if (stopping_) return;
       arrivals.swap(arrivals_);
       started_ += arrivals.size();
       status_.occupancy.waiting += static_cast<int>(arrivals.size());
     }
     for (Order& order : arrivals) start(order);
-    advance();
+    drop_unwanted();
+    if (has_step_to_run()) {
+      advance();
+    } else {
+      publish();
+    }
   }
 }
 
 void Dispatcher::start(Order& order) {
   if (order.mailbox->abandoned()) return;
   try {
+    const bool was_broken = !generator_.healthy();
     const RequestId id = generator_.start(std::move(order.request));
     active_.emplace(id, std::move(order));
+    if (was_broken) publish_health();
   } catch (...) {
     order.mailbox->post(std::current_exception());
   }
 }
 
+void Dispatcher::drop_unwanted() {
+  for (auto entry = active_.begin(); entry != active_.end();) {
+    Order& order = entry->second;
+    if (!order.mailbox->abandoned() && !order.mailbox->cancelled()) {
+      ++entry;
+      continue;
+    }
+    generator_.cancel(entry->first);
+    if (!order.mailbox->abandoned()) {
+      order.decoder.finish(FinishReason::cancelled, events_);
+      order.mailbox->post(order.number, events_);
+    }
+    entry = active_.erase(entry);
+  }
+}
+
+bool Dispatcher::is_awaited() const {
+  return std::ranges::any_of(active_, [](const auto& entry) { return entry.second.mailbox->is_awaited(); });
+}
+
+bool Dispatcher::has_step_to_run() const {
+  return !generator_.idle() && (!lead_ || spare_steps_ > 0 || is_awaited());
+}
+
 // Readers hear of an ending only after the status shows it, so that a client's next request finds its place free.
 void Dispatcher::advance() {
-  std::erase_if(active_, [&](const auto& entry) {
-    const bool abandoned = entry.second.mailbox->abandoned();
-    if (abandoned) generator_.cancel(entry.first);
-    return abandoned;
-  });
   try {
-    for (const Update& update : generator_.advance()) deliver(update);
+    const std::span<const Update> updates = generator_.advance();
+    if (lead_) spare_steps_ = is_awaited() ? *lead_ : spare_steps_ - 1;
+    for (const Update& update : updates) deliver(update);
     publish();
   } catch (...) {
     generator_.reset();
@@ -93,6 +126,11 @@ void Dispatcher::deliver(const Update& update) {
     publish();
   }
   mailbox->post(number, events_);
+}
+
+void Dispatcher::publish_health() {
+  const std::scoped_lock lock(mutex_);
+  status_.healthy = generator_.healthy();
 }
 
 void Dispatcher::publish() {

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -27,8 +28,10 @@ class Dispatcher {
     bool healthy = true;  // as in Generator
   };
 
-  // Nothing else may run `generator` while this lives.
-  explicit Dispatcher(Generator& generator) : generator_(generator), thread_([this] { serve(); }) {}
+  // Nothing else may run `generator` while this lives. With a `lead`, it runs only while a reader waits for events, and
+  // for so many steps more.
+  Dispatcher(Generator& generator, std::optional<int> lead)
+      : generator_(generator), lead_(lead), thread_([this] { serve(); }) {}
   ~Dispatcher();
   Dispatcher(const Dispatcher&) = delete;
   Dispatcher& operator=(const Dispatcher&) = delete;
@@ -36,16 +39,25 @@ class Dispatcher {
   // Takes all of the orders, or none if more than `most` would then be unfinished.
   bool submit(std::vector<Order> orders, std::size_t most);
 
+  // Call it once a mailbox is awaited.
+  void wake();
+
   Status status() const;
 
  private:
   void serve();
   void start(Order& order);
+  void drop_unwanted();
+  bool is_awaited() const;
+  bool has_step_to_run() const;
   void advance();
   void deliver(const Update& update);
+  void publish_health();
   void publish();
 
   Generator& generator_;
+  std::optional<int> lead_;
+  int spare_steps_ = 0;  // of the lead
   std::map<RequestId, Order> active_;
   std::vector<ReplyEvent> events_;
 

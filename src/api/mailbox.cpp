@@ -4,11 +4,17 @@
 
 namespace scoria {
 
-std::vector<NumberedEvent> Mailbox::take(std::chrono::milliseconds patience) {
+bool Mailbox::ask() {
+  const std::scoped_lock lock(mutex_);
+  return awaited_ = events_.empty() && !failure_;
+}
+
+void Mailbox::take(std::chrono::milliseconds patience, std::vector<NumberedEvent>& events) {
+  events.clear();
   std::unique_lock lock(mutex_);
   changed_.wait_for(lock, patience, [&] { return !events_.empty() || failure_; });
   if (events_.empty() && failure_) std::rethrow_exception(failure_);
-  return std::exchange(events_, {});
+  events.swap(events_);  // both keep their room, so a steady reply allocates nothing
 }
 
 void Mailbox::post(std::size_t reply, std::vector<ReplyEvent>& events) {
@@ -16,6 +22,7 @@ void Mailbox::post(std::size_t reply, std::vector<ReplyEvent>& events) {
   {
     const std::scoped_lock lock(mutex_);
     for (ReplyEvent& event : events) events_.push_back({reply, std::move(event)});
+    awaited_ = false;
   }
   events.clear();
   changed_.notify_one();

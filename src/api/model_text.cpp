@@ -9,12 +9,29 @@
 
 namespace scoria {
 
+GenerationSettings settings_with_ends(const ModelFiles& files, const Tokenizer& tokenizer) {
+  GenerationSettings settings = read_generation_settings(files);
+  const std::span<const TokenId> ends = tokenizer.end_of_turn_ids();
+  settings.eos_ids.insert(settings.eos_ids.end(), ends.begin(), ends.end());
+  return settings;
+}
+
+MarkedText render_chat(const ChatTemplate& chat_template, const std::vector<Message>& messages,
+                       bool allow_control_tokens, std::optional<bool> think) {
+  std::vector<ChatMessage> conversation;
+  conversation.reserve(messages.size());
+  for (const Message& message : messages) conversation.push_back({message.role, message.content});
+  return chat_template.render(conversation, allow_control_tokens ? RequestText::trusted : RequestText::plain, think);
+}
+
+void refuse_chat() {
+  fail(ErrorKind::unsupported, "This model has no chat template. Use it to continue a text.");
+}
+
 ModelText::ModelText(const ModelFiles& files, Tokenizer tokenizer, const std::optional<std::string>& template_source)
     : tokenizer_(std::move(tokenizer)),
-      settings_(read_generation_settings(files)),
+      settings_(settings_with_ends(files, tokenizer_)),
       infill_tokens_(find_infill_tokens(files, tokenizer_)) {
-  const std::span<const TokenId> ends = tokenizer_.end_of_turn_ids();
-  settings_.eos_ids.insert(settings_.eos_ids.end(), ends.begin(), ends.end());
   try {
     template_ = ChatTemplate::load(files, template_source);
   } catch (const Error&) {
@@ -25,7 +42,7 @@ ModelText::ModelText(const ModelFiles& files, Tokenizer tokenizer, const std::op
 
 const ChatTemplate& ModelText::chat_template() const {
   if (template_failure_) std::rethrow_exception(template_failure_);
-  if (!template_) fail(ErrorKind::unsupported, "This model has no chat template. Use it to continue a text.");
+  if (!template_) refuse_chat();
   return *template_;
 }
 

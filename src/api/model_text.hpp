@@ -15,6 +15,16 @@
 
 namespace scoria {
 
+// The model's, with the tokenizer's ends of a turn among its eos_ids.
+GenerationSettings settings_with_ends(const ModelFiles& files, const Tokenizer& tokenizer);
+
+// The last two are as in ReplyOptions.
+MarkedText render_chat(const ChatTemplate& chat_template, const std::vector<Message>& messages,
+                       bool allow_control_tokens, std::optional<bool> think);
+
+// Throws the error for a model that has no chat template.
+[[noreturn]] void refuse_chat();
+
 // All of a model but its weights: how a text becomes a request. It never changes, so threads may share it.
 class ModelText {
  public:

@@ -39,7 +39,7 @@ constexpr std::string_view name_of(FinishReason reason) {
   return reason == FinishReason::stop ? "stop" : reason == FinishReason::length ? "length" : "cancelled";
 }
 
-// The public Event, and the kinds that only a Service gives.
+// The public Event, and the kinds that only the server asks for.
 using ReplyEvent =
     std::variant<TextEvent, ReasoningEvent, ToolCallPiece, ScoreEvent, StopEvent, TokenEvent, ReplySummary>;
 

@@ -1,75 +1,63 @@
 #include "api/reply_stream.hpp"
 
+#include <algorithm>
 #include <type_traits>
 #include <utility>
-
-#include "api/loaded_model.hpp"
 
 namespace scoria::detail {
 namespace {
 
-Reading with_tokens(Reading reading, bool gives_tokens) {
-  reading.gives_tokens = gives_tokens;
-  return reading;
-}
+using std::chrono::milliseconds;
+
+constexpr milliseconds kLongestWait = std::chrono::hours(24);  // a far longer one would overflow the clock
 
 }  // namespace
 
-ReplyStream::ReplyStream(std::shared_ptr<LoadedModel> model, Request request, Reading reading)
-    : model_(std::move(model)),
-      recording_(model_->record(request)),
-      decoder_(model_->text().tokenizer(), request, with_tokens(std::move(reading), recording_.has_value())),
-      request_(model_->open(*this, std::move(request))) {}
-
-ReplyStream::~ReplyStream() {
-  model_->close(*this);
+ReplyStream::ReplyStream(std::shared_ptr<Service> service, Task task) : service_(std::move(service)) {
+  const bool reloads = !service_->status().healthy;
+  std::vector<Task> tasks;
+  tasks.push_back(std::move(task));
+  submission_ = service_->submit(std::move(tasks));
+  if (!reloads) return;
+  // Whoever starts a reply hears whether the device has come back.
+  wait();
+  if (failure_) std::rethrow_exception(failure_);
 }
 
 const Event* ReplyStream::next() {
-  if (given_ == events_.size()) {
-    events_.clear();
-    given_ = 0;
-    try {
-      while (generating_ && events_.empty()) make_progress();
-    } catch (...) {
-      close();
-      events_.clear();
-      if (recording_) recording_->note_failure();
-      throw;
-    }
-  }
+  wait();
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   if (events_.empty()) return nullptr;
   const auto publish = [&]<typename Kind>(Kind& event) {
     if constexpr (std::is_constructible_v<Event, Kind>) latest_ = std::move(event);
   };
-  std::visit(publish, events_[given_++]);
+  std::visit(publish, events_.front().event);
+  events_ = events_.subspan(1);
   return &latest_;
 }
 
-void ReplyStream::receive(const Update& update) {
-  decoder_.count(update);
-  inbox_.push_back(update);
-}
-
-void ReplyStream::make_progress() {
-  if (cancelled_) {
-    decoder_.finish(FinishReason::cancelled, events_);
-  } else if (taken_ < inbox_.size()) {
-    decoder_.take(inbox_[taken_++], events_);
-  } else if (failure_) {
-    std::rethrow_exception(failure_);
-  } else {
-    inbox_.clear();
-    taken_ = 0;
-    model_->advance();
+bool ReplyStream::wait_for(milliseconds limit) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point start = Clock::now();
+  for (milliseconds left = std::max(limit, milliseconds(0)); left.count() >= 0 && !is_ready();) {
+    take(std::min(left, kLongestWait));
+    left = std::max(limit, milliseconds(0)) - std::chrono::ceil<milliseconds>(Clock::now() - start);
   }
-  if (recording_) recording_->observe(events_);
-  if (decoder_.finished()) close();
+  return is_ready();
 }
 
-void ReplyStream::close() {
-  generating_ = false;
-  model_->close(*this);
+void ReplyStream::wait() {
+  while (!is_ready()) take(kLongestWait);
+}
+
+void ReplyStream::take(milliseconds patience) {
+  try {
+    events_ = submission_->take(patience);
+    is_over_ = !events_.empty() && std::holds_alternative<ReplySummary>(events_.back().event);
+  } catch (...) {
+    failure_ = std::current_exception();
+    is_over_ = true;
+  }
 }
 
 }  // namespace scoria::detail

@@ -35,24 +35,31 @@ LoadOptions load_options_of(const ServiceOptions& options) {
 
 }  // namespace
 
+ModelSource Service::source_of(const std::filesystem::path& model, const ServiceOptions& options) {
+  ModelSource source(model, options.engine,
+                     {.is_traced = options.needs_root || options.engine.audit || options.engine.require_signed,
+                      .may_embed = options.may_embed,
+                      .pooling = options.pooling,
+                      .recipe = options.recipe});
+  if (!options.may_embed && !source.checkpoint().generates()) refuse_generation();
+  return source;
+}
+
 Service::Service(const std::filesystem::path& model, const ServiceOptions& options)
-    : Service(ModelSource(model, options.engine,
-                          {.is_traced = true, .may_embed = true, .pooling = options.pooling, .recipe = options.recipe}),
-              options) {}
+    : Service(source_of(model, options), options) {}
 
 // The device starts and the files are hashed while the tokenizer is built.
 Service::Service(ModelSource source, const ServiceOptions& options)
-    : Service(source, std::async([&] { return select_device_for(source.checkpoint(), options.engine); }), options) {}
+    : Service(source, std::async(select_device_for, source.checkpoint(), options.engine), options) {}
 
 Service::Service(ModelSource& source, const std::shared_future<Device>& device, const ServiceOptions& options)
     : options_(options),
       checkpoint_(source.checkpoint()),
       text_(source.files(), source.tokenizer(), options.engine.chat_template),
       loaded_(load(source, device.get())) {
-  const Provenance model = source.provenance();
-  root_ = trust::to_hex(model.root);
-  if (options.engine.audit) auditor_.emplace(model, runner(), options.engine);
-  if (loaded_.generator) dispatcher_.emplace(*loaded_.generator);
+  if (source.is_traced()) root_ = trust::to_hex(source.provenance().root);
+  if (options.engine.audit) auditor_.emplace(source.provenance(), runner(), options.engine);
+  if (loaded_.generator) dispatcher_.emplace(*loaded_.generator, options.lead);
   if (loaded_.embedder) embedding_queue_.emplace(*loaded_.embedder, capacity());
 }
 
@@ -66,7 +73,7 @@ Service::Loaded Service::load(ModelSource& source, const Device& chosen) {
   Loaded loaded{.parallel = wanted.sequences.value, .contexts = 1};
   Device device = chosen;
   const std::optional<int> asked = options_.engine.context;
-  Purpose generating{asked, Logits::readable, wanted};
+  Purpose generating{asked, options_.may_steer ? Logits::readable : Logits::sampled_only, wanted};
   std::unique_ptr<Drafter> drafter = checkpoint_.generates() ? load_drafter(source, device, generating) : nullptr;
   checkpoint_ = source.weights_for(
       device, checkpoint_.generates() ? generating : embedding_purpose(checkpoint_, device, asked, wanted));
@@ -136,7 +143,7 @@ std::unique_ptr<Submission> Service::submit(std::vector<Task> tasks, const std::
     for (const auto& order : orders) recordings.push_back(auditor_->begin(order.request, id, order.number, source));
   }
   if (dispatcher_->submit(std::move(orders), static_cast<std::size_t>(capacity()))) {
-    return std::make_unique<Submission>(std::move(mailbox), std::move(recordings));
+    return std::make_unique<Submission>(*dispatcher_, std::move(mailbox), std::move(recordings));
   }
   for (Recording& recording : recordings) recording.discard();
   return nullptr;
@@ -193,7 +200,7 @@ Dispatcher::Status Service::status() const {
 
 Request Service::make_request(Task& task) {
   Request request = text_.make_request(std::move(task.prompt), task.options);
-  task.reading.is_prompt_only = request.max_tokens == 0;
+  task.reading.is_prompt_only = request.max_tokens == 0 && !task.needs_reply;
   if (task.reading.is_prompt_only) request.max_tokens = 1;
   loaded_.generator->check(request);
   if (!options_.prefix_cache || !task.reuses_prefix) request.max_reused = 0;

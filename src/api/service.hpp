@@ -29,6 +29,10 @@ struct ServiceOptions {
   std::optional<Pooling> pooling;      // as in Checkpoint
   std::optional<Placement> placement;  // by default the plan chooses
   std::optional<std::string> recipe;   // as in SourceOptions
+  bool may_embed = true;               // likewise
+  bool may_steer = true;               // tasks may have a Steering or a grammar, for which logits must be readable
+  bool needs_root = true;              // or else the files are hashed only for a record or a signature
+  std::optional<int> lead;             // as in Dispatcher
 };
 
 // One reply that is wanted.
@@ -40,7 +44,8 @@ struct Task {
   std::optional<Grammar> grammar;
   bool scores_prompt = false;  // needs Steering::top_logprobs
   bool reuses_prefix = true;
-  std::string cache_salt;  // as in Request
+  std::string cache_salt;    // as in Request
+  bool needs_reply = false;  // refuses a max_tokens of 0
 };
 
 struct Embedded {
@@ -53,8 +58,13 @@ class Service {
  public:
   Service(const std::filesystem::path& model, const ServiceOptions& options);
 
+  // The same in two parts, for a device that is chosen meanwhile. It is awaited once the tokenizer and template are
+  // ready.
+  static ModelSource source_of(const std::filesystem::path& model, const ServiceOptions& options);
+  Service(ModelSource& source, const std::shared_future<Device>& device, const ServiceOptions& options);
+
   const ModelText& text() const { return text_; }
-  const std::string& root() const { return root_; }  // in hex
+  const std::string& root() const { return root_; }  // in hex, with needs_root
   Json engine() const;                               // as records have it
   int context() const { return loaded_.context; }
   int vocabulary() const { return checkpoint_.token_ids(); }
@@ -103,7 +113,6 @@ class Service {
   };
 
   Service(ModelSource source, const ServiceOptions& options);
-  Service(ModelSource& source, const std::shared_future<Device>& device, const ServiceOptions& options);
   const Runner& runner() const { return loaded_.generator ? loaded_.generator->runner() : loaded_.embedder->runner(); }
   void finish_embeddings(std::vector<Embedding>& embeddings, int dimensions) const;
   Loaded load(ModelSource& source, const Device& chosen);

@@ -8,7 +8,7 @@
 #include "backends/cpu/cpu_backend.hpp"
 #include "base/error.hpp"
 #include "base/system.hpp"
-#include "engine/device_choice.hpp"
+#include "engine/first_choice.hpp"
 #include "engine/verdicts.hpp"
 #include "selftest/quick_check.hpp"
 
@@ -133,6 +133,8 @@ std::shared_ptr<const Device> find_replacement(Candidate candidate) {
   }
 }
 
+}  // namespace
+
 DeviceChoice first_choice(const EngineOptions& options) {
   if (options.threads && (*options.threads < 1 || *options.threads > kMaxThreads)) {
     fail(ErrorKind::invalid_argument, "The number of threads must be from 1 to {}, not {}.", kMaxThreads,
@@ -152,8 +154,6 @@ DeviceChoice first_choice(const EngineOptions& options) {
   const bool cpu_only = options.backend == EngineOptions::Backend::cpu;
   return choose_device(cpu_only ? vulkan::DeviceList{} : find_gpus(), options);
 }
-
-}  // namespace
 
 vulkan::DeviceList find_gpus() {
   return list_devices();

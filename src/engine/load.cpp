@@ -105,7 +105,8 @@ Device select_device_for(const Checkpoint& checkpoint, EngineOptions options) {
 
 void refuse_generation() {
   fail(ErrorKind::unsupported,
-       "This model makes embeddings, and generates no text. Use it with `scoria serve` and POST /v1/embeddings.");
+       "This model makes embeddings, and generates no text. Use it with `scoria serve` and POST /v1/embeddings, or "
+       "with the library's option `embed`.");
 }
 
 std::string describe_device(const Runner& runner, const Device& device) {

@@ -11,7 +11,8 @@ constexpr std::string_view kReply = "hmm</think>\n\nFour";
 class Reasoning : public testing::Test {
  protected:
   Engine engine_with(std::string_view source) {
-    return detail::EngineAccess::load(tiny_.path(), scripted_device(script_), {.chat_template = std::string(source)});
+    return detail::EngineAccess::load(tiny_.path(), scripted_device(script_), {.chat_template = std::string(source)},
+                                      0);
   }
 
   void play(Tokens tokens) {

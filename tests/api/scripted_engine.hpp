@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "api/loaded_model.hpp"
+#include "api/engine_access.hpp"
 #include "engine/scripted_backend.hpp"
 #include "models/tiny_model.hpp"
 
@@ -15,8 +15,9 @@ namespace scoria::test {
 
 using Tokens = std::vector<TokenId>;
 
+// It runs no step that a reader has not asked for, so a test may change the script between two events.
 inline Engine scripted_engine(const TinyModel& tiny, Script& script, std::optional<int> context = {}) {
-  return detail::EngineAccess::load(tiny.path(), scripted_device(script), {.context = context});
+  return detail::EngineAccess::load(tiny.path(), scripted_device(script), {.context = context}, 0);
 }
 
 inline Tokens bytes_of(std::string_view text) {

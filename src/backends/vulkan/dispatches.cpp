@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "backends/vulkan/descriptors.hpp"
+
 namespace scoria::vulkan {
 
 Dispatches::Dispatches(Context& context, Lowered lowered)
@@ -53,14 +55,7 @@ void Dispatches::write_descriptors() {
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     entries_[i].descriptors = sets[i].release();  // the pool frees them all
     for (const auto& [binding, place] : launches()[i].places) {
-      const Range range = resolve(place);
-      const vk::DescriptorBufferInfo info{.buffer = range.buffer, .offset = range.offset, .range = range.bytes};
-      device.updateDescriptorSets(vk::WriteDescriptorSet{.dstSet = entries_[i].descriptors,
-                                                         .dstBinding = binding,
-                                                         .descriptorCount = 1,
-                                                         .descriptorType = vk::DescriptorType::eStorageBuffer,
-                                                         .pBufferInfo = &info},
-                                  {});
+      write_descriptor(context_.device, entries_[i].descriptors, binding, resolve(place));
     }
   }
 }
