@@ -62,6 +62,9 @@ def test_package_runs_from_any_folder_on_its_own_libraries(build_dir, tmp_path):
     staged.rename(moved)
     (tmp_path / "link").symlink_to(moved / "bin" / "scoria")
     assert subprocess.check_output([tmp_path / "link", "devices"], env={}, cwd="/")
+    completions = subprocess.check_output([tmp_path / "link", "completions", "zsh"])
+    assert (moved / "share/zsh/site-functions/_scoria").read_bytes() == completions
+    assert (moved / "lib/systemd/system/scoria.service").is_file()
 
     loaded = subprocess.check_output(["ldd", moved / "libexec" / "scoria"], env={"PATH": "/usr/bin:/bin"}, text=True)
     foreign = {line.split()[0].split(".")[0] for line in loaded.splitlines() if "=>" in line and str(moved) not in line}

@@ -144,6 +144,7 @@ def stage(build: Build, extra_programs: list[str], target: Path) -> None:
         (target / "bin" / program.name).chmod(0o755)
 
     copy_terminal_descriptions(build.prefix, target / "share" / "terminfo")
+    shutil.copytree(build.folder / "integration", target, dirs_exist_ok=True)
     shutil.copy(TOOLS.parent / "LICENSE", target)
     copy_licences(build.prefix, [*libraries.values(), loader], target / "licenses")
 

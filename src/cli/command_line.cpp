@@ -94,6 +94,10 @@ void add_parameter(CLI::App& app, const Parameter& parameter) {
              parameter.target);
 }
 
+std::string examples_section(const std::vector<std::string>& lines) {
+  return "EXAMPLES:\n  " + CLI::detail::join(lines, "\n  ");
+}
+
 std::string help_command(const CLI::App& app) {
   const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
   return fmt::format("`scoria {}--help`", command);
@@ -116,8 +120,11 @@ Command* parse_command_line(int argc, char** argv, std::span<const NamedCommand>
   CLI::App app("Runs language models through Vulkan and on the CPU.", "scoria");
   app.set_version_flag("--version", "scoria " + version);
   app.require_subcommand(0, 1);
+  app.get_formatter()->enable_footer_formatting(false);  // a wrapped example could not be pasted
+  app.footer(examples_section({commands.front().examples.front(), "scoria COMMAND --help"}));
   for (const NamedCommand& named : commands) {
     CLI::App& subcommand = *app.add_subcommand(named.name, named.summary);
+    subcommand.footer(examples_section(named.examples));
     for (const Parameter& parameter : named.command->parameters()) add_parameter(subcommand, parameter);
   }
   try {

@@ -13,6 +13,7 @@ struct NamedCommand {
   std::string name;
   std::string summary;
   std::unique_ptr<Command> command;
+  std::vector<std::string> examples;  // lines for a shell
 };
 
 // Returns the chosen command with its parameters filled in, or null after printing the help or the version.

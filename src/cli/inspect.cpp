@@ -63,7 +63,7 @@ Json metadata_json(const ModelFiles& files) {
   return members;
 }
 
-std::string json_report(const ModelFiles& files, const Tensors& tensors) {
+std::string json_report(const std::filesystem::path& path, const ModelFiles& files, const Tensors& tensors) {
   Totals totals;
   Json listed = Json::array();
   for (const StoredTensor& tensor : tensors) {
@@ -73,6 +73,7 @@ std::string json_report(const ModelFiles& files, const Tensors& tensors) {
   }
   const Json report{
       {"format", files.gguf() != nullptr ? "gguf" : "safetensors"},
+      {"path", path.string()},
       {"files", file_names(files, tensors)},
       {"parameters", totals.parameters},
       {"bytes", totals.bytes},
@@ -139,9 +140,10 @@ class InspectCommand final : public Command {
     if (engine_ != EngineFlags{}) {
       fail(ErrorKind::invalid_argument, "The flags for running a model are for --fit. Add that, or drop them.");
     }
-    const ModelFiles files(model_.locate());
+    const std::filesystem::path path = model_.locate();
+    const ModelFiles files(path);
     const Tensors tensors = files.read_tensors();
-    print_result(json_ ? json_report(files, tensors) : text_report(files, tensors));
+    print_result(json_ ? json_report(path, files, tensors) : text_report(files, tensors));
   }
 
  private:
