@@ -14,6 +14,16 @@ compiler() {
   echo "$dev_home/build/bin/x86_64-conda-linux-gnu-$1"
 }
 
+use_ccache() {
+  export CCACHE_BASEDIR=$root CCACHE_SLOPPINESS=pch_defines,time_macros
+}
+
+use_toolchain() {
+  export PATH=$dev_home/build/bin:$PATH PKG_CONFIG_PATH=$dev_home/build/lib/pkgconfig
+  export PKG_CONFIG=pkg-config.bin # the script around it cannot take a path with a space
+  use_ccache
+}
+
 # The packages of an environment, one a line. Those after a line "pip:" come from PyPI.
 specs_of() {
   local file=$root/environment-$1.yml
@@ -32,8 +42,11 @@ is_current() {
 }
 
 # pip_install PYTHON ARGUMENT...
+# Dependencies are left to conda, unless a package names [extras], which consist of nothing else.
 pip_install() {
-  PIP_ROOT_USER_ACTION=ignore PIP_USER=0 "$1" -m pip install --quiet --no-deps --only-binary :all: "${@:2}"
+  local alone=(--no-deps)
+  [[ ${*: -1} == *"["* ]] && alone=()
+  PIP_ROOT_USER_ACTION=ignore PIP_USER=0 "$1" -m pip install --quiet "${alone[@]}" --only-binary :all: "${@:2}"
 }
 
 # install_packages PREFIX SPEC...

@@ -142,8 +142,8 @@ complete -c scoria -n __scoria_command_is -f -l version
 )";
   const auto description = [](std::string_view text) { return fmt::format("-d '{}'", escaped(text, R"('\)")); };
   for (const NamedCommand& named : commands) {
-    script += fmt::format("complete -c scoria -n __scoria_command_is -f -a {} {}\n", named.name,
-                          description(named.summary));
+    script +=
+        fmt::format("complete -c scoria -n __scoria_command_is -f -a {} {}\n", named.name, description(named.summary));
     for (const Word& word : words_of(named)) {
       if (!word.is_flag() && word.choices.empty()) continue;  // fish offers files by itself
       script += fmt::format("complete -c scoria -n '__scoria_command_is {}'", named.name);

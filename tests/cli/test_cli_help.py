@@ -33,7 +33,9 @@ def installed(program):
 
 @pytest.fixture(scope="module")
 def helps(scoria):
-    names = re.findall(r"^  (\w+) ", scoria("--help").stdout.decode().split("SUBCOMMANDS:")[1].split("EXAMPLES")[0], re.M)
+    names = re.findall(
+        r"^  (\w+) ", scoria("--help").stdout.decode().split("SUBCOMMANDS:")[1].split("EXAMPLES")[0], re.M
+    )
     assert {"run", "completions"} < set(names)
     return {name: scoria(name, "--help").stdout.decode() for name in names}
 
