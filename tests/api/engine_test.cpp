@@ -182,6 +182,29 @@ TEST_F(ScriptedEngine, AFailingDeviceFailsEveryOpenReply) {
   EXPECT_EQ(after.cached_tokens, 0);
 }
 
+TEST(Engine, OpensALostDeviceAnewWhenAReplyIsStarted) {
+  const TinyModel tiny;
+  Script script{.on_step = [](const Step&) { throw Error(ErrorKind::device, "lost"); }};
+  Device device = scripted_device(script);
+  bool is_gone = false;
+  device.open = [&, open = device.open](const CacheShape& cache) {
+    if (is_gone) throw Error(ErrorKind::device, "gone");
+    return open(cache);
+  };
+  Engine engine = detail::EngineAccess::load(tiny.path(), device, {}, 0);
+  EXPECT_TRUE(fails_with(ErrorKind::device, {"lost"}, [&] { engine.generate("x").next(); }));
+  EXPECT_FALSE(engine.healthy());
+
+  is_gone = true;
+  EXPECT_TRUE(fails_with(ErrorKind::device, {"gone"}, [&] { (void)engine.generate("x"); }));
+  is_gone = false;
+  script.on_step = {};
+  script.play(ended("ok"));
+  Reply reply = engine.generate("x");
+  EXPECT_TRUE(engine.healthy());
+  EXPECT_EQ(read_all(std::move(reply)).text, "ok");
+}
+
 TEST_F(ScriptedEngine, CancellingEndsTheReplyAndKeepsTheCache) {
   script_.play({});
   Reply reply = engine_.generate("abc");
