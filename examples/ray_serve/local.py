@@ -60,20 +60,17 @@ def private_ray() -> Iterator[None]:
             ray.shutdown()
 
 
-def start(model: str, count: int, context: int | None, port: int) -> None:
-    serve.start(http_options={"host": LOOPBACK, "port": port})
-    serve.run(replicas.build({"model": model, "replicas": count, "context": context}))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("model", help="a GGUF file, a checkpoint folder, or owner/repo[:quant]")
     parser.add_argument("--replicas", type=int, default=2)
     parser.add_argument("--context", type=int)
+    parser.add_argument("--threads", type=int, help="of each replica; on a CPU, give each its share of the cores")
     parser.add_argument("--port", type=int, default=8000)
     args = parser.parse_args()
     with private_ray(), suppress(KeyboardInterrupt):
-        start(args.model, args.replicas, args.context, args.port)
+        serve.start(http_options={"host": LOOPBACK, "port": args.port})
+        serve.run(replicas.build(vars(args)))
         print(f"Serving at http://{LOOPBACK}:{args.port}/v1", flush=True)
         while True:
             signal.pause()

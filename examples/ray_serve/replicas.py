@@ -1,6 +1,6 @@
 """A Ray Serve application: OpenAI's chat route, in front of replicas that each hold the model.
 
-On a cluster: serve run replicas:build model=/models/model.gguf replicas=4 gpus=1
+On a cluster: serve run --working-dir . replicas:build model=/models/model.gguf replicas=4 gpus=1
 On one machine: see local.py.
 """
 
@@ -36,8 +36,8 @@ OTHER_FIELDS = {"model", "messages", "stream", "stream_options", "user"}
 
 
 class Replica:
-    def __init__(self, model: str, context: int | None) -> None:
-        self.engine = scoria.load(model, context=context, parallel=PARALLEL_REPLIES)
+    def __init__(self, model: str, context: int | None, threads: int | None) -> None:
+        self.engine = scoria.load(model, context=context, threads=threads, parallel=PARALLEL_REPLIES)
         self.name = serve.get_replica_context().replica_id.unique_id
 
     def reply(self, messages: list[Json], options: Json) -> Iterator[Json]:
@@ -142,7 +142,7 @@ class Gateway:
 
 
 def build(arguments: Mapping[str, Any]) -> Any:
-    """`model`, and optionally `replicas`, `context`, and the `gpus` to reserve for each replica."""
+    """`model`, and optionally `replicas`, and for each its `context`, `threads` and the `gpus` to reserve."""
     count = int(arguments.get("replicas", 2))
     # On a hash ring, a replica that leaves or joins moves only its own share of the conversations.
     router = "ray.serve.experimental.consistent_hash_router.ConsistentHashRouter"
@@ -158,5 +158,5 @@ def build(arguments: Mapping[str, Any]) -> Any:
         },
     )
     gateway = serve.deployment(Gateway, max_ongoing_requests=1024, ray_actor_options={"num_cpus": 0})
-    context = int(arguments["context"]) if arguments.get("context") else None
-    return gateway.bind(replicas.bind(arguments["model"], context))
+    context, threads = (int(arguments[name]) if arguments.get(name) else None for name in ("context", "threads"))
+    return gateway.bind(replicas.bind(arguments["model"], context, threads))

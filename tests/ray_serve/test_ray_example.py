@@ -14,7 +14,7 @@ import pytest
 pytestmark = pytest.mark.ray
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "ray_serve" / "local.py"
-CONVERSATIONS = range(20)  # a fair hash sends them all to one of two replicas once in 500,000 runs
+CONVERSATIONS = range(16)  # a fair hash sends them all to one of two replicas once in 30,000 runs
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +22,7 @@ def server(build_dir, tmp_path_factory):
     model = os.environ.get("SCORIA_RAY_MODEL") or pytest.skip("needs the network and model that `./dev ray` sets up")
     env = {**os.environ, "PYTHONPATH": str(build_dir / "python")}
     log = tmp_path_factory.mktemp("ray") / "log"
-    command = [sys.executable, EXAMPLE, model, "--context=512"]
+    command = [sys.executable, EXAMPLE, model, "--context=512", "--threads=1"]
     with log.open("w") as output, subprocess.Popen(command, env=env, stdout=output, stderr=output) as process:
         try:
             while "Serving at" not in log.read_text():
@@ -46,7 +46,10 @@ def ask(server):
 
 
 def opening(number):
-    return [{"role": "user", "content": f"Quiz {number}. What is the capital of France?"}]
+    """Longer than a page of the cache. An engine lets the next prompt overwrite a conversation that is shorter."""
+    return [
+        {"role": "user", "content": f"Quiz {number}. {'Answer in one sentence. ' * 14}What is the capital of France?"}
+    ]
 
 
 def descendants(pid):
@@ -84,7 +87,7 @@ def test_bad_request_is_refused_by_name(ask, options, named):
 
 def test_both_replicas_serve_and_a_conversation_stays_with_its_prefix(ask):
     def converse(number):
-        first = ask(opening(number))
+        first = ask(opening(number), max_tokens=3)
         reply = {"role": "assistant", "content": first.choices[0].message.content}
         second = ask([*opening(number), reply, {"role": "user", "content": "And of Spain?"}], max_tokens=1)
         assert second.system_fingerprint == first.system_fingerprint
@@ -112,6 +115,6 @@ def test_requests_go_on_when_a_replica_is_stopped(ask, server):
     with pytest.raises(openai.APIError, match="replica stopped"):
         list(story)
     orphans_first = sorted(homes, key=lambda number: homes[number] != stopped)
-    replies = [ask(opening(number)) for number in orphans_first]
+    replies = [ask(opening(number), max_tokens=2) for number in orphans_first]
     assert replies[0].system_fingerprint == survivor
     assert all(reply.choices[0].message.content and reply.system_fingerprint != stopped for reply in replies)
