@@ -4,7 +4,7 @@ find_package(GTest REQUIRED CONFIG)
 # Makes the program test_NAME from every .cpp file in the calling folder.
 function(scoria_test name)
   cmake_parse_arguments(ARG "" "" "USES" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  scoria_sources(sources)
   add_executable(test_${name} ${sources})
   list(TRANSFORM ARG_USES PREPEND scoria_)
   target_link_libraries(test_${name} PRIVATE ${ARG_USES} scoria_warnings GTest::gmock GTest::gtest_main)

@@ -91,7 +91,11 @@ remake_environment() {
   : >"$prefix.stamp"
   rm -rf "$prefix"
   mapfile -t specs < <(specs_of "$1" | sed '/^pip:$/,$d')
-  install_packages "$prefix" "${specs[@]}"
+  if [[ $1 == win-64 ]]; then
+    CONDA_SUBDIR=win-64 CONDA_OVERRIDE_WIN=10 install_packages "$prefix" "${specs[@]}"
+  else
+    install_packages "$prefix" "${specs[@]}"
+  fi
   mapfile -t specs < <(specs_of "$1" | sed '1,/^pip:$/d')
   if ((${#specs[@]})); then pip_install "$prefix/bin/python" "${specs[@]}"; fi
   if [[ $prefix == *" "* ]]; then escape_spaces "$prefix"; fi

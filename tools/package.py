@@ -98,12 +98,12 @@ def without_prefix(data: bytes, prefix: Path) -> bytes:
 
 
 def copy_licences(prefix: Path, libraries: Iterable[Path], target: Path) -> None:
-    bundled = {f"lib/{library.name}" for library in libraries}
+    bundled = {library.name for library in libraries}
     index = []
     for record in sorted((prefix / "conda-meta").glob("*.json")):
         package = json.loads(record.read_text())
         name = package["name"]
-        if name not in HEADER_ONLY_PACKAGES and bundled.isdisjoint(package["files"]):
+        if name not in HEADER_ONLY_PACKAGES and bundled.isdisjoint(Path(file).name for file in package["files"]):
             continue
         texts = [prefix / file for file in package["files"] if file.startswith("share/licenses/")]
         texts += (Path(package["extracted_package_dir"]) / "info" / "licenses").rglob("*")

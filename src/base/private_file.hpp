@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/file.hpp"
+
 namespace scoria {
 
 // A file that grows at its end, and that several processes may have open. If there is none it is made, along with its
@@ -13,41 +15,30 @@ namespace scoria {
 class PrivateFile {
  public:
   explicit PrivateFile(std::filesystem::path path);
-  ~PrivateFile();
-  PrivateFile(const PrivateFile&) = delete;
-  PrivateFile& operator=(const PrivateFile&) = delete;
 
   const std::filesystem::path& path() const { return path_; }
-  std::uint64_t size() const;
-
-  // False once the file has been moved away, removed or replaced.
-  bool is_at_its_path() const;
+  std::uint64_t size() const { return file_.size(); }
+  bool is_at_its_path() const { return file_.is_at(path_); }
 
   // Fewer bytes if the file ends first.
   std::string read(std::uint64_t position, std::size_t bytes) const;
 
-  // Throws unless so many more bytes fit. Where the file system can, it keeps the room for them.
-  void reserve(std::uint64_t bytes) const;
-
-  // A failure may leave a part of the bytes written.
-  void append(std::string_view bytes) const;
-  void truncate(std::uint64_t size) const;
-
-  // Waits until the disk has what was written.
-  void sync() const;
+  // As those of File.
+  void reserve(std::uint64_t bytes) const { file_.reserve(bytes); }
+  void append(std::string_view bytes) const { file_.append(std::as_bytes(std::span(bytes))); }
+  void truncate(std::uint64_t size) const { file_.resize(size); }
+  void sync() const { file_.sync(); }
 
   // Waits until no other PrivateFile of this file, in any process, holds its lock. The system frees a dead process's.
   struct Unlock {
-    void operator()(const PrivateFile* file) const;
+    void operator()(const File* file) const { file->unlock(); }
   };
-  using Lock = std::unique_ptr<const PrivateFile, Unlock>;
+  using Lock = std::unique_ptr<const File, Unlock>;
   [[nodiscard]] Lock lock() const;
 
  private:
-  [[noreturn]] void fail_to(std::string_view action, int error) const;
-
   std::filesystem::path path_;
-  int descriptor_ = -1;
+  File file_;
 };
 
 }  // namespace scoria

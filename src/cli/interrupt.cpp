@@ -1,8 +1,9 @@
 #include "cli/interrupt.hpp"
 
 #include <atomic>
-#include <csignal>
 #include <thread>
+
+#include "cli/signals.hpp"
 
 namespace scoria::cli {
 namespace {
@@ -25,27 +26,16 @@ void defer(int signal) {
 }  // namespace
 
 void catch_interrupts() {
-  struct sigaction action{};
-  action.sa_handler = cancel_watched;
-  action.sa_flags = SA_RESTART;
-  sigaction(SIGINT, &action, nullptr);
+  handle_interrupts(cancel_watched);
 }
 
-// No SA_RESTART: a write to a full pipe must end too.
 DeferredSignals::DeferredSignals() {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
-    sigaction(signal, nullptr, &replaced_[signal]);
-    if (replaced_[signal].sa_handler == SIG_IGN) continue;
-    struct sigaction action{};
-    action.sa_handler = defer;
-    action.sa_flags = signal == SIGPIPE ? 0 : static_cast<int>(SA_RESETHAND);  // each write would send that again
-    sigaction(signal, &action, nullptr);
-  }
+  divert_signals(defer);
 }
 
 DeferredSignals::~DeferredSignals() {
-  for (const auto& [signal, action] : replaced_) sigaction(signal, &action, nullptr);
-  if (const int signal = deferred_signal.exchange(0)) std::raise(signal);
+  restore_signals();
+  if (const int signal = deferred_signal.exchange(0)) end_by(signal);
 }
 
 CancelOnInterrupt::CancelOnInterrupt(Reply& reply) {

@@ -1,8 +1,6 @@
 // Signals as the end of a reply, which then gets its record.
 #pragma once
 
-#include <csignal>
-#include <map>
 #include <scoria/engine.hpp>
 
 namespace scoria::cli {
@@ -11,16 +9,13 @@ namespace scoria::cli {
 void catch_interrupts();
 
 // While it lives, Ctrl-C, SIGTERM, SIGHUP and a closed pipe cancel the watched reply. They end the program as usual
-// when it goes, or when they come again.
+// when it goes, or when they come again. One lives at a time.
 class DeferredSignals {
  public:
   DeferredSignals();
   ~DeferredSignals();
   DeferredSignals(const DeferredSignals&) = delete;
   DeferredSignals& operator=(const DeferredSignals&) = delete;
-
- private:
-  std::map<int, struct sigaction> replaced_;
 };
 
 class CancelOnInterrupt {

@@ -4,9 +4,6 @@
 #include <optional>
 #include <string>
 
-struct editline;
-struct history;
-
 namespace scoria::cli {
 
 // Reads from the terminal, with editing keys and a history that is never saved. It draws on stderr.
@@ -22,8 +19,9 @@ class LineEditor {
   std::optional<std::string> read_line();
 
  private:
-  std::unique_ptr<struct history, void (*)(struct history*)> history_;
-  std::unique_ptr<editline, void (*)(editline*)> editor_;
+  struct State;
+
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace scoria::cli

@@ -1,4 +1,3 @@
-#include <csignal>
 #include <exception>
 #include <new>
 #include <vector>
@@ -30,8 +29,7 @@ int report_failure(std::string_view message, int status) {
 int main(int argc, char** argv) {
   using namespace scoria;
   using namespace scoria::cli;
-  std::signal(SIGPIPE, SIG_DFL);  // a closed pipe ends the program quietly, whatever the parent has set
-  std::signal(SIGXFSZ, SIG_IGN);  // a limit on files' sizes is an error like a full disk
+  prepare_streams();
   try {
     set_log_sink(print_log_line);
     const std::vector<NamedCommand> commands = all_commands();

@@ -1,9 +1,7 @@
 #include "cli/progress_bar.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
-#include <sys/ioctl.h>
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -15,6 +13,7 @@
 
 #include "base/display.hpp"
 #include "base/system.hpp"
+#include "cli/terminal.hpp"
 
 namespace scoria::cli {
 namespace {
@@ -25,13 +24,6 @@ using namespace std::chrono_literals;
 constexpr std::uint64_t kSmallestShown = 1'000'000;  // smaller files are there before a bar could be read
 constexpr std::size_t kBarWidth = 20;
 constexpr std::size_t kNarrowestTerminal = 70;  // holds the bar and the figures
-
-// 0 if standard error is no terminal that can redraw a line.
-std::size_t terminal_width() {
-  winsize size{};
-  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || environment_variable("TERM") == "dumb") return 0;
-  return size.ws_col;
-}
 
 class Display {
  public:
@@ -62,7 +54,7 @@ class Display {
     first_byte_ = progress.done;
     started_ = shown_ = now;
     fmt::print(stderr, "{} {} ({})\n", work_, in_quotes(file_), human_size(progress.total));
-    if (terminal_width() < kNarrowestTerminal) return bar_.reset();
+    if (terminal_width() < kNarrowestTerminal || environment_variable("TERM") == "dumb") return bar_.reset();
     namespace option = indicators::option;
     bar_.emplace(option::BarWidth{kBarWidth}, option::ShowPercentage{true}, option::Stream{std::cerr});
   }

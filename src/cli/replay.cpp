@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <iomanip>
 #include <sstream>
 #include <utility>
@@ -104,7 +105,10 @@ bool has_ended_early(const Json& record) {
 std::tm start_of(const Json& record) {
   std::tm time{};
   std::istringstream(record.at("started").get<std::string>()) >> std::get_time(&time, "%Y-%m-%dT%H:%M:%S");
-  timegm(&time);  // fills in the day of the week and of the year
+  using namespace std::chrono;
+  const year_month_day date(year(1900 + time.tm_year), month(time.tm_mon + 1), day(time.tm_mday));
+  time.tm_wday = static_cast<int>(weekday(date).c_encoding());
+  time.tm_yday = static_cast<int>((sys_days(date) - sys_days(date.year() / January / 1)).count());
   return time;
 }
 

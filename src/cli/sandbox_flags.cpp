@@ -1,14 +1,12 @@
 #include "cli/sandbox_flags.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <csignal>
 
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/mapped_file.hpp"
+#include "cli/signals.hpp"
 #include "cli/size_argument.hpp"
 #include "engine/devices.hpp"
 #include "hub/settings.hpp"
@@ -40,23 +38,6 @@ std::vector<std::string> device_names() {
   std::vector<std::string> names;
   for (const DeviceInfo& device : find_gpus().devices) names.push_back(device.name);
   return names;
-}
-
-void explain_crash(int signal) {
-  constexpr std::string_view kCause = "error: The server has crashed, perhaps in a driver that the sandbox hinders. ";
-  for (const std::string_view text : {kCause, kSandboxRemedy, std::string_view("\n")}) {
-    if (write(STDERR_FILENO, text.data(), text.size()) < 0) break;
-  }
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
-// Not every driver survives a denial. Handlers that others have set are left alone.
-void explain_crashes() {
-  for (const int signal : {SIGSEGV, SIGBUS, SIGABRT}) {
-    struct sigaction present{};
-    if (sigaction(signal, nullptr, &present) == 0 && present.sa_handler == SIG_DFL) std::signal(signal, explain_crash);
-  }
 }
 
 void warn_of_hidden_devices(std::vector<std::string> outside) {
@@ -109,7 +90,9 @@ void SandboxFlags::enter(const ModelNeeds& needs) const {
   const trust::SandboxState state = trust::enter_sandbox(policy);
   log_info("The sandbox is {}{}.", state.summary(),
            state.memory_cap ? ", with a memory cap of " + human_size(*state.memory_cap) : "");
-  if (!devices.empty()) explain_crashes();
+  if (!devices.empty()) {  // not every driver survives a denial
+    explain_crashes("error: The server has crashed, perhaps in a driver that the sandbox hinders. ", kSandboxRemedy);
+  }
   warn_of_hidden_devices(devices);
 }
 

@@ -1,9 +1,5 @@
-#include <semaphore.h>
-
 #include <algorithm>
 #include <atomic>
-#include <cerrno>
-#include <csignal>
 #include <thread>
 
 #include "base/error.hpp"
@@ -14,6 +10,7 @@
 #include "cli/ranks.hpp"
 #include "cli/sandbox_flags.hpp"
 #include "cli/served_models.hpp"
+#include "cli/signals.hpp"
 #include "cli/terminal.hpp"
 #include "server/client_settings.hpp"
 #include "server/server.hpp"
@@ -26,25 +23,11 @@ using namespace server;
 
 constexpr int kHighestPort = 65535;
 
-sem_t stop_wanted;
-
-// The first signal lets running replies finish, and a second one ends the process.
-void catch_stop_signals() {
-  sem_init(&stop_wanted, 0, 0);
-  struct sigaction action{};
-  action.sa_flags = SA_RESTART;
-  action.sa_handler = [](int /*signal*/) {
-    for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, SIG_DFL);
-    sem_post(&stop_wanted);
-  };
-  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
-}
-
+// The first signal lets running replies finish.
 void run_until_signal(Server& server, int most_waiting) {
   std::atomic<bool> has_failed = false;
   const std::jthread watcher([&] {
-    while (sem_wait(&stop_wanted) != 0 && errno == EINTR) {
-    }
+    wait_for_stop();
     if (has_failed) return;
     log_info("Finishing the requests under way. A second signal ends them.");
     server.drain();
@@ -53,7 +36,7 @@ void run_until_signal(Server& server, int most_waiting) {
     server.run(most_waiting);
   } catch (...) {
     has_failed = true;
-    sem_post(&stop_wanted);
+    request_stop();
     throw;
   }
 }

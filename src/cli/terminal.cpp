@@ -1,15 +1,14 @@
 #include "cli/terminal.hpp"
 
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include <array>
 #include <cerrno>
 #include <system_error>
 
 #include "base/display.hpp"
 #include "base/error.hpp"
+#include "base/operating_system.hpp"
 #include "base/system.hpp"
+#include "cli/windows/console.hpp"
 
 namespace scoria::cli {
 namespace {
@@ -27,16 +26,10 @@ std::string control_picture(unsigned char code) {
 
 }  // namespace
 
-bool is_terminal(std::FILE* stream) {
-  return isatty(fileno(stream)) != 0;
-}
-
-bool has_piped_input() {
-  int waiting = 0;
-  return !is_terminal(stdin) && ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting > 0;
-}
-
 std::string read_standard_input() {
+  if constexpr (kIsWindows) {
+    if (is_terminal(stdin)) return read_console_to_end();
+  }
   std::string text;
   std::array<char, 1 << 16> buffer{};
   while (std::feof(stdin) == 0) {

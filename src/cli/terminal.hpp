@@ -1,13 +1,20 @@
 // The standard streams.
 #pragma once
 
+#include <cstddef>
 #include <cstdio>
 #include <string>
 #include <string_view>
 
 namespace scoria::cli {
 
+// Once, at the start. The streams carry UTF-8 and bytes as they are, and failures to write are alike everywhere.
+void prepare_streams();
+
 bool is_terminal(std::FILE* stream);
+
+// In characters, of the terminal on stderr; 0 if there is none.
+std::size_t terminal_width();
 
 // Whether a pipe or file on standard input has bytes ready. It neither waits nor reads.
 bool has_piped_input();

@@ -1,9 +1,8 @@
 #include "formats/blank_weight.hpp"
 
-#include <sys/mman.h>
-
 #include "base/display.hpp"
 #include "base/error.hpp"
+#include "base/pages.hpp"
 
 namespace scoria {
 namespace {
@@ -11,14 +10,14 @@ namespace {
 struct Unmap {
   std::size_t size;
 
-  void operator()(void* address) const { munmap(address, size); }
+  void operator()(void* address) const { unmap_zeros(address, size); }
 };
 
 }  // namespace
 
 Weight blank_like(Weight like) {
-  void* const address = mmap(nullptr, like.bytes(), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (address == MAP_FAILED) {
+  void* const address = map_zeros(like.bytes());
+  if (address == nullptr) {
     fail(ErrorKind::out_of_memory, "There is no address space for the {} of {}. Raise the limit of `ulimit -v`.",
          human_size(like.bytes()), in_quotes(like.name));
   }

@@ -11,6 +11,7 @@
 #include "base/ascii.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/operating_system.hpp"
 #include "base/text_file.hpp"
 #include "formats/diagnosis.hpp"
 #include "formats/folder_layout.hpp"
@@ -229,6 +230,8 @@ std::vector<std::string> ModelFiles::pooling_configs() const {
 }
 
 const std::string* ModelFiles::text_bytes(std::string_view name) const {
+  // A model chooses some of the names, and these would lead out of its folder.
+  if (kIsWindows && name.find_first_of(":\\") != std::string_view::npos) return nullptr;
   const std::scoped_lock lock(opened_->texts_mutex);
   auto entry = opened_->texts.find(name);
   if (entry == opened_->texts.end()) {

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/ascii.hpp"
 #include "base/display.hpp"
 #include "base/error.hpp"
+#include "base/operating_system.hpp"
 
 namespace scoria::hub {
 namespace {
@@ -25,6 +27,15 @@ bool is_name(std::string_view text) {
 
 bool is_hex(std::string_view text, std::size_t digits) {
   return text.size() == digits && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+// To Windows a colon starts a drive's path, "x. " is "x", and "nul.txt" is a device.
+bool means_more_on_windows(const std::string& name) {
+  std::string stem = ascii_lowercase(name.substr(0, name.find('.')));
+  stem.resize(stem.find_last_not_of(' ') + 1);
+  const bool is_port = stem.size() == 4 && (stem.starts_with("com") || stem.starts_with("lpt")) && stem[3] <= '9';
+  return name.find_first_of(R"(:*?"<>|)") != std::string::npos || name.ends_with('.') || name.ends_with(' ') ||
+         is_port || stem == "con" || stem == "prn" || stem == "aux" || stem == "nul";
 }
 
 }  // namespace
@@ -58,6 +69,7 @@ bool is_contained_path(std::string_view path) {
   const auto is_forbidden = [](unsigned char c) { return c < 0x20 || c == 0x7f || c == '\\'; };
   if (path.empty() || path.size() > kLongestPath || std::ranges::any_of(path, is_forbidden)) return false;
   const auto is_step_down = [](const auto& part) {
+    if (kIsWindows && means_more_on_windows(part.string())) return false;
     return !part.empty() && part != "/" && part != "." && part != "..";
   };
   return !path.starts_with('/') && std::ranges::all_of(std::filesystem::path(path), is_step_down);

@@ -9,6 +9,7 @@
 #include "base/ascii.hpp"
 #include "base/display.hpp"
 #include "base/error.hpp"
+#include "base/operating_system.hpp"
 #include "base/system.hpp"
 #include "hub/names.hpp"
 
@@ -28,7 +29,7 @@ std::string first_word(std::istream&& text) {
 // huggingface_hub expands a leading ~, which a shell leaves alone in quotes and in .env files.
 std::optional<fs::path> path_variable(const char* name) {
   const auto value = environment_variable(name);
-  const auto home = environment_variable("HOME");
+  const auto home = environment_variable(kIsWindows ? "USERPROFILE" : "HOME");
   if (value && home && (*value == "~" || value->starts_with("~/"))) return *home + value->substr(1);
   return value;
 }

@@ -4,8 +4,7 @@
 #include <limits>
 
 // Vectors of unknown size cannot be members, and a tile is too narrow for AVX-512.
-#define HWY_DISABLED_TARGETS \
-  (HWY_ALL_SVE | HWY_RVV | HWY_SSSE3 | HWY_AVX3 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2)
+#define HWY_DISABLED_TARGETS (HWY_ALL_SVE | HWY_RVV | HWY_SSSE3 | (HWY_AVX2 - 1))  // better targets are lower bits
 #define HWY_TARGET_INCLUDE "quant/scale_search.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>

@@ -3,8 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string_view>
+
+#include "base/file.hpp"
 
 namespace scoria::quantize {
 
@@ -24,24 +27,23 @@ class PartialFile {
   void resize(std::uint64_t size);
 
   void read(std::uint64_t position, std::span<std::byte> bytes) const;
-  void write(std::uint64_t position, std::span<const std::byte> bytes) const;
+  void write(std::uint64_t position, std::span<const std::byte> bytes) const { file_->write(position, bytes); }
 
   // Waits until the disk has what was written.
-  void sync() const;
+  void sync() const { file_->sync(); }
 
   // Gives it the final name, in place of any file that has it.
   void finish();
 
  private:
   bool open_and_lock();
-  std::uint64_t size() const;
-  [[noreturn]] void fail_to(std::string_view action, int error) const;
+  [[noreturn]] void fail_to(std::string_view action, std::error_code error) const;
 
   std::filesystem::path final_path_;
   std::filesystem::path path_;
   std::string_view remedy_;
   std::uint64_t wanted_size_ = 0;
-  int descriptor_ = -1;
+  std::unique_ptr<File> file_;
 };
 
 }  // namespace scoria::quantize

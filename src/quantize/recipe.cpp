@@ -1,7 +1,6 @@
 #include "quantize/recipe.hpp"
 
 #include <fmt/ranges.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <charconv>
@@ -15,6 +14,7 @@
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "quantize/presets.hpp"
+#include "quantize/wildcards.hpp"
 
 namespace scoria::quantize {
 namespace {
@@ -147,7 +147,7 @@ class Parser {
   }
 
   static bool matches(const std::string& pattern, const Matrix& matrix) {
-    const auto fits = [&](const std::string& name) { return fnmatch(pattern.c_str(), name.c_str(), 0) == 0; };
+    const auto fits = [&](const std::string& name) { return matches_wildcards(pattern, name); };
     const auto fits_either = [&](const std::string& name) { return fits(name) || fits(name + ".weight"); };
     return fits_either(matrix.module) || (matrix.is_head && fits_either("output")) ||
            (matrix.layer && fits_either(fmt::format("blk.{}.{}", *matrix.layer, matrix.module)));

@@ -1,7 +1,5 @@
 #include "quantize/weight_cache.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
@@ -9,6 +7,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/file.hpp"
 #include "base/json.hpp"
 #include "base/replace_file.hpp"
 #include "base/system.hpp"
@@ -27,13 +26,12 @@ constexpr std::string_view kNoteFile = "entry.json";
 constexpr int kEntriesPerSource = 3;
 constexpr std::size_t kNameBytes = 12;
 
-// The time of change also moves when a program puts the time of writing back. Nothing if the system will not say.
+// Nothing if the system will not say.
 std::optional<std::string> state_of(const std::string& path) {
-  struct stat status{};
-  if (::stat(path.c_str(), &status) != 0)
-    return errno == ENOENT || errno == ENOTDIR ? std::optional("gone") : std::nullopt;
-  return fmt::format("{} {}.{:09} {}.{:09}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
-                     status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+  std::error_code error;
+  std::string stamp = change_stamp(path, error);
+  if (error == std::errc::no_such_file_or_directory || error == std::errc::not_a_directory) return "gone";
+  return error ? std::nullopt : std::optional(std::move(stamp));
 }
 
 std::string whole_path(const fs::path& path) {

@@ -1,7 +1,11 @@
 #include "server/access.hpp"
 
+#ifdef _WIN32
+#include <ws2tcpip.h>
+#else
 #include <arpa/inet.h>
 #include <unistd.h>
+#endif
 
 #include <algorithm>
 #include <array>

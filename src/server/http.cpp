@@ -3,7 +3,6 @@
 #define CPPHTTPLIB_OPENSSL_SUPPORT
 #define CPPHTTPLIB_LISTEN_BACKLOG 1024
 #include <httplib.h>
-#include <poll.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -16,6 +15,7 @@
 #include "base/error.hpp"
 #include "base/mapped_file.hpp"
 #include "server/http_error.hpp"
+#include "server/sockets.hpp"
 
 namespace scoria::server {
 namespace {
@@ -76,10 +76,7 @@ std::string read_body(const httplib::Request& request, const httplib::ContentRea
 // The library looks for the end of the socket's bytes, which TLS's unread farewell hides.
 std::function<bool()> departure_check(const httplib::Request& request) {
   if (request.ssl == nullptr) return request.is_connection_closed;
-  return [socket = SSL_get_fd(static_cast<const SSL*>(request.ssl))] {
-    pollfd watched{.fd = socket, .events = POLLRDHUP};
-    return poll(&watched, 1, 0) > 0;
-  };
+  return [socket = SSL_get_fd(static_cast<const SSL*>(request.ssl))] { return has_hung_up(socket); };
 }
 
 void answer(const HttpServer::Handler& handler, const httplib::Request& request, httplib::Response& response,
@@ -115,16 +112,18 @@ HttpServer::HttpServer(const std::string& host, int port, const std::optional<Tl
     : library_(std::make_unique<Library>(make_server(tls))) {
   httplib::Server& server = *library_->server;
   // The library's default would let two servers share a port.
-  server.set_socket_options([](socket_t socket) { httplib::set_socket_opt(socket, SOL_SOCKET, SO_REUSEADDR, 1); });
+  server.set_socket_options([](socket_t socket) { claim_port_alone(static_cast<Socket>(socket)); });
   server.set_tcp_nodelay(true).set_read_timeout(kPatienceWithClients).set_write_timeout(kPatienceWithClients);
   server.set_payload_max_length(2 * kMaxBodyBytes);  // it reads so much, so that the sender lives to see our refusal
 
   errno = 0;
   const int bound = port == 0 ? server.bind_to_any_port(host) : server.bind_to_port(host, port) ? port : -1;
   if (bound < 0) {
-    const bool is_the_port = errno == EADDRINUSE || errno == EACCES;
+    // The library leaves the cause in errno only on Linux.
+    const int cause = errno == EACCES ? EACCES : EADDRINUSE;
+    const bool is_the_port = port != 0 && httplib::Server().bind_to_any_port(host) >= 0;
     fail(ErrorKind::io, "Cannot listen on {}, port {}: {}. Choose another with {}.", in_quotes(host), port,
-         is_the_port ? std::generic_category().message(errno) : "it is no address of this machine",
+         is_the_port ? std::generic_category().message(cause) : "it is no address of this machine",
          is_the_port ? "--port" : "--host");
   }
   const bool is_ipv6 = host.find(':') != std::string::npos;

@@ -1,9 +1,11 @@
 #include "trust/device_key.hpp"
 
 #include "base/error.hpp"
+#include "base/file.hpp"
 #include "base/json.hpp"
 #include "base/log.hpp"
 #include "base/mapped_file.hpp"
+#include "base/operating_system.hpp"
 #include "base/private_file.hpp"
 #include "base/system.hpp"
 #include "base/text_file.hpp"
@@ -57,8 +59,9 @@ fs::path DeviceKey::default_file() {
 DeviceKey DeviceKey::load_or_make(const fs::path& file) {
   std::error_code unknown;
   if (!fs::exists(file, unknown)) make_key_file(file);
-  if ((fs::status(file, unknown).permissions() & (fs::perms::group_read | fs::perms::others_read)) != fs::perms::none) {
-    log_warning("Other users can read the device key {}. Give it the mode 600.", quoted_path(file));
+  if (is_open_to_others(file)) {
+    log_warning("Other users can read the device key {}. {}", quoted_path(file),
+                kIsWindows ? "Remove them under Properties, Security." : "Give it the mode 600.");
   }
   return DeviceKey(read_secret(file));
 }

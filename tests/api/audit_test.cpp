@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "api/scripted_engine.hpp"
+#include "support/system.hpp"
 #include "trust/audit_log.hpp"
 #include "trust/audit_reader.hpp"
 
@@ -11,8 +12,8 @@ namespace {
 
 class Audit : public testing::Test {
  protected:
-  void SetUp() override { setenv("SCORIA_HOME", home_.path().c_str(), 1); }
-  void TearDown() override { unsetenv("SCORIA_HOME"); }
+  void SetUp() override { test::set_scoria_home(home_.path()); }
+  void TearDown() override { test::set_scoria_home(""); }
 
   Engine load(bool audit) const {
     return Engine(tiny_.path(), {.backend = EngineOptions::Backend::cpu, .audit = audit});

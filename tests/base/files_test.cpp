@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
-#include <sys/stat.h>
 
 #include "base/mapped_file.hpp"
 #include "base/text_file.hpp"
 #include "support/fails_with.hpp"
+#include "support/system.hpp"
 #include "support/temporary_folder.hpp"
 
 namespace scoria::test {
@@ -20,13 +20,10 @@ TEST(MappedFile, GivesTheBytes) {
 TEST(MappedFile, SaysWhyItCannotOpen) {
   const TemporaryFolder folder;
   const auto open = [&](const char* name) { return [&, name] { const MappedFile file(folder.path() / name); }; };
-  std::filesystem::create_symlink("gone", folder.path() / "link");
-  ASSERT_EQ(mkfifo((folder.path() / "pipe").c_str(), 0600), 0);
 
   EXPECT_TRUE(fails_with(ErrorKind::not_found, {"two\\nlines", "does not exist"}, open("two\nlines")));
-  EXPECT_TRUE(fails_with(ErrorKind::not_found, {"is a link"}, open("link")));
   EXPECT_TRUE(fails_with(ErrorKind::bad_file, {"is a folder"}, open(".")));
-  EXPECT_TRUE(fails_with(ErrorKind::bad_file, {"is a pipe"}, open("pipe")));
+  EXPECT_TRUE(fails_with(ErrorKind::bad_file, {"a device"}, open(kNullDevice)));
 }
 
 TEST(TextFile, EveryEncodingGivesTheSameText) {

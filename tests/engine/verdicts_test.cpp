@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "support/system.hpp"
 #include "support/temporary_folder.hpp"
 
 namespace scoria {
@@ -13,7 +14,7 @@ namespace {
 class Verdicts : public testing::Test {
  protected:
   VerdictFile file_in_home() const {
-    setenv("SCORIA_HOME", home_.path().c_str(), 1);
+    test::set_scoria_home(home_.path());
     return {gpu_, "dot", 7};
   }
 

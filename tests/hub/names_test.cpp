@@ -9,6 +9,7 @@
 #include "hub/gguf_choice.hpp"
 #include "hub/http.hpp"
 #include "hub/hub.hpp"
+#include "support/system.hpp"
 
 namespace scoria::hub {
 namespace {
@@ -55,10 +56,10 @@ TEST(HubName, GivesWayToWhatIsOnDisk) {
   const fs::path before = fs::current_path();
   const fs::path folder = fs::temp_directory_path() / ("scoria-test-" + std::to_string(random_seed()));
   fs::create_directories(folder / "owner" / "here");
-  fs::create_symlink("gone", folder / "owner" / "dangling");
+  if (test::kHasLinks) fs::create_symlink("gone", folder / "owner" / "dangling");
   fs::current_path(folder);
   EXPECT_FALSE(is_hub_name("owner/here"));
-  EXPECT_FALSE(is_hub_name("owner/dangling"));
+  EXPECT_EQ(is_hub_name("owner/dangling"), !test::kHasLinks);
   EXPECT_TRUE(is_hub_name("owner/elsewhere"));
   fs::current_path(before);
   fs::remove_all(folder);
@@ -69,6 +70,13 @@ TEST(ContainedPath, CannotLeaveItsFolder) {
   for (const char* path : {"", "/a", "//a", "..", "../a", "a/../../b", "a/", "./a", "a\\b", "a\nb"}) {
     EXPECT_FALSE(is_contained_path(path)) << path;
   }
+}
+
+TEST(ContainedPath, OnWindowsNamesNoDriveOrDevice) {
+  for (const char* path : {"C:/a", "C:a", "a/b:stream", "a/.. /b", "a.", "NUL", "a/con.txt", "com1"}) {
+    EXPECT_EQ(is_contained_path(path), !kIsWindows) << path;
+  }
+  EXPECT_TRUE(is_contained_path("config.json"));
 }
 
 TEST(Url, OriginLeavesOutPasswordAndPath) {

@@ -11,6 +11,7 @@
 
 #include "base/json.hpp"
 #include "quantize/quantizer.hpp"
+#include "support/system.hpp"
 #include "support/temporary_folder.hpp"
 
 namespace scoria::test {
@@ -65,7 +66,7 @@ inline void write_sample_source(const TemporaryFolder& folder, const SampleShape
 class WithSampleSource : public testing::Test {
  protected:
   WithSampleSource() {
-    setenv("SCORIA_HOME", home.path().c_str(), 1);
+    test::set_scoria_home(home.path());
     write_sample_source(folder);
   }
 

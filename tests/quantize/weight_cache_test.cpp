@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
+#ifndef _WIN32
 #include <sys/resource.h>
+#endif
 
 #include <csignal>
 #include <cstring>
@@ -11,6 +13,7 @@
 #include "models/model.hpp"
 #include "quantize/sample_source.hpp"
 #include "support/fails_with.hpp"
+#include "support/system.hpp"
 #include "trust/identity.hpp"
 
 namespace scoria::quantize {
@@ -165,7 +168,10 @@ TEST_F(WeightCache, AnAutomaticRecipeOutlastsSmallChangesOfTheBudget) {
   for (const int percent : {95, 110}) EXPECT_NE(chosen_for(percent), first.text()) << percent;
 }
 
-TEST_F(WeightCache, LackOfRoomOrOfAFolderIsExplained) {
+TEST_F(WeightCache, LackOfRoomIsExplained) {
+#ifdef _WIN32
+  GTEST_SKIP() << "Windows cannot limit the size of a process's files";
+#else
   rlimit before{};
   getrlimit(RLIMIT_FSIZE, &before);
   const rlimit small{50'000, before.rlim_max};
@@ -175,8 +181,11 @@ TEST_F(WeightCache, LackOfRoomOrOfAFolderIsExplained) {
   setrlimit(RLIMIT_FSIZE, &before);
   EXPECT_TRUE(result);
   EXPECT_FALSE(open().is_cached(open().named("q4_k_m")));
+#endif
+}
 
-  setenv("SCORIA_HOME", home.write("a file", "").c_str(), 1);
+TEST_F(WeightCache, LackOfAFolderIsExplained) {
+  test::set_scoria_home(home.write("a file", ""));
   EXPECT_TRUE(fails_with(ErrorKind::io, {"a file", "SCORIA_HOME"}, [&] { made_by_start(); }));
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/mapped_file.hpp"
 #include "support/fails_with.hpp"
+#include "support/system.hpp"
 #include "support/temporary_folder.hpp"
 #include "trust/audit_reader.hpp"
 
@@ -193,6 +194,7 @@ TEST_F(AuditLogTest, ReadsOnlyTheEndOfALongLog) {
 }
 
 TEST_F(AuditLogTest, RefusesADeviceThatWouldSwallowRecords) {
+  if (!test::kHasLinks) GTEST_SKIP() << "it takes a symbolic link";
   fs::create_symlink("/dev/null", path_);
   EXPECT_TRUE(test::fails_with(ErrorKind::io, {"not a file"}, [&] { open(); }));
 }

@@ -10,6 +10,7 @@
 #include "base/text_file.hpp"
 #include "formats/folder_layout.hpp"
 #include "formats/sample_files.hpp"
+#include "support/system.hpp"
 
 namespace scoria::test {
 namespace {
@@ -127,24 +128,13 @@ TEST_F(Identity, ThreadsShareOneMapping) {
   for (auto& reader : readers) EXPECT_EQ(reader.get(), loaded);
 }
 
-// In kB.
-long resident_file_pages() {
-  std::ifstream status("/proc/self/status");
-  std::string word;
-  while (status >> word && word != "RssFile:") {
-  }
-  long size = -1;
-  status >> size;
-  return size;
-}
-
 TEST_F(Identity, HashingLeavesTheWeightsOutOfMemory) {
   write("m.gguf", gguf_bytes(llama_metadata(), {}) + std::string(std::size_t{32} << 20U, 'x'));
   const ModelFiles files(folder_.path() / "m.gguf");
-  const long before = resident_file_pages();
-  if (before < 0) GTEST_SKIP() << "the kernel does not tell which pages are resident";
+  const std::optional<std::int64_t> before = memory_figure("RssFile");
+  if (!before) GTEST_SKIP() << kNoMemoryFigures;
   model_root(files);
-  EXPECT_LT(resident_file_pages() - before, 8000);
+  EXPECT_LT(memory_figure("RssFile").value() - *before, 8000 * 1024);
 }
 
 }  // namespace

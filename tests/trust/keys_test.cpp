@@ -3,7 +3,9 @@
 #include <future>
 #include <set>
 
+#include "base/file.hpp"
 #include "support/fails_with.hpp"
+#include "support/system.hpp"
 #include "support/temporary_folder.hpp"
 #include "trust/device_key.hpp"
 
@@ -36,6 +38,8 @@ TEST(DeviceKey, IsOneKeyForAllWhoStartTogetherAndPrivate) {
   std::set<Digest> secrets;
   for (auto& start : starts) secrets.insert(start.get());
   EXPECT_EQ(secrets, std::set{DeviceKey::load_or_make(file).derive("test")});
+  EXPECT_FALSE(is_open_to_others(file));
+  if (kIsWindows) return;
   EXPECT_EQ(fs::status(file).permissions(), fs::perms::owner_read | fs::perms::owner_write);
 }
 
@@ -44,6 +48,7 @@ TEST(DeviceKey, IsNeverReplacedWhenItCannotBeRead) {
   const auto load = [&](std::string_view text) { DeviceKey::load_or_make(folder.write("key.json", text)); };
   EXPECT_TRUE(test::fails_with(ErrorKind::bad_file, {"damaged"}, [&] { load(R"({"version": 1, "secret": "00"})"); }));
   EXPECT_TRUE(test::fails_with(ErrorKind::unsupported, {"later scoria"}, [&] { load(R"({"version": 2})"); }));
+  if (!test::kHasLinks) return;
   const fs::path link = folder.path() / "link.json";
   fs::create_symlink(folder.path() / "unmounted" / "key.json", link);
   EXPECT_TRUE(test::fails_with(ErrorKind::io, {"leads nowhere"}, [&] { DeviceKey::load_or_make(link); }));

@@ -7,6 +7,7 @@
 #include "base/system.hpp"
 #include "formats/sample_files.hpp"
 #include "support/fails_with.hpp"
+#include "support/system.hpp"
 #include "trust/publishers.hpp"
 
 namespace scoria::test {
@@ -14,8 +15,8 @@ namespace {
 
 class SignedModel : public testing::Test {
  protected:
-  SignedModel() { setenv("SCORIA_HOME", folder_.path().c_str(), 1); }
-  ~SignedModel() override { setenv("SCORIA_HOME", users_home_.c_str(), 1); }
+  SignedModel() { test::set_scoria_home(folder_.path()); }
+  ~SignedModel() override { test::set_scoria_home(users_home_); }
 
   ModelFiles write_model(float first) const {
     return ModelFiles(folder_.write("m.gguf", gguf_bytes(llama_metadata(), {{"norm", {{4}, first}}})));

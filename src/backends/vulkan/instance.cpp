@@ -1,30 +1,19 @@
 #include "backends/vulkan/instance.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
-#include <filesystem>
 #include <string_view>
 
+#include "backends/vulkan/loader.hpp"
 #include "base/error.hpp"
 
 namespace scoria::vulkan {
 namespace {
 
-constexpr const char* kLoader = "libvulkan.so.1";
 constexpr const char* kValidationLayer = "VK_LAYER_KHRONOS_validation";
 
-// The system's loader knows the system's drivers best. A package carries one for machines that have only the driver.
-// It is never closed, because drivers leave threads behind.
 PFN_vkGetInstanceProcAddr open_loader() {
-  void* library = dlopen(kLoader, RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) {
-    std::error_code ignored;
-    const auto prefix = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
-    if (!prefix.empty()) library = dlopen((prefix / "lib/fallback" / kLoader).c_str(), RTLD_NOW | RTLD_LOCAL);
-  }
-  void* entry = library == nullptr ? nullptr : dlsym(library, "vkGetInstanceProcAddr");
+  void* const entry = find_in_loader("vkGetInstanceProcAddr");
   if (entry == nullptr) fail(ErrorKind::not_found, "the Vulkan loader ({}) is not installed", kLoader);
   return reinterpret_cast<PFN_vkGetInstanceProcAddr>(entry);
 }

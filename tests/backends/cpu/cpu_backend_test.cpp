@@ -1,11 +1,9 @@
 #include "backends/cpu/cpu_backend.hpp"
 
 #include <gtest/gtest.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 #include <numeric>
 #include <scoria/error.hpp>
 
@@ -14,6 +12,7 @@
 #include "graph/fusion.hpp"
 #include "selftest/scenario.hpp"
 #include "selftest/selftest.hpp"
+#include "support/system.hpp"
 #include "support/temporary_folder.hpp"
 
 namespace scoria::cpu {
@@ -75,17 +74,8 @@ TEST(CpuBackend, EmbedsFromARepackedHeadWithTheBitsOfTheFile) {
   }
 }
 
-// In kilobytes.
-long resident(std::string_view field) {
-  std::ifstream status("/proc/self/status");
-  std::string word;
-  while (status >> word && word != field) continue;
-  long kilobytes = 0;
-  status >> kilobytes;
-  return kilobytes;
-}
-
 TEST(CpuBackend, RepackedWeightsTakeThePlaceOfTheFilesPagesIfThereIsRoom) {
+  if (!test::memory_figure("VmRSS")) GTEST_SKIP() << test::kNoMemoryFigures;
   constexpr int kRows = 1 << 15;
   constexpr int kCols = 2048;
   const WeightType& type = weight_type("Q4_0");
@@ -98,13 +88,13 @@ TEST(CpuBackend, RepackedWeightsTakeThePlaceOfTheFilesPagesIfThereIsRoom) {
   sample(linear(select_outputs(embed_tokens(graph, table)), table));
 
   const auto growth = [&](std::string_view field, std::uint64_t room) {
-    const long before = resident(field);
+    const std::int64_t before = test::memory_figure(field).value_or(0);
     const auto backend = make_backend({.threads = 2, .resident_bytes = room});
     backend->compile(graph.plan())->submit({.spans = {{.tokens = tokens}}, .outputs = {{}}}, {});
-    return static_cast<double>(resident(field) - before) * 1024 / static_cast<double>(table.bytes());
+    return static_cast<double>(test::memory_figure(field).value_or(0) - before) / static_cast<double>(table.bytes());
   };
-  EXPECT_NEAR(growth("VmRSS:", table.bytes()), 1, 0.15);
-  EXPECT_LT(growth("RssAnon:", table.bytes() - 1), 0.15);
+  EXPECT_NEAR(growth("VmRSS", table.bytes()), 1, 0.15);
+  EXPECT_LT(growth("RssAnon", table.bytes() - 1), 0.15);
 }
 
 TEST(CpuBackend, TakesNoMemoryForEachThreadToHoldLogits) {
@@ -214,16 +204,12 @@ TEST_F(SmallModel, GivesTheSameBitsFromWeightsThatHaveNoRoomInMemory) {
 }
 
 TEST_F(SmallModel, TouchesOnlyTheCacheThatItUses) {
-  const auto peak_kilobytes = [] {
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_maxrss;
-  };
-  const auto before = peak_kilobytes();
+  const std::optional<std::int64_t> before = test::memory_figure("VmHWM");
+  if (!before) GTEST_SKIP() << test::kNoMemoryFigures;
   const auto backend = make_backend({.cache = {.pages = {.whole = 1 << 17}}, .threads = 1});
   backend->compile(fuse(plan(1)))->submit(first_step_, {});
   EXPECT_EQ(backend->memory_use().cache, std::uint64_t{1} << 29);
-  EXPECT_LT(peak_kilobytes() - before, 300'000);
+  EXPECT_LT(test::memory_figure("VmHWM").value() - *before, 300'000 * 1024);
 }
 
 TEST_F(SmallModel, CountsSharedWeightsOnce) {

@@ -7,6 +7,7 @@
 #include "backends/vulkan/validated.hpp"
 #include "graph/fusion.hpp"
 #include "graph/graph.hpp"
+#include "support/system.hpp"
 
 namespace scoria::vulkan {
 namespace {
@@ -41,7 +42,7 @@ TEST_F(Tuned, TimesEachChoiceAndStoresItsWinner) {
 
 class StoredWinners : public testing::Test {
  protected:
-  StoredWinners() { setenv("SCORIA_HOME", home_.path().c_str(), 1); }
+  StoredWinners() { test::set_scoria_home(home_.path()); }
 
   std::string tile_after_reading(std::string_view text) const {
     std::filesystem::create_directories(home_.path() / "cache/tuning");

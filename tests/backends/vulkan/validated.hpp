@@ -9,6 +9,7 @@
 
 #include "backends/vulkan/vulkan_backend.hpp"
 #include "selftest/selftest.hpp"
+#include "support/system.hpp"
 #include "support/temporary_folder.hpp"
 
 namespace scoria::vulkan {
@@ -20,7 +21,7 @@ class Validated : public testing::Test {
     const DeviceList list = list_devices();
     if (list.devices.empty()) GTEST_SKIP() << list.problem;
     device_ = list.devices.front();
-    setenv("SCORIA_HOME", home_.path().c_str(), 1);
+    test::set_scoria_home(home_.path());
   }
 
   void TearDown() override {
@@ -31,8 +32,8 @@ class Validated : public testing::Test {
   const DeviceInfo& device() const { return device_; }
   const std::filesystem::path& home() const { return home_.path(); }
 
-  // For tests that are to run on any GPU's host, which may lack the layer.
-  virtual bool validates() const { return true; }
+  // For tests that are to run on any GPU's host, which may lack the layer. The cross build has none.
+  virtual bool validates() const { return !kIsWindows; }
 
   std::unique_ptr<Backend> open(Options options) {
     if (!validates()) return make_backend(options);

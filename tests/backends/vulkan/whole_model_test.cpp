@@ -15,6 +15,7 @@
 #include "engine/token_pass.hpp"
 #include "models/tiny_model.hpp"
 #include "support/fails_with.hpp"
+#include "support/system.hpp"
 
 namespace scoria::vulkan {
 namespace {
@@ -297,24 +298,18 @@ TEST_F(WholeModel, RepliesToASecondTurnAsAColdRunDoes) {
   }
 }
 
-// Of the process, in bytes.
-std::int64_t memory_figure(const std::string& name) {
-  std::ifstream status("/proc/self/status");
-  for (std::string word; status >> word;) {
-    if (std::int64_t kilobytes = 0; word == name + ":" && status >> kilobytes) return 1024 * kilobytes;
-  }
-  return 0;
-}
-
 TEST_F(WholeModel, IsHeldOnceWhereTheGpuSharesTheHostsMemory) {
   if (device().kind != DeviceInfo::Kind::software) GTEST_SKIP() << "a GPU's memory does not count as the process's";
+  if (!test::memory_figure("VmRSS")) GTEST_SKIP() << test::kNoMemoryFigures;
   const NarrowModel model({.vocabulary = 600'000});
   const auto open_gpu = [](const CacheShape& cache) { return make_backend({.cache = cache}); };
   load_generator(NarrowModel({}).checkpoint(), {.open = open_gpu}, 200);  // the driver's own code, and its compiler's
   if (!(std::ofstream("/proc/self/clear_refs") << "5" << std::flush)) GTEST_SKIP() << "the peak cannot be reset";
-  const std::int64_t before = memory_figure("VmRSS");
+  const std::int64_t before = test::memory_figure("VmRSS").value();
   const Generator generator = load_generator(model.checkpoint(), {.open = open_gpu}, 200);
-  const auto copies = [&](const char* figure) { return 1.0 * (memory_figure(figure) - before) / model.bytes(); };
+  const auto copies = [&](const char* figure) {
+    return 1.0 * (test::memory_figure(figure).value() - before) / model.bytes();
+  };
   EXPECT_GT(copies("VmRSS"), 0.9);
   EXPECT_LT(copies("VmRSS"), 1.1);
   EXPECT_LT(copies("VmHWM"), 1.3);  // the pages of two batches are 0.22

@@ -1,5 +1,5 @@
 // The filter names what is denied, since nobody can list all that a closed driver calls. A denial is an errno.
-#include "trust/sandbox_calls.hpp"
+#include "trust/linux/sandbox_calls.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>

@@ -6,7 +6,7 @@
 #include "engine/load.hpp"
 #include "models/tiny_model.hpp"
 #include "support/fails_with.hpp"
-#include "trust/sandbox/in_child.hpp"
+#include "trust/sandbox/linux/in_child.hpp"
 #include "trust/sandbox_paths.hpp"
 
 namespace scoria::trust {

@@ -27,7 +27,7 @@
 #include "base/replace_file.hpp"
 #include "support/temporary_folder.hpp"
 #include "trust/sandbox.hpp"
-#include "trust/sandbox/in_child.hpp"
+#include "trust/sandbox/linux/in_child.hpp"
 
 namespace scoria::trust {
 namespace {

@@ -61,16 +61,23 @@ EditLine* open_in_utf8() {
 
 }  // namespace
 
-LineEditor::LineEditor() : history_(history_init(), history_end), editor_(open_in_utf8(), el_end) {
-  if (!history_ || !editor_) throw std::bad_alloc();
+struct LineEditor::State {
+  std::unique_ptr<History, void (*)(History*)> lines{history_init(), history_end};
+  std::unique_ptr<EditLine, void (*)(EditLine*)> editor{open_in_utf8(), el_end};
+};
+
+LineEditor::LineEditor() : state_(std::make_unique<State>()) {
+  History* const lines = state_->lines.get();
+  EditLine* const editor = state_->editor.get();
+  if (lines == nullptr || editor == nullptr) throw std::bad_alloc();
   HistEvent event{};
-  history(history_.get(), &event, H_SETSIZE, kHistoryLines);
-  el_set(editor_.get(), EL_HIST, history, history_.get());
-  el_set(editor_.get(), EL_PROMPT_ESC, prompt, kUnseen);
-  el_set(editor_.get(), EL_EDITOR, "emacs");
-  el_set(editor_.get(), EL_SIGNAL, 1);  // restores the terminal when a signal ends or suspends the program
-  el_wset(editor_.get(), EL_ADDFN, L"insert-paste", L"Insert pasted text", insert_paste);
-  el_set(editor_.get(), EL_BIND, kPasteBegin, "insert-paste", nullptr);
+  history(lines, &event, H_SETSIZE, kHistoryLines);
+  el_set(editor, EL_HIST, history, lines);
+  el_set(editor, EL_PROMPT_ESC, prompt, kUnseen);
+  el_set(editor, EL_EDITOR, "emacs");
+  el_set(editor, EL_SIGNAL, 1);  // restores the terminal when a signal ends or suspends the program
+  el_wset(editor, EL_ADDFN, L"insert-paste", L"Insert pasted text", insert_paste);
+  el_set(editor, EL_BIND, kPasteBegin, "insert-paste", nullptr);
 }
 
 LineEditor::~LineEditor() {
@@ -79,7 +86,7 @@ LineEditor::~LineEditor() {
 
 std::optional<std::string> LineEditor::read_line() {
   int count = 0;
-  const char* typed = el_gets(editor_.get(), &count);
+  const char* typed = el_gets(state_->editor.get(), &count);
   if (typed == nullptr) {
     const bool interrupted = count < 0 && errno == EINTR;
     print_remark("");
@@ -88,7 +95,7 @@ std::optional<std::string> LineEditor::read_line() {
   std::string line = typed;
   while (line.ends_with('\n')) line.pop_back();
   HistEvent event{};
-  if (!line.empty()) history(history_.get(), &event, H_ENTER, line.c_str());
+  if (!line.empty()) history(state_->lines.get(), &event, H_ENTER, line.c_str());
   return line;
 }
 

@@ -1,4 +1,4 @@
-#include "trust/sandbox_files.hpp"
+#include "trust/linux/sandbox_files.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
