@@ -10,6 +10,22 @@ if(WIN32)
   add_link_options(-static LINKER:--stack,0x800000)
 endif()
 
+# scoria_share_headers(TARGET GROUP [HEADER...])
+# The build for Windows is seldom made, so ccache does little for it. Parsing the common headers once a group does more.
+function(scoria_share_headers target group)
+  if(NOT WIN32)
+    return()
+  endif()
+  if(NOT TARGET ${group})
+    file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+    add_library(${group} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+    target_link_libraries(${group} PRIVATE scoria_base)
+    target_precompile_headers(${group} PRIVATE <algorithm> <chrono> <filesystem> <functional> <map> <mutex> <ranges>
+      <fmt/format.h> ${ARGN})
+  endif()
+  target_precompile_headers(${target} REUSE_FROM ${group})
+endfunction()
+
 # scoria_sources(VARIABLE)
 # The .cpp files in the calling folder, and in its folder for the target's system: linux/ or windows/.
 function(scoria_sources variable)

@@ -11,6 +11,7 @@ function(scoria_test name)
   target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_compile_options(test_${name} PRIVATE -O0) # test bodies take longer to optimize than to run
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  scoria_share_headers(test_${name} test_headers <gmock/gmock.h>)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
@@ -20,3 +21,7 @@ foreach(suite ${suites})
   cmake_path(GET suite PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
+
+if(TARGET test_headers)
+  target_compile_options(test_headers PRIVATE -O0)
+endif()

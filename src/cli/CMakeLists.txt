@@ -3,6 +3,7 @@ find_package(indicators REQUIRED CONFIG)
 
 scoria_sources(sources)
 add_executable(scoria ${sources})
+scoria_share_headers(scoria scoria_headers)
 target_link_libraries(scoria PRIVATE
   scoria_api scoria_hub scoria_quantize scoria_selftest scoria_server scoria_warnings
   CLI11::CLI11 indicators::indicators)
@@ -17,7 +18,7 @@ endif()
 set_target_properties(scoria PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS SCORIA_VERSION="${PROJECT_VERSION}")
 # CLI11 takes far longer to optimize than to run.
-set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 # Completions and the systemd unit, laid out as under a prefix. tools/package.py takes the same folder.
 if(UNIX AND NOT CMAKE_CROSSCOMPILING)

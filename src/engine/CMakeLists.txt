@@ -1,4 +1,5 @@
 scoria_layer(engine USES models cpu selftest mpi)
+scoria_share_headers(scoria_engine scoria_headers)
 if(TARGET scoria_vulkan)
   target_link_libraries(scoria_engine PUBLIC scoria_vulkan)
 endif()

@@ -1,4 +1,5 @@
 scoria_layer(library USES api)
+scoria_share_headers(scoria_library scoria_headers)
 target_compile_definitions(scoria_library PRIVATE SCORIA_INTERNAL)
 set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS SCORIA_VERSION="${PROJECT_VERSION}")
 

@@ -4,12 +4,13 @@ find_package(prometheus-cpp REQUIRED CONFIG)
 find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
 
 scoria_layer(server USES api LINKS OpenSSL::SSL prometheus-cpp::core)
+scoria_share_headers(scoria_server scoria_headers)
 if(WIN32)
   target_link_libraries(scoria_server PUBLIC crypt32 ws2_32)
 endif()
 target_include_directories(scoria_server SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
 # cpp-httplib takes far longer to optimize than its share of a request is worth.
-set_source_files_properties(http.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(http.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS openapi.json)
 file(READ openapi.json openapi)
