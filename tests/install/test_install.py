@@ -1,4 +1,5 @@
-"""The archive and both ways to the C++ library answer a prompt, with a Vulkan loader and without."""
+"""The archive, and both ways to the C++ library and to the Python package, answer a prompt,
+with a Vulkan loader and without."""
 
 import os
 import re
@@ -46,6 +47,21 @@ endif()
 add_subdirectory(examples)
 """
 
+# The system's OpenSSL and C++ library are loaded first, as in most programs.
+ASK_PYTHON = """
+import hashlib, numpy, ssl, sys
+import scoria
+
+backend, model, question, toolchain = sys.argv[1:]
+try:
+    engine = scoria.load(model, backend=backend, audit=True)
+except scoria.Error as error:
+    sys.exit(str(error))
+print("Running on", engine.device, file=sys.stderr)
+assert toolchain + "/" not in open("/proc/self/maps").read()
+print(engine.chat(question, temperature=0))
+"""
+
 
 def run(*command, cwd=None, env=None):
     result = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
@@ -83,6 +99,10 @@ def archive(tmp_path_factory):
     with tarfile.open(run(ROOT / "dev", "package").strip()) as packed:
         packed.extractall(folder, filter="data")
     (program,) = folder.glob("*/bin/scoria")
+    return command_at(program)
+
+
+def command_at(program):
     return lambda backend, model: [program, "run", model, QUESTION, "--backend", backend, "--temperature", "0"]
 
 
@@ -143,7 +163,49 @@ def fetched(toolchain, tmp_path_factory):
     return example_in(build / "examples")
 
 
-@pytest.fixture(params=["archive", "installed", "installed_with_system_compiler", "fetched"])
+def fresh_venv(folder):
+    """Its programs, and an environment in which pip finds its index but none of the tests' tools."""
+    python = "/usr/bin/python3"
+    if not Path(python).exists() or subprocess.run([python, "-m", "venv", folder], capture_output=True).returncode:
+        pytest.skip("the system has no Python with venv and headers: apt-get install python3-venv python3-dev")
+    return folder / "bin", os.environ | {"PATH": "/usr/bin:/bin"}
+
+
+def module_in(programs, toolchain):
+    tools = toolchain["CMAKE_PREFIX_PATH"]
+    return lambda backend, model: [programs / "python", "-c", ASK_PYTHON, backend, model, QUESTION, tools]
+
+
+@pytest.fixture(scope="module")
+def venv_with_wheel(tmp_path_factory):
+    programs, env = fresh_venv(tmp_path_factory.mktemp("venv é"))
+    run(ROOT / "dev", "wheel", programs / "python", env=env)
+    run(programs / "pip", "install", max((ROOT / "dist").glob("*.whl"), key=os.path.getmtime), env=env)
+    return programs
+
+
+@pytest.fixture(scope="module")
+def wheel(venv_with_wheel, toolchain):
+    return module_in(venv_with_wheel, toolchain)
+
+
+@pytest.fixture(scope="module")
+def command_of_wheel(venv_with_wheel):
+    return command_at(venv_with_wheel / "scoria")
+
+
+@pytest.fixture(scope="module")
+def pip_from_git(toolchain, tmp_path_factory):
+    programs, env = fresh_venv(tmp_path_factory.mktemp("venv"))
+    commit = run("git", "rev-parse", "HEAD", cwd=ROOT).strip()
+    run(programs / "pip", "install", f"git+{ROOT.as_uri()}@{commit}", cwd=programs.parent, env=env)
+    return module_in(programs, toolchain)
+
+
+NATIVE_WAYS = ["archive", "installed", "installed_with_system_compiler", "fetched"]
+
+
+@pytest.fixture(params=[*NATIVE_WAYS, "wheel", "command_of_wheel", "pip_from_git"])
 def ask(request, real_model, tmp_path):
     command = request.getfixturevalue(request.param)
     return lambda backend, env: subprocess.run(
