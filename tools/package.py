@@ -98,12 +98,13 @@ def without_prefix(data: bytes, prefix: Path) -> bytes:
 
 
 def copy_licences(prefix: Path, libraries: Iterable[Path], target: Path) -> None:
-    bundled = {library.name for library in libraries}
+    # With its folder, if it has one: the compiler's own packages hold links that have a library's name.
+    endings = tuple("/" + "/".join(library.parts[-2:]) for library in libraries)
     index = []
     for record in sorted((prefix / "conda-meta").glob("*.json")):
         package = json.loads(record.read_text())
         name = package["name"]
-        if name not in HEADER_ONLY_PACKAGES and bundled.isdisjoint(Path(file).name for file in package["files"]):
+        if name not in HEADER_ONLY_PACKAGES and not any(f"/{file}".endswith(endings) for file in package["files"]):
             continue
         texts = [prefix / file for file in package["files"] if file.startswith("share/licenses/")]
         texts += (Path(package["extracted_package_dir"]) / "info" / "licenses").rglob("*")
