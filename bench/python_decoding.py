@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Time decoding through `import scoria` against `scoria run`, and fail if it is over 3% slower.
 
-    python_decoding.py model.gguf [--backend cpu]
+    PYTHONPATH=build/release/python python_decoding.py model.gguf [--backend cpu]
 
+The command is the one that the package carries, so an installed wheel needs nothing else.
 Each sample is a new process that loads the model and streams one greedy reply, without speculation, into a pipe. Both
 sides are timed alike, from outside: from the first byte of the reply to the last. They take turns in pairs, each going
 first in every other pair, and the figure is the median of the pairs' ratios. Random weights will do.
@@ -57,7 +58,7 @@ def measure(args: argparse.Namespace) -> bool:
     flags = ["--raw", "--backend", args.backend, "--context", 4096, "--speculate", "none", "--no-audit"]
     flags += ["--max-tokens", args.tokens, "--temperature", 0, "--ignore-eos"]
     sides = {
-        "command": Command([args.scoria, "run", args.model, PROMPT, *flags], {}),
+        "command": Command([sys.executable, "-m", "scoria", "run", args.model, PROMPT, *flags], {}),
         "Python": Command([sys.executable, "-c", PROGRAM, args.model, args.backend, args.tokens, PROMPT], {}),
     }
     if len({timed_reply(command)[1] for command in sides.values()}) != 1:  # which also warms both up
@@ -77,7 +78,6 @@ def measure(args: argparse.Namespace) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("model", type=Path)
-    parser.add_argument("--scoria", default=Path(__file__).resolve().parents[1] / "build/release/scoria")
     parser.add_argument("--backend", default="auto")
     parser.add_argument("--tokens", type=int, default=128, help="of each reply, up to 4000")
     parser.add_argument("--pairs", type=int, default=20)

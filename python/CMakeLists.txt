@@ -9,7 +9,7 @@ if(SKBUILD)
   add_compile_options("SHELL:-idirafter /usr/include")
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS core/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(scoria_python STABLE_ABI PROTECT_STACK NB_SUPPRESS_WARNINGS NB_DOMAIN scoria ${sources})
 target_link_libraries(scoria_python PRIVATE scoria::scoria scoria_warnings)
 add_dependencies(scoria_python scoria)

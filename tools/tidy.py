@@ -85,6 +85,11 @@ def check(unit: Unit, inputs: list[Path], cache: Path | None) -> bool:
     return result.returncode == 0
 
 
+def is_ours(source: Path, build: Path) -> bool:
+    """Neither generated, nor of a library that is compiled with the project, as nanobind is."""
+    return ROOT in source.parents and build.resolve() not in source.parents
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a built folder that has compile_commands.json")
@@ -94,7 +99,7 @@ def main() -> None:
     args = parser.parse_args()
 
     entries = json.loads((args.build / "compile_commands.json").read_text())
-    units = {unit.source: unit for unit in map(unit_of, entries) if args.build.resolve() not in unit.source.parents}
+    units = {unit.source: unit for unit in map(unit_of, entries) if is_ours(unit.source, args.build)}
     chosen = {file.resolve() for file in args.files}
     if chosen and chosen <= units.keys():
         units = {source: units[source] for source in chosen}
