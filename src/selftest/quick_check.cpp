@@ -80,6 +80,10 @@ void set_graph(Scenario& s) {
   s.set_graph([=](Graph& g) {
     const Tensor x = embed_tokens(g, table);
     const Tensor scores = input(g, kFew);
+    if (g.plan().shape.tokens == kFewTokens.tokens) {  // only their products have a kernel of their own
+      g.keep(linear(x, table));
+      return g.keep(scores * 2);
+    }
     for (const Block& block : blocks) g.keep(block(x, scores));
     if (g.plan().shape.tokens > 1) return;  // in a prompt, the rest takes the same kernels
     const Tensor logits = linear(normalize(select_outputs(x), norm), head);
@@ -106,6 +110,7 @@ Result quick_check(Backend& backend, Arithmetic arithmetic, KernelNames names) {
   add_step(s, kTiled, 70);
   add_step(s, kOneToken, 1).draws = {{}};
   add_step(s, kOneToken, 1).draws = {{.sampler = {.temperature = 0.8F, .top_k = 40, .top_p = 0.9F, .seed = 1}}};
+  add_step(s, kFewTokens, 7);
   return judge(s, observe(backend, s, true, names), arithmetic);
 }
 

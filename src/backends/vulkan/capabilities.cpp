@@ -106,6 +106,15 @@ bool has_coopmat2(const vk::raii::PhysicalDevice& device, const Capabilities& ca
          has.cooperativeMatrixPerElementOperations && caps.subgroup_matrix.n == caps.subgroup_matrix.k;
 }
 
+bool has_native_matrices(const vk::raii::PhysicalDevice& device) {
+  const auto is_16x8x16 = [](const vk::CooperativeMatrixPropertiesKHR& matrix) {
+    return matrix.scope == vk::ScopeKHR::eSubgroup && multiplies_f16_into_f32(matrix) &&
+           matrix.MSize == kNativeMatrix.m && matrix.NSize == kNativeMatrix.n && matrix.KSize == kNativeMatrix.k;
+  };
+  return properties_of<vk::PhysicalDeviceVulkan12Properties>(device).driverID == vk::DriverId::eNvidiaProprietary &&
+         std::ranges::any_of(device.getCooperativeMatrixPropertiesKHR(), is_16x8x16);
+}
+
 // Drivers also offer features that they emulate, which are slower than doing without.
 Tier fastest_tier(const vk::raii::PhysicalDevice& device, const Capabilities& caps, vk::DriverId driver) {
   const Tier highest = caps.info.tiers.back();
@@ -126,7 +135,9 @@ void find_tiers(const vk::raii::PhysicalDevice& device, Capabilities& caps) {
   caps.subgroup_matrix = find_subgroup_matrix(device, caps);
   if (caps.subgroup_matrix.m == 0) return;
   tiers.push_back(Tier::coopmat);
-  if (has_coopmat2(device, caps)) tiers.push_back(Tier::coopmat2);
+  if (!has_coopmat2(device, caps)) return;
+  tiers.push_back(Tier::coopmat2);
+  caps.has_native_matrices = has_native_matrices(device);
 }
 
 }  // namespace

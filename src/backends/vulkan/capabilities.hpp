@@ -18,6 +18,9 @@ struct MatrixShape {
   std::uint32_t threads = 0;  // that hold one matrix together
 };
 
+// NVIDIA's native shape, whose layout in registers is known: see matvec_coopmat.comp.
+inline constexpr MatrixShape kNativeMatrix{.m = 16, .n = 8, .k = 16, .threads = 32};
+
 // The most storage buffers that a kernel binds. Vulkan itself promises only 4.
 inline constexpr std::uint32_t kKernelBuffers = 16;
 
@@ -37,7 +40,8 @@ struct Capabilities {
   std::uint64_t binding_alignment = 0;
   double timestamp_seconds = 0;
 
-  MatrixShape subgroup_matrix;  // from the coopmat tier up
+  MatrixShape subgroup_matrix;       // from the coopmat tier up
+  bool has_native_matrices = false;  // only with the coopmat2 tier, so that the one below relies on no layout
 };
 
 // `instance_version` caps what may be asked of the device.

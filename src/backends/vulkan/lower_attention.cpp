@@ -42,7 +42,7 @@ class AttentionLowering {
       Launch launch = over_cache(tier == Tier::coopmat ? "attention_coopmat" : "attention_coopmat2", *tile);
       launch.set({{"KEYS", tile->keys}});
       launch.push.rows = launch.grid[1];
-      set_subgroup_matrix(launch, lowering_.target().device.caps());
+      set_subgroup_matrix(launch, lowering_.target().device.caps().subgroup_matrix);
       finish(std::move(launch));
     } else {
       add_plain(tuning.attention(shape_));

@@ -73,7 +73,10 @@ Scratch converted(Lowering& lowering, const Operand& in, Format format) {
   }
   const int rows = lowering.capacity(in.rows) * in.rows_per_token;
   const Scratch result = lowering.scratch(rows * row_bytes(in.cols, format));
-  Launch launch = lowering.launch_over(in.rows, "convert", kThreads);
+  // With few rows, only the latency of each counts.
+  const bool is_wide = lowering.nominal_rows(in.rows) <= kMaxReplySpan && in.cols > 4 * kThreads;
+  Launch launch =
+      lowering.launch_over(in.rows, "convert", is_wide ? lowering.target().tuning.lone_workgroup_threads() : kThreads);
   set_normalized_input(lowering, launch, in);
   launch.set({{"FORMAT", format}, {"ROWS_PER_TOKEN", in.rows_per_token}});
   launch.bind("Out", result);

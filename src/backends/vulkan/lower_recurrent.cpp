@@ -84,14 +84,14 @@ class DeltaLowering {
         std::uint64_t{kTileTokens / kDeltaChunkTokens} * max_tiles(lowering_.plan().shape, target.cache.sequences);
     const Scratch records = lowering_.scratch(chunks * shape_.heads * delta_record_bytes(shape_));
     Launch prepare = over_heads("delta_prepare", 4 * kDeltaChunkTokens);
-    set_subgroup_matrix(prepare, target.device.caps());
+    set_subgroup_matrix(prepare, target.device.caps().subgroup_matrix);
     bind_gates(prepare);
     prepare.bind("Records", records);
     prepare.set_grid(chunks, shape_.heads);
     lowering_.add(std::move(prepare));
 
     Launch launch = over_heads("delta_chunks", tile_.threads);
-    set_subgroup_matrix(launch, target.device.caps());
+    set_subgroup_matrix(launch, target.device.caps().subgroup_matrix);
     launch.bind("Records", records);
     return launch;
   }

@@ -92,7 +92,7 @@ class Lowering {
   bool is_in_runs() const { return nominal_rows(Rows::tokens) > kFewTokens && !plan_.shape.decoding; }
   // Whether there are enough rows for a dense product of it to work in tiles.
   bool is_tiled(ValueId value) const {
-    return nominal_rows(plan_.value(value).rows) > Tuning::most_matvec_tokens(tier());
+    return nominal_rows(plan_.value(value).rows) > target_.tuning.most_matvec_tokens(tier());
   }
 
   // An op writes to an int8 cache as it does to any f32 value, and a launch of its own then rounds and stores the rows.
@@ -159,7 +159,7 @@ void set_arrival(Lowering& lowering, Launch& launch, const op::Normalize& op, bo
 void set_rope(Lowering& lowering, Launch& launch, const Rope& rope);
 void set_pair_output(Lowering& lowering, Launch& launch, ValueId out);
 Activation kernel_activation(const Lowering& lowering, Activation wanted);
-void set_subgroup_matrix(Launch& launch, const Capabilities& caps);
+void set_subgroup_matrix(Launch& launch, const MatrixShape& matrix);
 
 // Tiled kernels read their input many times over, so it is normalized and converted once, beforehand.
 Scratch converted(Lowering& lowering, const Operand& in, Format format);

@@ -32,18 +32,18 @@ Launch matvec_launch(Lowering& lowering, std::string_view kernel, const Operand&
 
 Launch tiled_launch(Lowering& lowering, const Operand& in, const ProductShape& shape, const Chosen<MatmulTile>& tile) {
   const bool on_matrices = lowering.tier() >= Tier::coopmat;
-  const char* const kernel = on_matrices ? "matmul_coopmat" : shape.int8 ? "matmul_int8" : "matmul";
+  const char* const with_matrices = tile.in_registers ? "matvec_coopmat" : "matmul_coopmat";
+  const char* const kernel = on_matrices ? with_matrices : shape.int8 ? "matmul_int8" : "matmul";
   const Format format = on_matrices ? Format::f16 : shape.int8 ? Format::int8 : Format::f32;
   Launch launch = lowering.launch_over(in.rows, kernel, tile.threads);
-  launch.set({{"TOKENS", tile.tokens},
-              {"ROWS", tile.rows},
-              {"OWN_TOKENS", tile.own_tokens},
-              {"STEP", tile.step},
-              {"SPLIT_GROUPS", tile.split_groups}});
+  launch.set({{"TOKENS", tile.tokens}, {"ROWS", tile.rows}});
   launch.choice = tile.choice;
+  if (!tile.in_registers) {
+    launch.set({{"OWN_TOKENS", tile.own_tokens}, {"STEP", tile.step}, {"SPLIT_GROUPS", tile.split_groups}});
+  }
+  if (on_matrices && !tile.in_registers) launch.set({{"OWN_ROWS", tile.own_rows}});
   if (on_matrices) {
-    launch.set({{"OWN_ROWS", tile.own_rows}});
-    set_subgroup_matrix(launch, lowering.target().device.caps());
+    set_subgroup_matrix(launch, tile.in_registers ? kNativeMatrix : lowering.target().device.caps().subgroup_matrix);
   }
   launch.bind("In", converted(lowering, in, format));
   launch.set_grid(ceil_div(static_cast<std::uint32_t>(lowering.capacity(in.rows)), tile.tokens),
@@ -76,8 +76,7 @@ void set_output(Launch& launch, std::size_t index, const Part& part, std::uint32
   launch.bind(fmt::format("Out{}", index), out);
 }
 
-void set_subgroup_matrix(Launch& launch, const Capabilities& caps) {
-  const MatrixShape& matrix = caps.subgroup_matrix;
+void set_subgroup_matrix(Launch& launch, const MatrixShape& matrix) {
   launch.set({{"M", matrix.m}, {"N", matrix.n}, {"K", matrix.k}, {"SUBGROUP", matrix.threads}});
   launch.kernel.subgroup_size = matrix.threads;
 }

@@ -43,6 +43,7 @@ struct MatmulTile {
   std::uint32_t own_rows = 0;  // on matrix units
   // The groups of a sum that one workgroup takes: all, or a multiple of `step`.
   std::uint32_t split_groups = 0;
+  bool in_registers = false;  // for matvec_coopmat.comp
 
   bool operator==(const MatmulTile&) const = default;
 };

@@ -161,6 +161,27 @@ class MatrixTiles {
   std::vector<MatmulTile> tiles_;
 };
 
+// Short tiles make many workgroups, which hide each other's waits. Where they are few, each needs more subgroups.
+std::vector<MatmulTile> register_tiles(const Capabilities& caps, const ProductShape& shape) {
+  constexpr std::uint32_t kMostTokens = 16;  // with more, the input is better shared through shared memory
+  std::vector<MatmulTile> tiles;
+  if (!caps.has_native_matrices || shape.tokens > kMostTokens || shape.bits > 8 || shape.of_experts) return tiles;
+  const std::uint32_t tokens = round_up(shape.tokens, kNativeMatrix.n);
+  const auto add = [&](std::uint32_t rows, std::uint32_t subgroups) {
+    subgroups = std::min(subgroups, std::max(std::bit_floor(shape.groups / 4), 4U));
+    const std::uint32_t threads = subgroups * kNativeMatrix.threads;
+    if (tokens * rows / 4 > threads || sizeof(float) * subgroups * tokens * rows > caps.shared_bytes) return;
+    add_once(tiles,
+             {.threads = threads, .tokens = tokens, .rows = rows, .split_groups = shape.groups, .in_registers = true});
+  };
+  const std::uint32_t per_core = shape.rows / (kNativeMatrix.m * caps.cores);
+  add(kNativeMatrix.m, per_core == 0 ? 16 : per_core < 8 ? 8 : 4);
+  for (const std::uint32_t rows : {kNativeMatrix.m, 2 * kNativeMatrix.m}) {
+    for (const std::uint32_t subgroups : {8, 4, 16}) add(rows, subgroups);
+  }
+  return tiles;
+}
+
 }  // namespace
 
 std::vector<MatvecTile> matvec_tiles(const Capabilities& caps, const ProductShape& shape) {
@@ -180,8 +201,10 @@ std::vector<MatvecTile> matvec_tiles(const Capabilities& caps, const ProductShap
 
 std::vector<MatmulTile> matmul_tiles(const Capabilities& caps, const ProductShape& shape, Tier tier) {
   const bool on_matrices = tier >= Tier::coopmat;
-  return with_splits(on_matrices ? MatrixTiles(caps, shape).list() : plain_tiles(caps, shape), caps, shape,
-                     on_matrices);
+  std::vector<MatmulTile> tiles = tier == Tier::coopmat2 ? register_tiles(caps, shape) : std::vector<MatmulTile>();
+  const std::vector<MatmulTile> whole = on_matrices ? MatrixTiles(caps, shape).list() : plain_tiles(caps, shape);
+  for (const MatmulTile& tile : with_splits(whole, caps, shape, on_matrices)) tiles.push_back(tile);
+  return tiles;
 }
 
 // Half as much again as the mean, since experts are not chosen evenly.
@@ -202,6 +225,7 @@ std::string describe(const MatvecTile& tile) {
 }
 
 std::string describe(const MatmulTile& tile) {
+  if (tile.in_registers) return fmt::format("in registers threads={} rows={}", tile.threads, tile.rows);
   return fmt::format("{}x{} own={}x{} step={} groups={}", tile.tokens, tile.rows, tile.own_tokens,
                      tile.own_rows == 0 ? 4 : tile.own_rows, tile.step, tile.split_groups);
 }

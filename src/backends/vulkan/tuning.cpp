@@ -56,7 +56,8 @@ Chosen<DeltaTile> Tuning::delta_rule(const DeltaShape& shape, Tier tier) const {
 }
 
 // On matrix units, further tokens are free.
-int Tuning::most_matvec_tokens(Tier tier) {
+int Tuning::most_matvec_tokens(Tier tier) const {
+  if (tier == Tier::coopmat2 && caps_.has_native_matrices) return 1;
   return tier >= Tier::coopmat ? 2 : kFewTokens;
 }
 

@@ -41,7 +41,7 @@ class Tuning {
   Chosen<DeltaTile> delta_rule(const DeltaShape& shape, Tier tier) const;
 
   // The most tokens for which a dense product takes no tiles.
-  static int most_matvec_tokens(Tier tier);
+  int most_matvec_tokens(Tier tier) const;
 
   // For work that one workgroup must do alone.
   std::uint32_t lone_workgroup_threads() const;

@@ -1,5 +1,8 @@
 #include "backends/vulkan/vulkan_backend.hpp"
 
+#include <algorithm>
+#include <bit>
+
 #include "backends/vulkan/preparation.hpp"
 #include "backends/vulkan/program.hpp"
 #include "backends/vulkan/spirv.hpp"
@@ -51,14 +54,16 @@ class VulkanBackend final : public Backend {
 
   // As on an H100. A card with less bandwidth for its arithmetic pays less.
   double relative_cost(int tokens) const override {
-    const bool in_tiles = tokens > Tuning::most_matvec_tokens(context_.device.tier());
-    if (context_.deterministic && context_.deterministic_batch > 1)
-      return ceil_div(tokens, context_.deterministic_batch);
-    if (context_.deterministic) return 0.53 + 0.47 * tokens;
-    if (tokens == 1) return 1;
+    if (context_.deterministic) {
+      const int batch = context_.deterministic_batch;
+      return batch > 1 ? ceil_div(tokens, batch) : 0.53 + 0.47 * tokens;
+    }
+    const int most_matvec_tokens = context_.tuning.most_matvec_tokens(context_.device.tier());
     const auto bucket = static_cast<double>(std::bit_ceil(static_cast<unsigned>(tokens)));
-    if (!in_tiles) return 1.1 + 0.15 * bucket;
-    return context_.device.tier() >= Tier::coopmat ? 1.45 + 0.022 * bucket : 3.5 + 0.07 * bucket;
+    if (tokens == 1) return 1;
+    if (tokens <= most_matvec_tokens) return 1.1 + 0.15 * bucket;
+    if (most_matvec_tokens == 1 && tokens <= kMaxReplySpan) return std::max(1.22, 1 + 0.035 * bucket);  // in registers
+    return context_.device.tier() >= Tier::coopmat ? 1.53 + 0.012 * bucket : 3.5 + 0.07 * bucket;
   }
 
   std::span<const TokenId> wait(Ticket ticket) override {

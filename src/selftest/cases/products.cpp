@@ -46,6 +46,14 @@ void full_chunk(Scenario& s) {
   s.add_step(kFullChunk, {{0, 257}});
 }
 
+// As many as a reply has with its longest draft.
+void sixteen_tokens(Scenario& s) {
+  constexpr StepShape kShape{.tokens = kMaxReplySpan, .outputs = 1, .depth = kShallow, .decoding = true};
+  set_product(s, "Q4_K", kRows, 768);
+  s.add_step(kShape, {{0, kMaxReplySpan}});
+  s.add_step(kShape, {{0, 4}, {1, 5}});
+}
+
 // In f16 these weights keep 9 bits, but their scales would keep 2. Large inputs bring the results back near 1.
 void small_scales(Scenario& s) {
   constexpr int kCols = 256;
@@ -82,6 +90,7 @@ void add_product_cases(Cases& cases) {
   for (const std::string_view type : {"F16", "Q4_K"}) {
     cases.push_back({fmt::format("product/{}/long-sum", type), [type](Scenario& s) { long_sum(s, type); }});
   }
+  cases.push_back({"product/Q4_K/16-tokens", sixteen_tokens});
   cases.push_back({"product/Q4_K/512-tokens", full_chunk});
   cases.push_back({"product/Q8_K/small-scales", small_scales});
   cases.push_back({"product/Q6_K/tied-head", tied_head});

@@ -16,7 +16,8 @@ std::vector<Capabilities> gpus() {
                         .cores = cores,
                         .max_threads = threads,
                         .shared_bytes = kib * 1024,
-                        .subgroup_matrix = matrix};
+                        .subgroup_matrix = matrix,
+                        .has_native_matrices = std::string_view(name) == "H100"};
   };
   return {gpu("H100", 132, 1024, 48, {16, 16, 16, 32}),
           gpu("RDNA3, Windows", 96, 1024, 32, {16, 16, 16, 32}),
@@ -66,10 +67,18 @@ void expect_fit_on_matrices(const Capabilities& gpu, const MatmulTile& tile) {
   ASSERT_LE(16 * std::max(operands, strips), gpu.shared_bytes);
 }
 
+void expect_fit_in_registers(const Capabilities& gpu, const ProductShape& shape, const MatmulTile& tile) {
+  ASSERT_TRUE(gpu.has_native_matrices && shape.bits <= 8 && !shape.of_experts);
+  ASSERT_EQ(tile.tokens % 8 + tile.rows % 16 + tile.threads % 32, 0U);
+  ASSERT_LE(tile.tokens * tile.rows / 4, tile.threads);
+  ASSERT_LE(4 * tile.threads / 32 * tile.tokens * tile.rows, gpu.shared_bytes);
+}
+
 void expect_fit(const Capabilities& gpu, const ProductShape& shape, const MatmulTile& tile) {
   ASSERT_LE(tile.threads, gpu.max_threads);
   ASSERT_TRUE(tile.split_groups >= shape.groups || (!shape.of_experts && tile.split_groups % tile.step == 0));
   ASSERT_TRUE(!shape.of_experts || tile.tokens == shape.tokens);
+  if (tile.in_registers) return expect_fit_in_registers(gpu, shape, tile);
   if (tile.own_rows != 0) return expect_fit_on_matrices(gpu, tile);
   ASSERT_EQ(tile.threads, tile.rows / 4 * tile.tokens / tile.own_tokens);
   ASSERT_GE(tile.threads, tile.rows * tile.step);
