@@ -31,6 +31,8 @@ struct Metrics::Instruments {
   Counter& prompt_tokens = counters("prompt_tokens", "Of finished replies, cached ones included").Add({});
   Counter& cached_tokens = counters("cached_tokens", "Prompt tokens that did not have to be computed").Add({});
   Counter& generated_tokens = counters("generated_tokens", "Of finished replies").Add({});
+  Counter& drafted_tokens = counters("drafted_tokens", "That speculation guessed, in finished replies").Add({});
+  Counter& accepted_tokens = counters("accepted_tokens", "Drafted tokens that were right").Add({});
   Counter& pauses = counters("pauses", "Times that a reply made way because the cache was full").Add({});
   Gauge& running = gauge("replies_running", "Replies in prefill or decoding");
   Gauge& waiting = gauge("replies_waiting", "Replies in the queue");
@@ -52,6 +54,8 @@ void Metrics::count_reply(const FinishEvent& reply) {
   all.prompt_tokens.Increment(reply.prompt_tokens);
   all.cached_tokens.Increment(reply.cached_tokens);
   all.generated_tokens.Increment(reply.generated_tokens);
+  all.drafted_tokens.Increment(reply.drafted_tokens);
+  all.accepted_tokens.Increment(reply.accepted_tokens);
   all.first_token.Observe(reply.prompt_seconds);
   if (reply.generated_tokens > 1) all.per_token.Observe(reply.generation_seconds / (reply.generated_tokens - 1));
 }

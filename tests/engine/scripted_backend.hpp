@@ -22,6 +22,7 @@ struct Script {
   Rule next;
   std::function<void(const Step&)> on_step;  // may throw, as a failing device does
   int queue_depth = kMaxQueuedSteps;
+  double cost_per_token = 1;  // of those after a step's first; at 1 no draft pays
   std::vector<StepShape> compiled;
   std::vector<std::pair<StepShape, double>> tuned;  // with the seconds allowed
   std::vector<TokenId> prompt;                      // what play() saw before its first token
@@ -92,6 +93,7 @@ class ScriptedBackend final : public Backend {
 
   std::string description() const override { return "a script"; }
   int queue_depth() const override { return script_.queue_depth; }
+  double relative_cost(int tokens) const override { return 1 + script_.cost_per_token * (tokens - 1); }
   std::span<const TokenId> wait(Ticket ticket) override { return results_.at(ticket % kMaxQueuedSteps); }
   MemoryUse memory_use() const override { return {}; }
 

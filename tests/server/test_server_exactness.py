@@ -7,30 +7,20 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import tokenizers
 import torch
 
 from support import reference_models as reference
 from support.model_table import VOCABULARY
 from support.serving import until
+from support.signs import add_tokenizer, text_of
 
 COMPLETE = "/v1/completions"
-FIRST_SIGN = 0x4E00  # each token is one character, from here on
 GREEDY = {"temperature": 0, "ignore_eos": True}
-
-
-def text_of(tokens):
-    return "".join(chr(FIRST_SIGN + token) for token in tokens)
 
 
 def make(variant, folder, **changes):
     model = reference.tiny_model(variant, tie_word_embeddings=False, **changes)  # a tied one repeats its last token
-    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE({text_of([n]): n for n in range(VOCABULARY)}, []))
-    tokenizer.decoder = tokenizers.decoders.Sequence(
-        [tokenizers.decoders.Replace("▁", " "), tokenizers.decoders.Fuse()]
-    )
-    tokenizer.save(str(reference.save(model, folder / variant) / "tokenizer.json"))
-    return model, folder / variant
+    return model, add_tokenizer(reference.save(model, folder / variant))
 
 
 def prompts(count, length):

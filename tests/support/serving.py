@@ -7,7 +7,7 @@ import socket
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import httpx
@@ -18,11 +18,18 @@ PATIENCE_S = 300  # only so that a hang fails the test
 
 
 class Server:
-    def __init__(self, program: Path, home: Path, *arguments: object, env: Mapping[str, str] | None = None):
+    def __init__(
+        self,
+        program: Path,
+        home: Path,
+        *arguments: object,
+        env: Mapping[str, str] | None = None,
+        launcher: Sequence[object] = (),
+    ):
         self.home = home
         inherited = {name: value for name, value in os.environ.items() if name != "SCORIA_API_KEY"}
         self.process = subprocess.Popen(
-            [program, "serve", "--port", "0", "--backend", "cpu", *map(str, arguments)],
+            [*map(str, launcher), program, "serve", "--port", "0", "--backend", "cpu", *map(str, arguments)],
             env={
                 **inherited,
                 "SCORIA_HOME": str(home),

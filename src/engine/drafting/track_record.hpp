@@ -38,7 +38,7 @@ class TrackRecord {
 class RecordsOfDrafts {
  public:
   Prospect prospect(const Sequence& sequence) {
-    constexpr float kExpected = 0.75F;
+    constexpr float kExpected = 0.85F;
     constexpr float kFadePerToken = 0.99F;
     Reply& reply = replies_[sequence];
     const Job& job = sequence.job;

@@ -27,13 +27,13 @@ def convert(
     expert_type: Type | None = None,
     fuse_experts: bool = False,
     fuse_qkv: bool = False,
-    draft_layer: bool = False,
+    draft_layer: dict[str, np.ndarray] | bool = False,
     pooling_type: int | None = None,
 ) -> Path:
     """`tokenizer` is the tokenizer.json of GPT-2 or SmolLM2; without one, the tokens are made up.
 
     `fuse_experts` keeps gate and up in one tensor, and `fuse_qkv` joins Q, K and V in the layers that have all three.
-    `draft_layer` appends Qwen3.5's layer that predicts a second token.
+    `draft_layer` appends Qwen3.5's layer that predicts a second token: these tensors, or else a copy of another.
     """
     config = model.config
     architecture = architecture_of(config)
@@ -45,7 +45,7 @@ def convert(
         _fuse_qkv(stored)
     if draft_layer:
         keys |= {"block_count": config.num_hidden_layers + 1, "nextn_predict_layers": 1}
-        stored |= tensors.draft_layer(config, stored)
+        stored |= draft_layer if isinstance(draft_layer, dict) else tensors.draft_layer(config, stored)
     for key, value in keys.items():
         _add_key(writer, f"{architecture}.{key}", value)
     vocabulary.add(writer, config, tokenizer)
