@@ -64,8 +64,7 @@ void* open_library() {
   }
   fail(ErrorKind::not_found,
        "scoria was started as one of several ranks, but cannot open MPI ({}). Put the launcher's folder on PATH, or "
-       "name "
-       "its library in {}.",
+       "name its library in {}.",
        cause, kLibraryVariable);
 }
 

@@ -92,6 +92,21 @@ TEST(Drafts, LeaveOnlyRightTokensForTheNextTurn) {
   EXPECT_EQ(rig.outcomes[2].cached, 109);
 }
 
+TEST(Lanes, RepliesAreSpreadOverTheStepsInFlight) {
+  const CacheLayout layout{.context = 100, .lanes = 3};
+  test::Rig rig(layout, layout.shape(6), layout.lanes);
+  for (int request = 0; request < 6; ++request) {
+    rig.scheduler.add({.prompt = test::counting(10, request), .max_tokens = 50, .run_ahead = 0});
+  }
+  for (int step = 0; step < 5; ++step) rig.advance();
+  rig.on_step = [&](const Step& step) {
+    EXPECT_EQ(step.spans.size(), 2);
+    EXPECT_EQ(rig.scheduler.steps_in_flight(), 3);
+  };
+  for (int step = 0; step < 30; ++step) rig.advance();
+  for (const auto& [id, outcome] : rig.outcomes) EXPECT_GE(outcome.tokens.size(), 10);
+}
+
 Prospect steady(float chance) {
   Prospect prospect{.tokens = kMaxDraft};
   prospect.chances.fill(chance);
