@@ -122,10 +122,10 @@ TEST(DraftLengths, FollowTheChancesAndTheCosts) {
   // (1 - p^(k+1)) / (1 - p) tokens for 1 + k / 4 steps is largest at these k.
   EXPECT_EQ(length_for(0.3F, {linear}), 0);
   EXPECT_EQ(length_for(0.5F, {linear}), 1);
-  EXPECT_EQ(length_for(0.8F, {linear}), 4);
+  EXPECT_EQ(length_for(0.8F, {linear}), 3);
   EXPECT_EQ(length_for(1, {linear}), kMaxDraft);
   EXPECT_EQ(length_for(0.8F, {.step = linear, .guess = 0.5}), 0);
-  EXPECT_LT(length_for(0.8F, {.step = linear, .repeats_right = true}), 4);
+  EXPECT_LT(length_for(0.8F, {.step = linear, .repeats_right = true}), 3);
 }
 
 TEST(DraftLengths, SpareRowsGoToTheLikeliestGuesses) {
