@@ -42,8 +42,9 @@ TensorState dense_tensor(std::shared_ptr<ContextState> context, std::shared_ptr<
 
 bool TensorState::is_dense(std::size_t axes) const {
   std::int64_t expected = 1;
-  for (std::size_t axis = shape.size(); axis > 0 && axes > 0; --axes) {
-    if (shape[--axis] > 1 && strides[axis] != expected) return false;
+  for (std::size_t from_end = 1; from_end <= std::min(axes, shape.size()); ++from_end) {
+    const std::size_t axis = shape.size() - from_end;
+    if (shape[axis] > 1 && strides[axis] != expected) return false;
     expected *= shape[axis];
   }
   return true;
