@@ -21,6 +21,21 @@ def build_dir() -> Path:
     return folder
 
 
+@pytest.fixture(scope="session")
+def needs_vulkan(build_dir: Path) -> None:
+    if "SCORIA_VULKAN:BOOL=ON" not in (build_dir / "CMakeCache.txt").read_text():
+        pytest.skip("this build has no Vulkan")
+
+
+@pytest.fixture(autouse=True)
+def _vulkan_cases_need_it(request: pytest.FixtureRequest) -> None:
+    """Those with the parameter "vulkan", alone or among flags."""
+    parameters = request.node.callspec.params.values() if hasattr(request.node, "callspec") else []
+    words = [word for value in parameters for word in (value if isinstance(value, list | tuple) else [value])]
+    if any(isinstance(word, str) and word == "vulkan" for word in words):
+        request.getfixturevalue("needs_vulkan")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_home(tmp_path_factory: pytest.TempPathFactory) -> None:
     """Keeps every program that a test starts away from the user's keys, audit log and caches."""

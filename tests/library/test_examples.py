@@ -10,9 +10,6 @@ from support.chain_model import write_chain_model
 
 @pytest.fixture(params=["cpu", "vulkan"])
 def example(request, build_dir):
-    if request.param == "vulkan":
-        request.getfixturevalue("needs_vulkan")
-
     def run(name, *arguments):
         command = [build_dir / "examples" / f"example_{name}", request.param, *arguments]
         return subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout

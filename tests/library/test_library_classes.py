@@ -34,9 +34,7 @@ def logits_in(result):
 @pytest.mark.parametrize(
     ("variant", "backend"), [("llama", "cpu"), ("mistral-window", "cpu"), ("qwen3.5", "cpu"), ("gpt2", "vulkan")]
 )
-def test_forward_continues_a_sequence_until_it_is_reset(drive, request, tmp_path, variant, backend):
-    if backend == "vulkan":
-        request.getfixturevalue("needs_vulkan")
+def test_forward_continues_a_sequence_until_it_is_reset(drive, tmp_path, variant, backend):
     model = reference.tiny_model(variant)
     steps = [step("last", PROMPT[:21]), step("all", PROMPT[21:22]), step("all", PROMPT[22:]), "reset"]
     result = drive("forward", reference.save(model, tmp_path), backend, *steps, step("all", PROMPT[:5]))

@@ -52,9 +52,7 @@ def test_tokens_are_those_of_tokenizers(engine, tokenizer, text, allowed):
 
 
 @pytest.mark.parametrize("backend", ["cpu", "vulkan"])
-def test_logits_are_transformers(package, build_dir, tmp_path, backend):
-    if backend == "vulkan" and not (build_dir / "src" / "backends" / "vulkan").is_dir():
-        pytest.skip("this build has no Vulkan")
+def test_logits_are_transformers(package, tmp_path, backend):
     reference, prompt = reference_models.tiny_model("llama"), reference_models.random_prompt(20)
     expected = reference_models.logits(reference, prompt)
     model = package.Model(save_whole(reference, tmp_path), backend=backend, precision="exact")

@@ -194,6 +194,10 @@ def test_an_encoder_says_what_it_is_for_and_where_it_runs(scoria, embedder, enco
     about = embedder.http.get("/scoria/model").json()
     assert (about["generates"], about["embeds"]) == (False, True)
     assert about["device"].startswith("CPU") and "GELU" in about["device"]
+
+
+@pytest.mark.usefixtures("needs_vulkan")
+def test_an_encoder_is_refused_on_vulkan_in_exact_precision(scoria, encoder_folder):
     assert "GELU" in start_failure(scoria, encoder_folder, "--backend", "vulkan", "--precision", "exact")
 
 
