@@ -29,10 +29,10 @@ def needs_vulkan(build_dir: Path) -> None:
 
 @pytest.fixture(autouse=True)
 def _vulkan_cases_need_it(request: pytest.FixtureRequest) -> None:
-    """Those with the parameter "vulkan", alone or among flags."""
+    """Those with the parameter "vulkan", alone or among flags, that drive this machine's build."""
     parameters = request.node.callspec.params.values() if hasattr(request.node, "callspec") else []
     words = [word for value in parameters for word in (value if isinstance(value, list | tuple) else [value])]
-    if any(isinstance(word, str) and word == "vulkan" for word in words):
+    if "build_dir" in request.fixturenames and any(isinstance(word, str) and word == "vulkan" for word in words):
         request.getfixturevalue("needs_vulkan")
 
 
