@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import subprocess
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -21,15 +22,16 @@ def build_dir() -> Path:
     return folder
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def needs_vulkan(build_dir: Path) -> None:
-    if "SCORIA_VULKAN:BOOL=ON" not in (build_dir / "CMakeCache.txt").read_text():
+    cache = build_dir / "CMakeCache.txt"  # a folder of wrappers, as for Wine, has none
+    if cache.is_file() and re.search(r"^SCORIA_VULKAN:BOOL=(OFF|FALSE)$", cache.read_text(), re.MULTILINE):
         pytest.skip("this build has no Vulkan")
 
 
 @pytest.fixture(autouse=True)
 def _vulkan_cases_need_it(request: pytest.FixtureRequest) -> None:
-    """Those with the parameter "vulkan", alone or among flags, that drive this machine's build."""
+    """Those with the parameter "vulkan", alone or among flags."""
     parameters = request.node.callspec.params.values() if hasattr(request.node, "callspec") else []
     words = [word for value in parameters for word in (value if isinstance(value, list | tuple) else [value])]
     if "build_dir" in request.fixturenames and any(isinstance(word, str) and word == "vulkan" for word in words):
