@@ -2,22 +2,14 @@
 
 #include <array>
 #include <cstdlib>
-#include <filesystem>
-#include <ranges>
-#include <string>
-#include <vector>
 
 #include "base/error.hpp"
 #include "base/system.hpp"
-
-#ifndef _WIN32
-#include <dlfcn.h>
-#endif
+#include "mpi/loader.hpp"
 
 namespace scoria::mpi {
 namespace {
 
-constexpr const char* kLibraryVariable = "SCORIA_MPI_LIBRARY";
 constexpr const char* kOpenMpiSize = "OMPI_COMM_WORLD_SIZE";
 constexpr const char* kMpichSize = "PMI_SIZE";
 
@@ -28,50 +20,6 @@ constexpr int kThreadSerialized = 2;  // in both
 constexpr int kTag = 0;
 
 using Status = std::array<std::int64_t, 8>;  // more than either's MPI_Status
-
-#ifdef _WIN32
-void* open_library() {
-  fail(ErrorKind::unsupported, "On Windows, scoria cannot split a model over ranks. Start it without mpiexec.");
-}
-
-void* find_symbol(void* /*library*/, const char* /*name*/) {
-  return nullptr;
-}
-#else
-// The library must be the launcher's own, which conda and /opt keep off the loader's path, but beside the launcher.
-std::vector<std::string> candidates() {
-  if (const std::optional<std::string> named = environment_variable(kLibraryVariable)) return {*named};
-  const std::vector<std::string> names = environment_variable(kOpenMpiSize)
-                                             ? std::vector<std::string>{"libmpi.so.40"}
-                                             : std::vector<std::string>{"libmpi.so.12", "libmpich.so.12"};
-  std::vector<std::string> paths;
-  const std::string search_path = environment_variable("PATH").value_or("");
-  for (const auto entry : std::views::split(search_path, ':')) {
-    const std::filesystem::path folder(std::string(entry.begin(), entry.end()));
-    if (std::error_code ignored; !folder.is_absolute() || !exists(folder / "mpiexec", ignored)) continue;
-    for (const std::string& name : names) paths.push_back((folder / ".." / "lib" / name).string());
-  }
-  paths.insert(paths.end(), names.begin(), names.end());
-  return paths;
-}
-
-// It is never closed: MPI leaves handlers to run at exit.
-void* open_library() {
-  std::string cause;
-  for (const std::string& path : candidates()) {
-    if (void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL)) return library;
-    cause = dlerror();
-  }
-  fail(ErrorKind::not_found,
-       "scoria was started as one of several ranks, but cannot open MPI ({}). Put the launcher's folder on PATH, or "
-       "name its library in {}.",
-       cause, kLibraryVariable);
-}
-
-void* find_symbol(void* library, const char* name) {
-  return dlsym(library, name);
-}
-#endif
 
 }  // namespace
 
@@ -92,7 +40,7 @@ void Library::find(int (*&function)(Arguments...), const char* name) const {
 }
 
 Library::Library()
-    : library_(open_library()),
+    : library_(open_library(environment_variable(kOpenMpiSize) ? Abi::open_mpi : Abi::mpich)),
       world_(reinterpret_cast<Handle>(find_symbol(library_, "ompi_mpi_comm_world"))),
       byte_(reinterpret_cast<Handle>(find_symbol(library_, "ompi_mpi_byte"))) {
   if (world_ == 0) {

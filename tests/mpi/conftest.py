@@ -20,6 +20,7 @@ def ip(*words: str) -> str:
 class Cluster:
     def __init__(self, mpiexec: Path):
         self.mpiexec = mpiexec
+        self.shares_memory = False  # so all goes through the bridge
         self.names = [f"scoria-{os.getpid()}-{rank}" for rank in range(RANKS)]
         self.switch = f"scoria-{os.getpid()}-switch"
 
@@ -43,15 +44,11 @@ class Cluster:
                 ip("netns", "delete", name)
 
     def launcher(self) -> list[str]:
-        """What goes before a command. The ranks are told that they share no memory, so all goes through the bridge."""
+        """What goes before a command."""
         enter = f'exec ip netns exec scoria-{os.getpid()}-$PMI_RANK "$@"'
-        settings = [
-            "MPIR_CVAR_NOLOCAL=1",
-            "FI_PROVIDER=tcp",
-            "FI_TCP_IFACE=eth0",
-            "UCX_TLS=tcp",
-            "UCX_NET_DEVICES=eth0",
-        ]
+        settings = ["FI_PROVIDER=tcp", "FI_TCP_IFACE=eth0", "UCX_NET_DEVICES=eth0"]
+        if not self.shares_memory:
+            settings += ["MPIR_CVAR_NOLOCAL=1", "UCX_TLS=tcp"]
         path = f"PATH={self.mpiexec.parent}:{os.environ['PATH']}"
         return ["env", path, *settings, str(self.mpiexec), "-n", str(RANKS), "sh", "-c", enter, "rank"]
 

@@ -86,7 +86,11 @@ def test_ranks_give_the_tokens_of_one_process(run, scoria, tmp_path, variant, ch
     assert json.loads(result.stdout)["text"] == json.loads(alone.stdout)["text"]
 
 
-def test_ranks_serve_several_clients_in_the_sandbox_and_stop_cleanly(cluster, build_dir, tmp_path, llama):
+@pytest.mark.parametrize("shares_memory", [False, True])
+def test_ranks_serve_several_clients_in_the_sandbox_and_stop_cleanly(
+    cluster, build_dir, tmp_path, llama, shares_memory
+):
+    cluster.shares_memory = shares_memory
     model, folder = llama
     prompts = [reference.random_prompt(length) for length in (3, 10, 50, 90, 600, 7)]
     with serving(cluster, build_dir, tmp_path, folder, "--precision", "exact", "--context", 1024) as server:

@@ -24,7 +24,9 @@ def models(tmp_path_factory, request):
     """A model whose layers say little, so that its head and its first layers often guess right. It tends to repeat its
     last token, as tied ones do. Every other layer is recurrent, unless the parameter is 1."""
     folder = tmp_path_factory.mktemp("speculation")
-    tiny = tiny_with_head(num_hidden_layers=12, full_attention_interval=getattr(request, "param", 2), tie_word_embeddings=True)
+    tiny = tiny_with_head(
+        num_hidden_layers=12, full_attention_interval=getattr(request, "param", 2), tie_word_embeddings=True
+    )
     with torch.no_grad():
         for name, tensor in [*tiny.model.named_parameters(), *tiny.head.named_parameters()]:
             if name.endswith(("out_proj.weight", "o_proj.weight", "down_proj.weight")):
@@ -81,7 +83,9 @@ VARIED = [
     ("flags", "models"),
     [
         (("--deterministic",), 2),
-        pytest.param(("--deterministic-batch", 16, "--backend", "vulkan", "--tier", "coopmat"), 2, marks=pytest.mark.slow),
+        pytest.param(
+            ("--deterministic-batch", 16, "--backend", "vulkan", "--tier", "coopmat"), 2, marks=pytest.mark.slow
+        ),
         pytest.param(("--deterministic", "--backend", "vulkan"), 1, marks=pytest.mark.slow),
     ],
     indirect=["models"],
