@@ -11,6 +11,7 @@
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "base/operating_system.hpp"
 #include "base/pages.hpp"
 
 namespace scoria {
@@ -44,7 +45,8 @@ Mappings& mappings() {
 
 std::string quoted_path(const std::filesystem::path& path) {
   constexpr std::size_t kLongestPath = 4096;  // the end of a path is what tells most
-  return in_quotes(path.string(), kLongestPath);
+  // In quotes, each backslash would be doubled.
+  return in_quotes(kIsWindows ? path.generic_string() : path.string(), kLongestPath);
 }
 
 MappedFile::MappedFile(std::filesystem::path path) : path_(std::move(path)) {

@@ -22,6 +22,11 @@ namespace scoria {
 namespace {
 
 namespace fs = std::filesystem;
+
+// A model names some of its own files, and such a name could lead out of its folder.
+bool is_path_on_windows(std::string_view name) {
+  return kIsWindows && name.find_first_of(":\\") != std::string_view::npos;
+}
 using Paths = std::vector<fs::path>;
 
 constexpr std::string_view kWeights = "model.safetensors";
@@ -69,7 +74,8 @@ Paths listed_shards(const fs::path& folder, const JsonFields& index) {
   if (!weight_map || weight_map->json().empty()) index.reject("weight_map", "an object that lists the tensors");
   std::set<fs::path> shards;
   for (const auto& [tensor, shard] : weight_map->json().items()) {
-    if (!shard.is_string() || shard.get_ref<const std::string&>().find('/') != std::string::npos) {
+    if (!shard.is_string() || shard.get_ref<const std::string&>().find('/') != std::string::npos ||
+        is_path_on_windows(shard.get_ref<const std::string&>())) {
       weight_map->reject(tensor, "the name of a file in the same folder");
     }
     shards.insert(folder / shard.get_ref<const std::string&>());
@@ -230,8 +236,7 @@ std::vector<std::string> ModelFiles::pooling_configs() const {
 }
 
 const std::string* ModelFiles::text_bytes(std::string_view name) const {
-  // A model chooses some of the names, and these would lead out of its folder.
-  if (kIsWindows && name.find_first_of(":\\") != std::string_view::npos) return nullptr;
+  if (is_path_on_windows(name)) return nullptr;
   const std::scoped_lock lock(opened_->texts_mutex);
   auto entry = opened_->texts.find(name);
   if (entry == opened_->texts.end()) {
