@@ -22,12 +22,12 @@ namespace scoria {
 namespace {
 
 namespace fs = std::filesystem;
+using Paths = std::vector<fs::path>;
 
 // A model names some of its own files, and such a name could lead out of its folder.
 bool is_path_on_windows(std::string_view name) {
   return kIsWindows && name.find_first_of(":\\") != std::string_view::npos;
 }
-using Paths = std::vector<fs::path>;
 
 constexpr std::string_view kWeights = "model.safetensors";
 // A folder with one of these is a model, and each may stand for its folder.

@@ -19,8 +19,10 @@ set_target_properties(scoria_shared PROPERTIES
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 if(WIN32)
-  target_compile_definitions(scoria_api PRIVATE SCORIA_EXPORTS)
-  target_compile_definitions(scoria_library PRIVATE SCORIA_EXPORTS)
+  foreach(layer scoria_api scoria_library)
+    target_compile_definitions(${layer} PRIVATE SCORIA_EXPORTS)
+    target_compile_options(${layer} PRIVATE -Wno-attributes) # an enum has a visibility, but nothing to export
+  endforeach()
 elseif(APPLE)
   target_link_options(scoria_shared PRIVATE LINKER:-exported_symbol,__ZN6scoria* LINKER:-exported_symbol,__ZNK6scoria*)
 else()

@@ -11,8 +11,8 @@
 #include "base/bytes.hpp"
 
 // Vectors of unknown size cannot be kept in arrays, and the other targets that are left out would gain nothing.
-#define HWY_DISABLED_TARGETS \
-  (HWY_ALL_SVE | HWY_RVV | HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2)
+// Those that came after AVX3 are its lower bits.
+#define HWY_DISABLED_TARGETS (HWY_ALL_SVE | HWY_RVV | HWY_SSSE3 | HWY_SSE4 | (HWY_AVX3 - 1))
 #define HWY_TARGET_INCLUDE "trust/blake3_lanes.cpp"
 #include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
