@@ -13,7 +13,7 @@ from pathlib import Path
 from package import LARGEST_ARCHIVE, TOOLS, Build, PackagingError, copy_licences, output_of
 
 PART_OF_WINDOWS = ("api-ms-win-", "ucrtbase")  # conda has copies, for versions before 10
-STATIC_RUNTIME = [Path("libmingwex.a"), Path("libstdc++.a")]
+STATIC_RUNTIME = [Path("libmingwex.a")]  # GCC's own libraries ask for no notice
 
 
 def needed_libraries(objdump: Path, program: Path, folder: Path) -> set[Path]:

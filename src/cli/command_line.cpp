@@ -118,6 +118,7 @@ std::string help_command(const CLI::App& app) {
 
 Command* parse_command_line(int argc, char** argv, std::span<const NamedCommand> commands, const std::string& version) {
   CLI::App app("Runs language models through Vulkan and on the CPU.", "scoria");
+  app.allow_windows_style_options(false);  // or on Windows a prompt or path could not start with a slash
   app.set_version_flag("--version", "scoria " + version);
   app.require_subcommand(0, 1);
   app.get_formatter()->enable_footer_formatting(false);  // a wrapped example could not be pasted

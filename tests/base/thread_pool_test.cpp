@@ -1,4 +1,5 @@
 #include "base/thread_pool.hpp"
+#include "base/operating_system.hpp"
 
 #include <gtest/gtest.h>
 
@@ -66,6 +67,7 @@ TEST(ThreadPool, KeepsQuickRoundsApart) {
 
 TEST(ThreadPool, SleepsWhenIdleAndWakesAgain) {
   using namespace std::chrono_literals;
+  if (kIsWindows) GTEST_SKIP() << "clock() counts the time on the wall there";
   ThreadPool pool(3);
   for (int round = 0; round < 2; ++round) {
     std::latch started(pool.size());

@@ -41,8 +41,8 @@ TEST_F(Gguf, GettersAreTyped) {
 }
 
 TEST_F(Gguf, HonoursItsAlignment) {
-  const ModelFiles files = open(gguf_bytes({{"general.alignment", 4096}}, llama_gguf_tensors()));
-  EXPECT_EQ(first_value(files, "output_norm.weight"), 200);
+  const std::string aligned = gguf_bytes({{"general.alignment", 4096}}, llama_gguf_tensors());
+  EXPECT_EQ(first_value(open(aligned), "output_norm.weight"), 200);
   EXPECT_TRUE(refused(gguf_bytes({{"general.alignment", 0}}, {}), "power of two"));
   EXPECT_TRUE(refused(gguf_bytes({{"general.alignment", 24}}, {}), "power of two"));
 }

@@ -40,6 +40,7 @@ TEST_F(SignedModel, IsRequiredToHaveAManifestATrustedKeyAndItsRoot) {
 
   trust::TrustedPublishers().add({"local", trust::public_key_of(key)});
   EXPECT_EQ(publisher_of(files), "local");
+  std::filesystem::rename(folder_.path() / "m.gguf", folder_.path() / "old");  // Windows removes no mapped file
   EXPECT_TRUE(fails_with(ErrorKind::bad_file, {"changed tensor \"norm\""}, [&] { publisher_of(write_model(2)); }));
 }
 

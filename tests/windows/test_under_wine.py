@@ -15,6 +15,7 @@ from support import reference_models as reference
 from support.chain_model import write_chain_model
 from support.mock_hub import REPO, MockHub
 from support.serving import PATIENCE_S, Server
+from support.terminal import CTRL_D, Terminal
 
 pytestmark = pytest.mark.skipif("SCORIA_WINDOWS_ZIP" not in os.environ, reason="`./dev windows` runs these")
 
@@ -106,7 +107,8 @@ def test_the_server_answers_inside_its_job_and_says_what_is_enforced(build_dir, 
 def test_text_and_paths_keep_every_character(run, chain):
     assert run("run", chain, "語🦊1", "--backend", "cpu", "--temperature", 0).stdout == "é語\n".encode()
     text = "é\r\n\x1a語".encode()  # the model's tokens are bytes
-    assert [int(token) for token in run("tokenize", chain, stdin=text).stdout.split()][-len(text) :] == list(text)
+    lines = run("tokenize", chain, stdin=text).stdout.splitlines()
+    assert [int(line.split()[0]) for line in lines][-len(text) :] == list(text)
     assert UNUSUAL in run("inspect", chain.with_name("none.gguf"), status=1).stderr.decode()
 
 
@@ -144,3 +146,19 @@ def test_without_a_loader_it_runs_on_the_cpu(run, chain):
     no_loader = {"WINEDLLOVERRIDES": os.environ["WINEDLLOVERRIDES"] + ";vulkan-1="}
     assert run("run", chain, "a", "--temperature", 0, **no_loader).stdout == b"bc\n"
     assert b"vulkan-1.dll" in run("run", chain, "a", "--backend", "vulkan", status=1, **no_loader).stderr
+
+
+def test_a_chat_on_the_console(build_dir, home, chain, monkeypatch):
+    monkeypatch.setenv("SCORIA_HOME", on_windows(home))
+    terminal = Terminal([build_dir / "scoria", "run", chain, "--backend", "cpu", "--temperature", 0], locale="C.UTF-8")
+    try:
+        terminal.read_until("leaves.")
+        terminal.read_until(">")
+        terminal.type("ü1\r")
+        terminal.read_until("語")
+        terminal.read_until(">")
+        terminal.type(CTRL_D)
+        assert terminal.process.wait(PATIENCE_S) == 0
+    finally:
+        terminal.close()
+    assert last_record(home)["tokens"]["prompt"] == len("uü1".encode()) + 1  # the template adds BOS and "u"

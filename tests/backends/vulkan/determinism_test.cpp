@@ -122,7 +122,8 @@ TEST_F(Determinism, StoredTuningIsIgnoredAndThePlatformSaysSo) {
   winners.set(context.tuning.matvec(shape).choice, describe(matvec_tiles(context.device.caps(), shape).back()));
   winners.save();
   EXPECT_NE(tile(false), usual);
-  EXPECT_THAT(tuning(false), testing::MatchesRegex("[0-9a-f]{16}"));
+  EXPECT_THAT(tuning(false),
+              testing::AllOf(testing::SizeIs(16), testing::Each(testing::AnyOfArray(std::string("0123456789abcdef")))));
   EXPECT_EQ(tile(true), usual);
   EXPECT_EQ(tuning(true), "default");
 }

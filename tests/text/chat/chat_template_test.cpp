@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <cctype>
 #include <scoria/error.hpp>
 
 #include "base/json.hpp"
@@ -189,7 +190,8 @@ TEST(Conversation, IdsGetNineCharactersAndStillMatch) {
       "{% if c.id | length != 9 %}{{ raise_exception('No') }}{% endif %}"
       "{{ c.id }}{{ c.function.arguments.key }}{% endfor %}{{ m.tool_call_id }}{% endfor %}",
       kToolLoop);
-  ASSERT_THAT(ids, ::testing::MatchesRegex("[0-9a-zA-Z]{36}"));
+  ASSERT_THAT(ids, ::testing::SizeIs(36));
+  EXPECT_THAT(ids, ::testing::Each(::testing::Truly([](unsigned char c) { return std::isalnum(c) != 0; })));
   EXPECT_NE(ids.substr(0, 9), ids.substr(9, 9));
   EXPECT_EQ(ids.substr(18), ids.substr(9, 9) + ids.substr(0, 9));
 }
