@@ -10,6 +10,7 @@
 #include <scoria/ops.hpp>
 
 #include "backends/vulkan/eager_device.hpp"
+#include "base/operating_system.hpp"
 #include "engine/devices.hpp"
 #include "library/tensor_state.hpp"
 #include "support/fails_with.hpp"
@@ -83,7 +84,8 @@ class Tensors : public testing::TestWithParam<Where> {
       const std::scoped_lock lock(mutex_);
       messages_.push_back(message);
     };
-    state->device = vulkan::make_eager_device({.faults = faults, .on_validation_message = note});
+    state->device = kIsWindows ? vulkan::make_eager_device({.faults = faults})  // the cross build has no such layer
+                               : vulkan::make_eager_device({.faults = faults, .on_validation_message = note});
     context_ = detail::TensorAccess::context_of(state);
 #endif
   }

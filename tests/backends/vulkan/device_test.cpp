@@ -43,6 +43,7 @@ Options plain(DeviceFaults faults = {}) {
 using VulkanDevice = Validated;
 
 TEST_F(VulkanDevice, ValidationNoticesMissingBarriers) {
+  if (!validates()) GTEST_SKIP() << "there is no validation layer";
   run_token(*open(plain({.omit_barriers = true})), tied_plan(ramp("F32", 32)), 1);
   const std::vector<std::string> messages = take_messages();
   ASSERT_FALSE(messages.empty());
