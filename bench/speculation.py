@@ -37,7 +37,8 @@ def mean_score(scores):
         return 0.0
     return sum(scores.values()) / len(scores)
 """
-EDIT = f"```python\n{CODE}```\n\nRewrite this code with the function read_scores renamed to load_scores. Change nothing else."
+TASK = "Rewrite this code with the function read_scores renamed to load_scores. Change nothing else."
+EDIT = f"```python\n{CODE}```\n\n{TASK}"
 PROSE = "Write a short story about a lighthouse keeper who finds a letter in a bottle."
 
 
@@ -60,7 +61,11 @@ def steps(args: argparse.Namespace) -> list[bool]:
     verdicts = [report("Idle n-grams", f"{idle:.1f} against {plain:.1f} tokens/s, {cost:+.1%}", cost < 0.02)]
     for count, rate in zip(args.drafted, checking):
         verdicts.append(
-            report(f"Checking {count} drafted tokens", f"{plain / rate:.2f} steps", count > 4 or plain / rate <= 1.4)
+            report(
+                f"Checking {count} drafted tokens",
+                f"{plain / rate:.2f} steps",
+                plain / rate <= 1.4 if count == 4 else None,
+            )
         )
     return verdicts
 

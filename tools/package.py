@@ -106,7 +106,7 @@ def copy_licences(prefix: Path, libraries: Iterable[Path], target: Path) -> None
         name = package["name"]
         if name not in HEADER_ONLY_PACKAGES and not any(f"/{file}".endswith(endings) for file in package["files"]):
             continue
-        texts = [prefix / file for file in package["files"] if file.startswith("share/licenses/")]
+        texts = [prefix / file for file in package["files"] if re.match(r"share/(licenses/|doc/.*/LICEN[CS]E)", file)]
         texts += (Path(package["extracted_package_dir"]) / "info" / "licenses").rglob("*")
         texts = [text for text in texts if text.is_file()]
         if not texts:

@@ -6,7 +6,7 @@
 
 namespace scoria {
 
-enum class SCORIA_API ErrorKind {
+enum class ErrorKind {
   invalid_argument,  // a setting or request that cannot be right
   not_found,         // no such file, model or device
   bad_file,          // cut off, damaged or of another format
@@ -18,7 +18,7 @@ enum class SCORIA_API ErrorKind {
 };
 
 // What scoria throws. `what()` is one line that names the cause and the remedy.
-class Error : public std::runtime_error {
+class SCORIA_API Error : public std::runtime_error {
  public:
   Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
 

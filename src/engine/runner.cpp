@@ -12,6 +12,8 @@ namespace {
 
 // Each further token of a step reads more experts. In steps of one token, as for Qwen3 30B-A3B on an H100.
 constexpr double kExpertsCostPerToken = 0.13;
+// Each token attends by itself. A number of the cache takes as long as this many bytes of weights.
+constexpr double kCacheCostInBytes = 2.5;
 
 void add_to(std::vector<KernelTime>& times, const KernelTime& more) {
   const auto same = std::ranges::find(times, more.name, &KernelTime::name);
@@ -107,10 +109,14 @@ int Runner::queue_depth() const {
 }
 
 // Layers or experts on the host set the pace.
-double Runner::relative_cost(int tokens) const {
+double Runner::relative_cost(int tokens, int depth) const {
   const bool computes_on_host = placement().host_layers > 0 || placement().host_experts > 0;
   const double dense = backend(computes_on_host ? placement().devices() : 0).relative_cost(tokens);
-  return model().has_experts() ? dense + kExpertsCostPerToken * (tokens - 1) : dense;
+  const double experts = model().has_experts() ? kExpertsCostPerToken * (tokens - 1) : 0;
+  const CacheNeeds needs = model().cache_needs();
+  const double cached = 1.0 * needs.cols.whole * depth + 1.0 * needs.cols.window * std::min(depth, needs.window);
+  const double attention = weight_bytes_ == 0 ? 0 : kCacheCostInBytes * cached / static_cast<double>(weight_bytes_);
+  return dense + experts + attention * tokens;
 }
 
 template <typename RunStage>

@@ -46,9 +46,11 @@ class Runner {
   // Only the back end that samples a token can stand in for it while it is pending.
   bool takes_pending_tokens() const { return sites_.size() == 1; }
 
+  // As in Backend, but with all that the model adds, for tokens that see `depth` positions each.
+  double relative_cost(int tokens, int depth = 0) const;
+
   // As in Backend and Program.
   int queue_depth() const;
-  double relative_cost(int tokens) const;
   Ticket submit(const Step& step);
   std::span<const TokenId> wait(Ticket ticket);
   std::vector<KernelTime> profile(const Step& step);

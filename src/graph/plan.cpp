@@ -79,6 +79,7 @@ CacheNeeds cache_needs(const Plan& plan) {
     if (const auto* mix = std::get_if<op::Attention>(&op)) {
       needs.whole = needs.whole || mix->window == 0;
       needs.window = std::max(needs.window, mix->window);
+      needs.cols[plan.value(mix->keys).pool] += 2 * plan.value(mix->keys).cols;
     }
   }
   return needs;

@@ -316,6 +316,7 @@ struct CacheNeeds {
   bool whole = false;      // pages of Pool::whole
   int window = 0;          // pages of Pool::window, for the widest window of any op; 0 if it needs none
   bool recurrent = false;  // slots of state
+  PerPool<int> cols;       // of keys and values that a token reads for each position that it sees, in all layers
 };
 
 CacheNeeds cache_needs(const Plan& plan);

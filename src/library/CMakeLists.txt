@@ -24,7 +24,8 @@ if(WIN32)
     target_compile_options(${layer} PRIVATE -Wno-attributes) # an enum has a visibility, but nothing to export
   endforeach()
 elseif(APPLE)
-  target_link_options(scoria_shared PRIVATE LINKER:-exported_symbol,__ZN6scoria* LINKER:-exported_symbol,__ZNK6scoria*)
+  target_link_options(scoria_shared PRIVATE LINKER:-exported_symbol,__ZN6scoria* LINKER:-exported_symbol,__ZNK6scoria*
+    LINKER:-exported_symbol,__ZT?N6scoria5ErrorE)
 else()
   set(script ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   target_link_options(scoria_shared PRIVATE LINKER:--version-script=${script} LINKER:--no-undefined)

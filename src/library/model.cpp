@@ -64,7 +64,11 @@ class Model::State {
            "{} tokens after {} do not fit a context of {}. Call reset(), or load the model with a longer context.",
            tokens.size(), length_, context());
     }
-    check_token_ids(tokens, model().config(), model().kept_tokens());
+    try {
+      check_token_ids(tokens, model().config(), model().kept_tokens());
+    } catch (const Error& error) {
+      throw Error(ErrorKind::invalid_argument, error.what());  // here the ids are the caller's, and not a tokenizer's
+    }
   }
 
   void run(const Step& step, std::vector<float>& logits) {
