@@ -1,7 +1,6 @@
 #include "trust/log_lines.hpp"
 
 #include <algorithm>
-#include <cerrno>
 #include <utility>
 
 #include "base/error.hpp"
@@ -15,21 +14,26 @@ constexpr std::size_t kStepBytes = 2048;     // of a search for a line break
 constexpr std::size_t kMarginBytes = 32768;  // on each side of what is asked for
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
+[[noreturn]] void refuse(const std::filesystem::path& path, std::error_code cause) {
+  fail(cause == std::errc::no_such_file_or_directory ? ErrorKind::not_found : ErrorKind::io,
+       "The audit log {} cannot be read: {}. `scoria run` and `scoria serve` write it; --log names another.",
+       quoted_path(path), cause.message());
+}
+
 }  // namespace
 
 bool LogLine::is_torn() const {
   return !has_break && !ends_as_record(text);
 }
 
-LogFile::LogFile(const std::filesystem::path& path) : path_(path) {
-  std::error_code error;
-  size_ = std::filesystem::file_size(path, error);
-  if (!error) stream_.open(path, std::ios::binary);
-  if (stream_.is_open()) return;
-  if (!error) error = {errno, std::generic_category()};
-  fail(error == std::errc::no_such_file_or_directory ? ErrorKind::not_found : ErrorKind::io,
-       "The audit log {} cannot be read: {}. `scoria run` and `scoria serve` write it; --log names another.",
-       quoted_path(path), error.message());
+LogFile::LogFile(const std::filesystem::path& path)
+    : file_(path, File::Use::read,
+            [path](std::string_view /*action*/, std::error_code cause) { refuse(path, cause); }) {
+  if (const File::Kind kind = file_.kind(); kind != File::Kind::regular) {
+    refuse(path,
+           std::make_error_code(kind == File::Kind::folder ? std::errc::is_a_directory : std::errc::not_supported));
+  }
+  size_ = file_.size();
 }
 
 std::string_view LogFile::read(std::uint64_t position, std::size_t bytes) {
@@ -37,12 +41,8 @@ std::string_view LogFile::read(std::uint64_t position, std::size_t bytes) {
   if (position < window_start_ || position + bytes > window_start_ + window_.size()) {
     window_start_ = position - std::min<std::uint64_t>(position, kMarginBytes);
     window_.assign(std::min<std::uint64_t>(size_, position + bytes + kMarginBytes) - window_start_, '\0');
-    stream_.clear();
-    stream_.seekg(static_cast<std::streamoff>(window_start_));
     // A writer may just have set a torn end aside. That end then reads as zeros, and so is still torn.
-    if (stream_.read(window_.data(), std::ssize(window_)).bad()) {
-      fail(ErrorKind::io, "The audit log {} cannot be read. Check its disk.", quoted_path(path_));
-    }
+    file_.read(window_start_, std::as_writable_bytes(std::span(window_)));
   }
   return std::string_view(window_).substr(position - window_start_, bytes);
 }

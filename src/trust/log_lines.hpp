@@ -3,9 +3,10 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <fstream>
 #include <optional>
 #include <string>
+
+#include "base/file.hpp"
 
 namespace scoria::trust {
 
@@ -30,8 +31,7 @@ class LogFile {
   std::uint64_t size() const { return size_; }
 
  private:
-  std::filesystem::path path_;
-  std::ifstream stream_;
+  File file_;
   std::uint64_t size_ = 0;
   std::string window_;  // the bytes around those last read
   std::uint64_t window_start_ = 0;

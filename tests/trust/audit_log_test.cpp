@@ -185,6 +185,7 @@ TEST_F(AuditLogTest, EveryChainHoldsIfItIsMovedAwayUnderManyWriters) {
 
 // The hole takes no room, but would take hours to read.
 TEST_F(AuditLogTest, ReadsOnlyTheEndOfALongLog) {
+  if (kIsWindows) GTEST_SKIP() << "files have no holes there by default";
   const Lines lines = append(1);
   fs::resize_file(path_, std::uint64_t{1} << 40U);
   PrivateFile(path_).append('\n' + joined(lines));

@@ -107,7 +107,7 @@ TEST_F(Identity, TheRootIsOfWhatTheLoaderSawWhateverBecomesOfTheFiles) {
   const ModelFiles hashed_first(folder_.path());
   model_root(hashed_first);
 
-  write("1.safetensors", safetensors_bytes({{"a", {{2, 3}, -1}}}));
+  if (!kIsWindows) write("1.safetensors", safetensors_bytes({{"a", {{2, 3}, -1}}}));  // there a mapped file stays
   write("chat_template.jinja", "new");
   std::ofstream(folder_.path() / "config.json") << R"({"a": 2})";  // in place
   EXPECT_NE(model_root(ModelFiles(folder_.path())), before);
