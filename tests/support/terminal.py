@@ -41,9 +41,12 @@ class Terminal:
     def await_prompt(self):
         """Returns what came before it, once keys reach the line editor."""
         shown = self.read_until(MARK_PASTES + "> ")
+        self.await_raw_mode()
+        return shown
+
+    def await_raw_mode(self):
         while termios.tcgetattr(self.fd)[3] & termios.ICANON and self.process.poll() is None:
             select.select([], [], [], 0.01)
-        return shown
 
     def turn(self, keys):
         """The lines after the one typed."""

@@ -148,13 +148,13 @@ def test_without_a_loader_it_runs_on_the_cpu(run, chain):
     assert b"vulkan-1.dll" in run("run", chain, "a", "--backend", "vulkan", status=1, **no_loader).stderr
 
 
-@pytest.mark.skip(reason="it stalls on the console of Wine; whether scoria or the test is at fault is not known")
 def test_a_chat_on_the_console(build_dir, home, chain, monkeypatch):
     monkeypatch.setenv("SCORIA_HOME", on_windows(home))
     terminal = Terminal([build_dir / "scoria", "run", chain, "--backend", "cpu", "--temperature", 0], locale="C.UTF-8")
     try:
         terminal.read_until("leaves.")
         terminal.read_until(">")
+        terminal.await_raw_mode()  # Wine takes the terminal only once the program reads
         terminal.type("ü1\r")
         terminal.read_until("語")
         terminal.read_until(">")
