@@ -125,7 +125,7 @@ TEST(DraftLengths, FollowTheChancesAndTheCosts) {
   EXPECT_EQ(length_for(0.8F, {linear}), 3);
   EXPECT_EQ(length_for(1, {linear}), kMaxDraft);
   EXPECT_EQ(length_for(0.8F, {.step = linear, .guess = 0.5}), 0);
-  EXPECT_LT(length_for(0.8F, {.step = linear, .repeats_right = true}), 3);
+  EXPECT_EQ(length_for(0.5F, {.step = linear, .repeats_right = true}), 0);
 }
 
 TEST(DraftLengths, SpareRowsGoToTheLikeliestGuesses) {

@@ -31,6 +31,8 @@ Names kernels_of(Tier tier) {
 }
 
 const Names kConstantTimeKernels{"sample_keys", "sample_bisect"};
+const Names kEagerKernels{"eager_map", "eager_product", "eager_rows"};  // the library's tests run these
+const Names kNvidiaKernels{"matvec_coopmat"};                           // only `scoria selftest` on such a GPU does
 
 struct Configuration {
   const char* name;
@@ -170,7 +172,9 @@ TEST_F(QuickCheck, PassesAndTakesTheKernelsOfTheHighestTier) {
 TEST(KernelList, EveryEmbeddedKernelIsInSomeTier) {
   Names embedded;
   for (const Spirv& spirv : embedded_spirv()) embedded.emplace(spirv.name);
-  Names tested = kConstantTimeKernels;
+  Names tested;
+  for (const Names& names : {kConstantTimeKernels, kEagerKernels, kNvidiaKernels})
+    tested.insert(names.begin(), names.end());
   for (const Tier tier : {Tier::fp32, Tier::dot, Tier::coopmat, Tier::coopmat2}) tested.merge(kernels_of(tier));
   EXPECT_EQ(embedded, tested);
 }
