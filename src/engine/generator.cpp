@@ -105,7 +105,7 @@ std::span<const TokenId> Generator::wait_and_sample_on_host(Ticket ticket) {
   host_threads_->for_each(std::ssize(rows), [&](std::size_t index) {
     if (rows[index].follows_guess) return;
     TokenId token = draw(index);
-    while (++index < rows.size() && rows[index].follows_guess && rows[index].before.back() == token) {
+    for (++index; index < rows.size() && rows[index].follows_guess && rows[index].before.back() == token; ++index) {
       rows[index].sampler->prepare();
       token = draw(index);
     }
