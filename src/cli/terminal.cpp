@@ -24,6 +24,13 @@ std::string control_picture(unsigned char code) {
   return {'\xE2', '\x90', static_cast<char>(code == 0x7F ? 0xA1 : 0x80 + code)};
 }
 
+bool write_and_flush(std::FILE* stream, std::string_view text) {
+  if constexpr (kIsWindows) {
+    if (is_terminal(stream)) return write_to_console(stream, text);
+  }
+  return std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
+}
+
 }  // namespace
 
 std::string read_standard_input() {
@@ -43,7 +50,7 @@ std::string read_standard_input() {
 }
 
 void print_result(std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+  if (!write_and_flush(stdout, text)) {
     fail(ErrorKind::io, "Cannot write to standard output: {}.", last_system_error());
   }
 }
@@ -55,14 +62,14 @@ void print_aside(std::string_view text) {
     // Each piece ends its own style, so that none is left on if the program is killed.
     shown = plain ? without_controls(text) : "\x1b[2m" + without_controls(text) + "\x1b[22m";
   }
-  std::fwrite(shown.data(), 1, shown.size(), stderr);
+  write_and_flush(stderr, shown);
 }
 
 void print_remark(std::string_view line) {
   std::string shown;
   for (const char c : without_controls(line)) shown += c == '\n' ? control_picture('\n') : std::string(1, c);
   shown += '\n';
-  std::fputs(shown.c_str(), stderr);
+  write_and_flush(stderr, shown);
 }
 
 std::string without_controls(std::string_view text) {

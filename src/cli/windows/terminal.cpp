@@ -89,6 +89,13 @@ std::string read_console_to_end() {
   return text;
 }
 
+bool write_to_console(std::FILE* stream, std::string_view text) {
+  const std::wstring wide = windows::widen(text);
+  DWORD written = 0;
+  return wide.empty() ||
+         WriteConsoleW(handle_of(stream), wide.data(), static_cast<DWORD>(wide.size()), &written, nullptr) != FALSE;
+}
+
 bool has_typed_ahead() {
   std::array<INPUT_RECORD, 16> events{};
   DWORD count = 0;
