@@ -22,7 +22,7 @@ def test_only_the_public_functions_are_exported(build_dir):
     nm = re.search(r"^CMAKE_NM:\w+=(.*)$", (build_dir / "CMakeCache.txt").read_text(), re.MULTILINE)[1]
     library = build_dir / "src" / "library" / "libscoria.so"
     symbols = subprocess.check_output([nm, "-DC", "--defined-only", "--format=just-symbols", library], text=True)
-    exported = {re.sub(r"^scoria::(v1::)?|[\[(].*", "", line) for line in symbols.splitlines()}
+    exported = {re.sub(r"^scoria::(v1::)?|[\[(@].*", "", line) for line in symbols.splitlines()}
     assert "Engine::chat" in exported
     error_type = {f"{part} for scoria::Error" for part in ("typeinfo", "typeinfo name", "vtable")}
     assert exported - {"SCORIA_1"} == set(marked_functions()) | error_type
