@@ -34,7 +34,7 @@ std::optional<int> find_gpu(const Json& recorded) {
 Placement placement_of(const Json& engine) {
   if (!engine.contains("split")) return {};
   const Json& split = engine.at("split");
-  const auto is_cpu = [](const Json& device) { return device.at("driver") == ""; };
+  const auto is_cpu = [](const Json& device) { return device.at("driver").get<std::string>().empty(); };
   // Ranks on CPUs compute what one of them would alone.
   if (is_cpu(engine) && std::ranges::all_of(split.at("other_devices"), is_cpu)) return {};
   return {.cuts = split.at("cuts"),
