@@ -43,7 +43,7 @@ def models(tmp_path_factory, request):
 def serve(build_dir, tmp_path, models):
     def start(source, *flags):
         choice = ["--draft", models[2]] if source == "draft" else ["--speculate", source]
-        usual = ["--context", 512, "--no-auth", "--threads", 5]  # with fewer, a CPU takes drafts for too dear
+        usual = ["--context", 512, "--no-auth", "--threads", 5]  # they decide how dear a CPU takes drafts to be
         return Server(build_dir / "scoria", tmp_path, models[1], *usual, *choice, *flags)
 
     return start

@@ -155,7 +155,7 @@ class CpuBackend final : public Backend {
   int queue_depth() const override { return 1; }
 
   // Arithmetic grows with the threads, and the memory's bandwidth much less.
-  double relative_cost(int tokens) const override { return 1 + (0.03 + 0.4 / device_.team.size()) * (tokens - 1); }
+  double relative_cost(int tokens) const override { return 1 + (0.05 + 0.15 / device_.team.size()) * (tokens - 1); }
 
   std::span<const TokenId> wait(Ticket ticket) override {
     if (ticket == 0 || ticket > device_.latest || device_.latest - ticket >= kMaxQueuedSteps) {
