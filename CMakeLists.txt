@@ -7,6 +7,7 @@ option(SCORIA_INSTALL "Install the library, its headers and the command" ${PROJE
 option(SCORIA_PYTHON "Build the Python module" OFF)
 option(SCORIA_TESTS "Build the tests" OFF)
 option(SCORIA_BENCHMARKS "Build the CPU kernels' benchmarks" OFF)
+option(SCORIA_FUZZERS "Build the fuzzers with the tests; needs the preset asan" OFF)
 option(SCORIA_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -32,6 +33,10 @@ endif()
 foreach(layer ${layers})
   add_subdirectory(src/${layer})
 endforeach()
+
+if(CMAKE_BUILD_TYPE STREQUAL Sanitized)
+  include(cmake/sanitizers.cmake)
+endif()
 
 if(SCORIA_INSTALL)
   include(cmake/install.cmake)

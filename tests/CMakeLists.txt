@@ -1,5 +1,7 @@
 find_package(GTest REQUIRED CONFIG)
 
+add_custom_target(unit_tests) # all that CTest runs
+
 # scoria_test(NAME USES layer...)
 # Makes the program test_NAME from every .cpp file in the calling folder.
 function(scoria_test name)
@@ -13,6 +15,7 @@ function(scoria_test name)
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   scoria_share_headers(test_${name} test_headers <gmock/gmock.h>)
   add_test(NAME ${name} COMMAND test_${name})
+  add_dependencies(unit_tests test_${name})
 endfunction()
 
 file(GLOB_RECURSE suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CMakeLists.txt)

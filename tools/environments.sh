@@ -15,7 +15,7 @@ compiler() {
 }
 
 use_ccache() {
-  export CCACHE_BASEDIR=$root CCACHE_SLOPPINESS=pch_defines,time_macros
+  export CCACHE_BASEDIR=$root CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_NOHASHDIR=1
 }
 
 use_toolchain() {

@@ -1,0 +1,29 @@
+if(WIN32)
+  return()
+endif()
+
+add_library(fuzz_frame OBJECT EXCLUDE_FROM_ALL fuzz.cpp)
+target_link_libraries(fuzz_frame PUBLIC scoria_base scoria_warnings)
+target_include_directories(fuzz_frame PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+
+# scoria_fuzzer(NAME layer...)
+# Makes the program fuzz_NAME from NAME.cpp, and a test that replays inputs/NAME/. Other builds only list its source,
+# for clang-tidy.
+function(scoria_fuzzer name)
+  list(TRANSFORM ARGN PREPEND scoria_)
+  add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${name}.cpp)
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_frame ${ARGN})
+  if(SCORIA_FUZZERS)
+    target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer-no-link)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} -runs=0 ${CMAKE_CURRENT_SOURCE_DIR}/inputs/${name})
+    add_dependencies(unit_tests fuzz_${name})
+  endif()
+endfunction()
+
+# Model files
+
+# Text and trust
+
+# Requests
