@@ -1,10 +1,13 @@
 """Fixtures shared by the Python tests, which drive the built programs."""
 
 import functools
+import importlib
 import json
 import os
 import re
+import shutil
 import subprocess
+import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -64,6 +67,49 @@ def scoria(build_dir: Path) -> Callable[..., subprocess.CompletedProcess]:
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def package(build_dir):
+    """`import scoria`, from the build. The fixture of that name is the command."""
+    sys.path.insert(0, str(build_dir / "python"))
+    return importlib.import_module("scoria")
+
+
+# These import what they need themselves, since not every environment that runs tests has it.
+@pytest.fixture(scope="session")
+def scripted(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    from support.scripted_chat import write_scripted_model
+
+    return write_scripted_model(tmp_path_factory.mktemp("modèles à moi") / "scripted.gguf")
+
+
+@pytest.fixture
+def serve(build_dir: Path, tmp_path: Path):
+    """Starts a server. Those of one test share a home."""
+    from support.serving import Server
+
+    return lambda *arguments, **options: Server(build_dir / "scoria", tmp_path / "home", *arguments, **options)
+
+
+@pytest.fixture(scope="session")
+def server(build_dir: Path, scripted: Path, tmp_path_factory: pytest.TempPathFactory):
+    from support.serving import Server
+
+    home = tmp_path_factory.mktemp("home")
+    with Server(build_dir / "scoria", home, scripted, "--context", 2048, "--pooling", "last") as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        pytest.skip("no Chromium on PATH: install it, as with `apt-get install chromium`")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, timeout=COMMAND_TIMEOUT_S * 1000)
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from support.surface import flags_in, help_texts
+
 ROOT = Path(__file__).resolve().parents[2]
 
 # Each prints the offers for the line in $1, given the script in the file `script`.
@@ -33,15 +35,9 @@ def installed(program):
 
 @pytest.fixture(scope="module")
 def helps(scoria):
-    names = re.findall(
-        r"^  (\w+) ", scoria("--help").stdout.decode().split("SUBCOMMANDS:")[1].split("EXAMPLES")[0], re.M
-    )
-    assert {"run", "completions"} < set(names)
-    return {name: scoria(name, "--help").stdout.decode() for name in names}
-
-
-def flags_in(help_text):
-    return set(re.findall(r"^ +(?:-h, +)?(--[\w-]+)", re.sub(r"(?m)^ {20,}.*", "", help_text), re.M))
+    texts = help_texts(scoria)
+    assert {"run", "completions"} < set(texts)
+    return texts
 
 
 def test_version_is_the_projects(scoria):
@@ -55,7 +51,7 @@ def test_every_command_has_examples_that_use_its_own_flags(helps):
         assert examples
         for example in examples:
             assert f"scoria {name}" in example
-            assert {word for word in shlex.split(example) if word.startswith("--")} <= flags_in(text)
+            assert {word for word in shlex.split(example) if word.startswith("--")} <= flags_in(text).keys()
 
 
 @pytest.mark.parametrize("shell", DRIVERS)
@@ -71,7 +67,7 @@ def test_shell_completes_commands_flags_and_choices(scoria, helps, shell, tmp_pa
 
     assert offers("scoria ") == set(helps)
     for name in ["run", "serve", "audit"]:
-        assert offers(f"scoria {name} --") == flags_in(helps[name])
+        assert offers(f"scoria {name} --") == flags_in(helps[name]).keys()
     assert offers("scoria run model.gguf --backend ") == {"auto", "cpu", "vulkan"}
     assert offers("scoria run model.gguf --seed ") == set()
     assert offers("scoria keys ex") == {"export"}

@@ -1,8 +1,9 @@
 """The shared library exports the functions that the public headers mark, and nothing else."""
 
 import re
-import subprocess
 from pathlib import Path
+
+from support.surface import exported_symbols
 
 HEADERS = Path(__file__).resolve().parents[2] / "include" / "scoria"
 
@@ -19,10 +20,7 @@ def marked_functions():
 
 
 def test_only_the_public_functions_are_exported(build_dir):
-    nm = re.search(r"^CMAKE_NM:\w+=(.*)$", (build_dir / "CMakeCache.txt").read_text(), re.MULTILINE)[1]
-    library = build_dir / "src" / "library" / "libscoria.so"
-    symbols = subprocess.check_output([nm, "-DC", "--defined-only", "--format=just-symbols", library], text=True)
-    exported = {re.sub(r"^scoria::(v1::)?|[\[(@].*", "", line) for line in symbols.splitlines()}
+    exported = {re.sub(r"^scoria::(v1::)?|[\[(].*", "", symbol) for symbol in exported_symbols(build_dir)}
     assert "Engine::chat" in exported
     error_type = {f"{part} for scoria::Error" for part in ("typeinfo", "typeinfo name", "vtable")}
-    assert exported - {"SCORIA_1"} == set(marked_functions()) | error_type
+    assert exported == set(marked_functions()) | error_type

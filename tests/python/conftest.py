@@ -1,4 +1,3 @@
-import importlib
 import os
 import subprocess
 import sys
@@ -7,13 +6,6 @@ from pathlib import Path
 import pytest
 
 from support.chain_model import write_chain_model
-
-
-@pytest.fixture(scope="session")
-def package(build_dir):
-    """`import scoria`, from the build. The fixture of that name is the command."""
-    sys.path.insert(0, str(build_dir / "python"))
-    return importlib.import_module("scoria")
 
 
 @pytest.fixture(scope="session")

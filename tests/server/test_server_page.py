@@ -1,13 +1,12 @@
 """The chat page, driven in Chromium."""
 
 import json
-import shutil
 from collections.abc import Callable, Iterator
 
 import pytest
-from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
+from playwright.sync_api import Locator, Page, expect
 
-from support.serving import PATIENCE_S, Server
+from support.serving import Server
 
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=30_000)
@@ -22,15 +21,6 @@ FINISH = {
     "generation_seconds": 2,
     "seed": 7,
 }
-
-
-@pytest.fixture(scope="module")
-def browser() -> Iterator[Browser]:
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        pytest.skip("no Chromium on PATH: install it, as with `apt-get install chromium`")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, timeout=PATIENCE_S * 1000)
 
 
 @pytest.fixture(scope="module")
