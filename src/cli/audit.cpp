@@ -15,6 +15,7 @@
 #include "cli/inference_flags.hpp"
 #include "cli/json_output.hpp"
 #include "cli/model_argument.hpp"
+#include "cli/prompt_input.hpp"
 #include "cli/replay.hpp"
 #include "formats/model_files.hpp"
 #include "trust/audit_log.hpp"
@@ -84,9 +85,6 @@ class AuditCommand final : public Command {
   void check_flags() const {
     const std::array actions{last_.has_value(), verifies_chain_, receipt_.has_value(), check_.has_value(),
                              replay_.has_value()};
-    const auto refuse_if = [](bool is_wrong, std::string_view message) {
-      if (is_wrong) fail(ErrorKind::invalid_argument, "{}", message);
-    };
     refuse_if(std::ranges::count(actions, true) > 1,
               "Give one of --last, --verify-chain, --receipt, --check and --replay.");
     refuse_if(head_ && !verifies_chain_, "--head goes with --verify-chain. Add that.");
@@ -184,7 +182,7 @@ class AuditCommand final : public Command {
 
   ReplayInput replay_input() const {
     return {.model = ModelArgument{*model_}.locate(),
-            .prompt = prompt_ ? *prompt_ : as_typed(decode_text(read_standard_input(), "Standard input")),
+            .prompt = prompt_ ? *prompt_ : read_prompt(),
             .system = system_,
             .chat_template = template_ ? std::optional(read_file_argument(*template_)) : std::nullopt,
             .prune_sample = sample_ ? std::optional(read_prune_sample(*sample_)) : std::nullopt};

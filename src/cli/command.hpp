@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <scoria/error.hpp>
 #include <string>
 #include <variant>
 #include <vector>
@@ -29,6 +30,11 @@ using Parameters = std::vector<Parameter>;
 inline Parameters operator+(Parameters first, const Parameters& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
+}
+
+// For flags that cannot be right together.
+inline void refuse_if(bool is_wrong, const std::string& message) {
+  if (is_wrong) throw Error(ErrorKind::invalid_argument, message);
 }
 
 class Command {

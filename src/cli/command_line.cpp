@@ -5,12 +5,14 @@
 #include <charconv>
 #include <limits>
 #include <memory>
+#include <sstream>
 #include <string_view>
 
 #include "base/ascii.hpp"
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/overloaded.hpp"
+#include "cli/terminal.hpp"
 
 namespace scoria::cli {
 namespace {
@@ -131,7 +133,9 @@ Command* parse_command_line(int argc, char** argv, std::span<const NamedCommand>
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
-    app.exit(request);
+    std::ostringstream text;
+    app.exit(request, text);
+    print_result(text.str());
     return nullptr;
   } catch (const CLI::ParseError& error) {
     std::vector<std::string> extras = app.remaining(true);

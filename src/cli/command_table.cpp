@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "cli/commands.hpp"
-#include "cli/completions.hpp"
 
 namespace scoria::cli {
 
@@ -16,7 +15,7 @@ std::vector<NamedCommand> all_commands() {
   add("run", "Chat with a model, or answer one prompt", make_run_command(),
       {R"(scoria run HuggingFaceTB/SmolLM2-135M-Instruct "Why is the sky blue?")", "scoria run model.gguf",
        R"(scoria run model.gguf --system "Summarize." --temperature 0 < notes.txt)"});
-  add("serve", "Serve a model through the OpenAI API", make_serve_command(),
+  add("serve", "Serve models through OpenAI's and Anthropic's APIs", make_serve_command(),
       {"scoria serve model.gguf", "scoria serve model.gguf --host 0.0.0.0 --tls-cert cert.pem --tls-key key.pem"});
   add("pull", "Download a model", make_pull_command(),
       {"scoria pull HuggingFaceTB/SmolLM2-135M-Instruct", "scoria pull owner/repo-GGUF:Q4_K_M"});

@@ -1,4 +1,4 @@
-// One file per command defines these. main.cpp gives each its name and summary.
+// One file per command defines these. command_table.cpp gives each its name and summary.
 #pragma once
 
 #include <memory>
@@ -25,5 +25,6 @@ std::unique_ptr<Command> make_sign_command();
 std::unique_ptr<Command> make_keys_command();
 std::unique_ptr<Command> make_tokenize_command();
 std::unique_ptr<Command> make_prompt_command();
+std::unique_ptr<Command> make_completions_command();
 
 }  // namespace scoria::cli

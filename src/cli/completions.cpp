@@ -1,12 +1,11 @@
 // scoria completions: a shell's script, written from the parameters that the commands state.
-#include "cli/completions.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <string_view>
 
 #include "cli/command_table.hpp"
+#include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 
 namespace scoria::cli {

@@ -34,7 +34,6 @@ int main(int argc, char** argv) {
     set_log_sink(print_log_line);
     const std::vector<NamedCommand> commands = all_commands();
     if (Command* command = parse_command_line(argc, argv, commands, SCORIA_VERSION)) command->run();
-    print_result("");  // shows a write error that buffering has hidden
     return 0;
   } catch (const Error& error) {
     return report_failure(error.what(), error.kind() == ErrorKind::invalid_argument ? kWrongUsage : kFailure);

@@ -44,7 +44,7 @@ class Display {
     if (bar_) {
       draw(progress, figures(progress, now));
     } else {
-      fmt::print(stderr, "  {}% {}\n", percent(progress), figures(progress, now));
+      print_remark(fmt::format("  {}% {}", percent(progress), figures(progress, now)));
     }
   }
 
@@ -53,7 +53,7 @@ class Display {
     file_ = progress.file;
     first_byte_ = progress.done;
     started_ = shown_ = now;
-    fmt::print(stderr, "{} {} ({})\n", work_, in_quotes(file_), human_size(progress.total));
+    print_remark(fmt::format("{} {} ({})", work_, in_quotes(file_), human_size(progress.total)));
     if (terminal_width() < kNarrowestTerminal || environment_variable("TERM") == "dumb") return bar_.reset();
     namespace option = indicators::option;
     bar_.emplace(option::BarWidth{kBarWidth}, option::ShowPercentage{true}, option::Stream{std::cerr});

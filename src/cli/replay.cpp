@@ -13,6 +13,7 @@
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "cli/prompt_input.hpp"
 #include "server/server.hpp"
 #include "text/jinja/clock.hpp"
 
@@ -200,6 +201,15 @@ class Interpretations {
   std::vector<Task> tasks_;
 };
 
+// `scoria run` takes the marks of a file out of its arguments, and a program that uses the library does not.
+std::vector<Task> recorded_tasks(Service& service, const Json& record, const trust::Digest& salt, ReplayInput input) {
+  std::vector<Task> tasks = std::move(Interpretations(service, record, salt, input).tasks());
+  if (!tasks.empty()) return tasks;
+  input.prompt = without_file_marks(input.prompt);
+  if (input.system) input.system = without_file_marks(*input.system);
+  return std::move(Interpretations(service, record, salt, input).tasks());
+}
+
 struct Rerun {
   ReplyTrace trace;
   std::size_t text_before_last_token = 0;  // in bytes
@@ -276,13 +286,13 @@ Replayed replay(const trust::Record& record, const trust::Digest& salt, const Re
   const std::string changes = differences(fields.at("engine"), service.engine());
   if (!changes.empty()) log_warning("The engine is not the record's, so the reply may differ: {}.", changes);
 
-  Interpretations interpretations(service, fields, salt, input);
-  if (interpretations.tasks().empty()) {
+  std::vector<Task> tasks = recorded_tasks(service, fields, salt, input);
+  if (tasks.empty()) {
     fail(ErrorKind::bad_file, "This is not the record's prompt. Give {}, and any --system and --chat-template.",
          fields.contains("request") ? "the request's body" : "its text, or a chat's messages as JSON");
   }
   std::string_view fault = "the tokens are the same, but the text is not";
-  for (Task& task : interpretations.tasks()) {
+  for (Task& task : tasks) {
     const Rerun rerun = run_as_recorded(std::move(task), fields, service);
     if (rerun.trace.hashes(salt)["output"] != fields.at("hashes").at("output")) {
       fault = "the model gives other tokens";

@@ -3,13 +3,13 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "base/text_file.hpp"
 #include "cli/chat_flags.hpp"
 #include "cli/commands.hpp"
 #include "cli/inference_flags.hpp"
 #include "cli/interrupt.hpp"
 #include "cli/line_editor.hpp"
 #include "cli/model_argument.hpp"
+#include "cli/prompt_input.hpp"
 #include "cli/ranks.hpp"
 #include "cli/reply_output.hpp"
 #include "cli/terminal.hpp"
@@ -49,6 +49,7 @@ class RunCommand final : public Command {
     const bool interactive = !prompt_ && is_terminal(stdin);
     if (json_ && interactive) fail(ErrorKind::invalid_argument, "--json answers once. Give a PROMPT.");
 
+    if (system_) system_ = prompt_argument(*system_, "--system");
     reply_.think = chat_.think;
     reply_.separate_reasoning = !inline_reasoning_;
     options.chat_template = chat_.read_template();
@@ -60,7 +61,7 @@ class RunCommand final : public Command {
     if (interactive) {
       converse(engine);
     } else {
-      answer_once(engine, prompt_ ? *prompt_ : as_typed(decode_text(read_standard_input(), "Standard input")));
+      answer_once(engine, prompt_ ? prompt_argument(*prompt_, "PROMPT") : read_prompt());
     }
   }
 

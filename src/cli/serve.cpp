@@ -7,6 +7,7 @@
 #include "base/system.hpp"
 #include "cli/commands.hpp"
 #include "cli/model_argument.hpp"
+#include "cli/prompt_input.hpp"
 #include "cli/ranks.hpp"
 #include "cli/sandbox_flags.hpp"
 #include "cli/served_models.hpp"
@@ -24,16 +25,17 @@ using namespace server;
 constexpr int kHighestPort = 65535;
 
 // The first signal lets running replies finish.
-void run_until_signal(Server& server, int most_waiting) {
+void run_until_signal(Server& server, HttpServer& http, int most_waiting) {
   std::atomic<bool> has_failed = false;
   const std::jthread watcher([&] {
     wait_for_stop();
     if (has_failed) return;
     log_info("Finishing the requests under way. A second signal ends them.");
     server.drain();
+    http.stop();
   });
   try {
-    server.run(most_waiting);
+    server.run(http, most_waiting);
   } catch (...) {
     has_failed = true;
     request_stop();
@@ -61,6 +63,7 @@ class ServeCommand final : public Command {
 
   void run() override {
     if (!api_key_) api_key_ = environment_variable("SCORIA_API_KEY");
+    if (api_key_) api_key_ = without_file_marks(*api_key_);
     check_flags();
     sandbox_.check();
     Ranks ranks(models_.flags.engine);
@@ -86,7 +89,7 @@ class ServeCommand final : public Command {
     }
     if (!key && !no_auth_) key = make_key(local_url(http));
 
-    Server server(http, catalog, std::move(sites), std::move(key));
+    Server server(catalog, std::move(sites), std::move(key));
     if (!is_loopback(host_) && !certificate_)
       log_warning("Without --tls-cert, keys and prompts cross the network openly.");
     if (const Catalog::Row& model = models.front(); model.generates) {
@@ -95,7 +98,7 @@ class ServeCommand final : public Command {
     catch_stop_signals();
     log_info("Serving {} at {}/v1", models.size() == 1 ? models.front().name : fmt::format("{} models", models.size()),
              http.url());
-    run_until_signal(server, models_.flags.service.queue);
+    run_until_signal(server, http, models_.flags.service.queue);
   }
 
  private:
@@ -108,9 +111,6 @@ class ServeCommand final : public Command {
   }
 
   void check_flags() const {
-    const auto refuse_if = [](bool is_wrong, std::string_view message) {
-      if (is_wrong) fail(ErrorKind::invalid_argument, "{}", message);
-    };
     refuse_if(port_ > kHighestPort, fmt::format("--port takes a number up to {}.", kHighestPort));
     refuse_if(host_.empty(), "--host is empty. Give an address, such as 127.0.0.1.");
     refuse_if(certificate_.has_value() != private_key_.has_value(), "--tls-cert and --tls-key go together. Give both.");

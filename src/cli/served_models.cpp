@@ -1,20 +1,16 @@
 #include "cli/served_models.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <map>
-#include <set>
 #include <utility>
 
 #include "base/display.hpp"
 #include "base/error.hpp"
-#include "base/json.hpp"
 #include "base/log.hpp"
 #include "base/system.hpp"
-#include "base/text_file.hpp"
 #include "cli/command_line.hpp"
 #include "cli/model_argument.hpp"
+#include "cli/settings_file.hpp"
 #include "engine/context.hpp"
 #include "engine/devices.hpp"
 #include "hub/hub.hpp"
@@ -29,7 +25,6 @@ namespace {
 namespace fs = std::filesystem;
 using server::Listing;
 
-constexpr int kSettingsVersion = 1;
 constexpr int kDefaultUnloadSeconds = 600;
 constexpr int kLongestQueue = 10'000;  // each waiting request has a thread
 
@@ -193,83 +188,36 @@ auto store_lister(ModelFlags flags) {
   };
 }
 
-class SettingsFile {
- public:
-  explicit SettingsFile(const fs::path& path)
-      : origin_(quoted_path(path)),
-        folder_(fs::absolute(path).parent_path()),
-        json_(parse_json(read_text_file(path), origin_)) {}
+fs::path locate_from(const fs::path& folder, const std::string& model) {
+  const fs::path beside = folder / model;
+  return ModelArgument{fs::exists(beside) || !hub::is_hub_name(model) ? beside.string() : model}.locate();
+}
 
-  void add_to(Gathered& gathered, const ModelFlags& common) {
-    server::CatalogOptions& catalog = gathered.catalog;
-    check_keys(json_, "the whole", {"version", "default", "models"});
-    expect(json_["version"] == kSettingsVersion, "version", std::to_string(kSettingsVersion));
-    if (const auto name = text(json_, "default")) catalog.default_name = name;
-    Json& models = json_["models"];
-    expect(models.is_null() || models.is_object(), "models", "an object, with an entry for each name");
-    for (auto& [name, model] : models.items())
-      catalog.listings.push_back(read_model(name, model, common, gathered.needs));
-  }
+// The paths among its own flags count from the file's folder, and those of the command line do not.
+Listing listing_of(const Settings::Model& model, const Settings& settings, const ModelFlags& common,
+                   ModelNeeds& needs) {
+  const fs::path& folder = settings.folder;
+  const fs::path path = locate_from(folder, model.model);
+  const std::optional<Preview> preview = preview_of(path);
+  ModelFlags flags = suited_to(preview, common);
+  std::optional<std::string>& template_file = flags.chat.template_file;
+  const std::optional<std::string> common_template = std::exchange(template_file, std::nullopt);
+  std::optional<std::string>& quant = flags.engine.quant;
+  const std::optional<std::string> common_quant = std::exchange(quant, std::nullopt);
+  flags.engine.read_files();
+  parse_flags(flags.parameters(), model.flags,
+              fmt::format("In {}, the flags of {}", settings.origin, in_quotes(model.name)));
+  template_file = template_file ? (folder / *template_file).string() : common_template;
+  if (std::optional<std::string>& sample = flags.engine.prune_sample_file) sample = (folder / *sample).string();
+  if (names_a_file(quant, folder)) quant = (folder / *quant).string();
+  if (!quant) quant = common_quant;
+  if (std::optional<std::string>& draft = flags.speculation.draft) draft = locate_from(folder, *draft).string();
 
- private:
-  void expect(bool holds, std::string_view what, std::string_view expected) const {
-    if (!holds) fail(ErrorKind::bad_file, "In {}, {} must be {}. Correct it.", origin_, what, expected);
-  }
-
-  void check_keys(const Json& object, std::string_view what, const std::set<std::string>& known) const {
-    expect(object.is_object(), what, "an object");
-    for (const auto& [key, value] : object.items()) {
-      expect(known.contains(key), "the key " + in_quotes(key), fmt::format("one of {}", fmt::join(known, ", ")));
-    }
-  }
-
-  std::optional<std::string> text(Json& object, const char* key) const {
-    if (object[key].is_null()) return std::nullopt;
-    expect(object[key].is_string(), key, "a string");
-    return object[key].get<std::string>();
-  }
-
-  std::vector<std::string> words(Json& object, const char* key) const {
-    const Json& list = object[key];
-    if (list.is_null()) return {};
-    const auto is_word = [](const Json& word) { return word.is_string(); };
-    expect(list.is_array() && std::all_of(list.begin(), list.end(), is_word), key, "a list of strings");
-    return list.get<std::vector<std::string>>();
-  }
-
-  Listing read_model(const std::string& name, Json& model, const ModelFlags& common, ModelNeeds& needs) const {
-    check_keys(model, in_quotes(name), {"model", "aliases", "flags"});
-    const fs::path path = locate(text(model, "model").value_or(name));
-    const std::optional<Preview> preview = preview_of(path);
-    ModelFlags flags = suited_to(preview, common);
-    std::optional<std::string>& template_file = flags.chat.template_file;
-    const std::optional<std::string> common_template = std::exchange(template_file, std::nullopt);
-    std::optional<std::string>& quant = flags.engine.quant;
-    const std::optional<std::string> common_quant = std::exchange(quant, std::nullopt);
-    flags.engine.read_files();
-    parse_flags(flags.parameters(), words(model, "flags"),
-                fmt::format("In {}, the flags of {}", origin_, in_quotes(name)));
-    template_file = template_file ? (folder_ / *template_file).string() : common_template;
-    if (std::optional<std::string>& sample = flags.engine.prune_sample_file) sample = (folder_ / *sample).string();
-    if (names_a_file(quant, folder_)) quant = (folder_ / *quant).string();
-    if (!quant) quant = common_quant;
-    if (std::optional<std::string>& draft = flags.speculation.draft) draft = locate(*draft).string();
-
-    note_needs(needs, path, flags);
-    Listing listing = make_listing(name, path, preview, flags, flags.chat.read_template(), kDefaultUnloadSeconds);
-    listing.aliases = words(model, "aliases");
-    return listing;
-  }
-
-  fs::path locate(const std::string& model) const {
-    const fs::path beside = folder_ / model;
-    return ModelArgument{fs::exists(beside) || !hub::is_hub_name(model) ? beside.string() : model}.locate();
-  }
-
-  std::string origin_;
-  fs::path folder_;  // from which its paths count
-  Json json_;
-};
+  note_needs(needs, path, flags);
+  Listing listing = make_listing(model.name, path, preview, flags, flags.chat.read_template(), kDefaultUnloadSeconds);
+  listing.aliases = model.aliases;
+  return listing;
+}
 
 }  // namespace
 
@@ -332,7 +280,13 @@ Gathered ServedModels::gather() const {
     }
     if (!catalog.default_name) catalog.default_name = shown;
   }
-  if (settings_file) SettingsFile(*settings_file).add_to(gathered, flags);
+  if (settings_file) {
+    const Settings settings = read_settings(*settings_file);
+    if (settings.default_name) catalog.default_name = settings.default_name;
+    for (const Settings::Model& model : settings.models) {
+      catalog.listings.push_back(listing_of(model, settings, flags, gathered.needs));
+    }
+  }
   if (arguments.empty()) {
     catalog.discover = store_lister(flags);
     gathered.needs.store = true;

@@ -8,12 +8,11 @@
 #include "base/error.hpp"
 #include "base/operating_system.hpp"
 #include "base/system.hpp"
+#include "base/text_file.hpp"
 #include "cli/windows/console.hpp"
 
 namespace scoria::cli {
 namespace {
-
-constexpr std::size_t kMaxInputBytes = 256'000'000;
 
 std::string last_system_error() {
   return std::generic_category().message(errno);
@@ -42,8 +41,8 @@ std::string read_standard_input() {
   while (std::feof(stdin) == 0) {
     text.append(buffer.data(), std::fread(buffer.data(), 1, buffer.size(), stdin));
     if (std::ferror(stdin) != 0) fail(ErrorKind::io, "Cannot read standard input: {}.", last_system_error());
-    if (text.size() > kMaxInputBytes) {
-      fail(ErrorKind::io, "Standard input is longer than {}. Send less.", human_size(kMaxInputBytes));
+    if (text.size() > kMaxTextFileBytes) {
+      fail(ErrorKind::io, "Standard input is longer than {}. Send less.", human_size(kMaxTextFileBytes));
     }
   }
   return text;

@@ -19,7 +19,7 @@ std::size_t terminal_width();
 // Whether a pipe or file on standard input has bytes ready. It neither waits nor reads.
 bool has_piped_input();
 
-// All of standard input, as it is. Throws past 256 MB.
+// All of standard input, as it is. It may be as long as a text file.
 std::string read_standard_input();
 
 // Writes to stdout and flushes. Throws if that fails, as on a full disk.

@@ -164,7 +164,11 @@ void Catalog::wait_for_load(Waiter& waiter, Lock& lock) {
   const auto is_ready = [&] { return entry.service && !entry.is_leaving; };
   if (!is_ready()) {
     if (std::ssize(waiters_) > options_.most_waiting) {
-      throw HttpError(429, "queue_full", "Too many requests wait for a model to load. Try again shortly.");
+      throw HttpError(
+          429, "queue_full",
+          fmt::format(
+              "The queue of {} is full of requests that wait for a model to load. Try again shortly, or raise --queue.",
+              options_.most_waiting));
     }
     waiters_.push_back(&waiter);
     const AtExit leave_queue{[&] {

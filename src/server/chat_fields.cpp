@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/error.hpp"
 #include "engine/context.hpp"
@@ -22,24 +23,28 @@ std::shared_ptr<const Json> read_schema(const Field& field) {
 
 std::vector<Tool> read_tools(const Field& field) {
   std::vector<Tool> tools;
+  std::set<std::string_view> names;
   for (const Field& tool : at_most(field, kMaxTools)) {
     if (tool["type"].present() && tool["type"].string() != "function") tool["type"].reject(R"("function")");
     const Field function = tool["function"];
-    const std::string name = function["name"].string();
-    if (name.empty() || std::ranges::count(tools, name, &Tool::name) > 0) function["name"].reject("a name of its own");
-    tools.push_back({name, read_schema(function["parameters"]), function["strict"].flag().value_or(false)});
+    const std::string_view name = short_string(function["name"], kMaxToolNameBytes);
+    if (name.empty() || !names.insert(name).second) function["name"].reject("a name of its own");
+    tools.push_back(
+        {std::string(name), read_schema(function["parameters"]), function["strict"].flag().value_or(false)});
   }
   return tools;
 }
 
 void keep_named_tools(const std::vector<Field>& named, std::vector<Tool>& tools) {
-  std::vector<std::string> names;
+  std::set<std::string_view> known;
+  for (const Tool& tool : tools) known.insert(tool.name);
+  std::set<std::string_view> kept;
   for (const Field& tool : named) {
     const Field name = tool["function"]["name"];
-    if (std::ranges::count(tools, name.string(), &Tool::name) == 0) name.reject("the name of one of the tools");
-    names.push_back(name.string());
+    if (!known.contains(name.string())) name.reject("the name of one of the tools");
+    kept.insert(name.string());
   }
-  std::erase_if(tools, [&](const Tool& tool) { return std::ranges::count(names, tool.name) == 0; });
+  std::erase_if(tools, [&](const Tool& tool) { return !kept.contains(tool.name); });
 }
 
 ToolChoice read_mode(const Field& field) {
@@ -138,17 +143,11 @@ void limit_reasoning(int budget, ReplyFormat format, const MarkedText& prompt, c
   task.steering.dictate = ReasoningBudget(budget, format, task.reading.parser, service.text().tokenizer());
 }
 
-}  // namespace
-
-const std::string& read_effort(const Field& field) {
-  if (std::ranges::count(kEfforts, field.string()) == 0)
-    field.reject(fmt::format("one of {}", fmt::join(kEfforts, ", ")));
-  return field.string();
-}
-
-MarkedText render_chat(RequestBody& body, const Offer& offer, const ChatExtras& extras) {
+MarkedText render_prompt(RequestBody& body, const Offer& offer, const ChatExtras& extras) {
   const ChatTemplate& chat_template = offer.service.text().chat_template();
-  for (const std::string_view key : {"messages", "tools", "documents", "add_generation_prompt"}) body[key];
+  for (const std::string_view key : {"messages", "documents"}) check_length(body[key], kMaxMessages);
+  check_length(body["tools"], kMaxTools);
+  body["add_generation_prompt"];  // which the template reads
   const std::optional<bool> think =
       apply_reasoning_effort(body, extras.think ? extras.think : offer.think, chat_template);
   MarkedText prompt =
@@ -157,7 +156,20 @@ MarkedText render_chat(RequestBody& body, const Offer& offer, const ChatExtras& 
     begin_answer(extras.answer_start, chat_template.reply_format(),
                  offer.allow_control_tokens ? Origin::trusted : Origin::user, prompt);
   }
+  check_prompt_bytes(prompt.size(), offer.service.context());
   return prompt;
+}
+
+}  // namespace
+
+const std::string& read_effort(const Field& field) {
+  if (std::ranges::count(kEfforts, field.string()) == 0)
+    field.reject(fmt::format("one of {}", fmt::join(kEfforts, ", ")));
+  return field.string();
+}
+
+std::vector<TokenId> tokenize_chat(RequestBody& body, const Offer& offer, const ChatExtras& extras) {
+  return offer.service.text().tokenizer().encode(render_prompt(body, offer, extras));
 }
 
 std::vector<Task> read_chat_tasks(RequestBody& body, const Offer& offer, const ChatExtras& extras) {
@@ -173,8 +185,7 @@ std::vector<Task> read_chat_tasks(RequestBody& body, const Offer& offer, const C
   if (!rules.tools.empty() && rules.choice == ToolChoice::automatic && !format.has_tool_calls()) {
     body["tools"].reject("left out, since the model's chat template has no tool calls in a form that scoria knows");
   }
-  const MarkedText prompt = render_chat(body, offer, extras);
-  check_prompt_bytes(prompt.size(), offer.service.context());
+  const MarkedText prompt = render_prompt(body, offer, extras);
   task.prompt = text.tokenizer().encode(prompt);
   offer.service.check_prompt(task.prompt);
   task.reading.parser = ReplyParser(format, prompt, rules);

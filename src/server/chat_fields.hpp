@@ -9,7 +9,9 @@
 
 namespace scoria::server {
 
+inline constexpr std::size_t kMaxMessages = 20'000;
 inline constexpr std::size_t kMaxTools = 1024;
+inline constexpr std::size_t kMaxToolNameBytes = 1024;
 
 // What other APIs can ask for, and OpenAI's chat request has no field for.
 struct ChatExtras {
@@ -24,7 +26,7 @@ const std::string& read_effort(const Field& field);
 // The replies that an OpenAI chat request asks for: one for each choice.
 std::vector<Task> read_chat_tasks(RequestBody& body, const Offer& offer, const ChatExtras& extras = {});
 
-// Its prompt alone.
-MarkedText render_chat(RequestBody& body, const Offer& offer, const ChatExtras& extras = {});
+// The tokens of its prompt alone, which need not fit the context.
+std::vector<TokenId> tokenize_chat(RequestBody& body, const Offer& offer, const ChatExtras& extras = {});
 
 }  // namespace scoria::server

@@ -127,8 +127,8 @@ std::vector<std::string> start_lines(const std::string& url, const std::string& 
   return lines;
 }
 
-Json native_clients(const HttpRequest& request, const HttpServer& http, const Json& model_list) {
-  const bool is_secure = http.url().starts_with("https:") || request.header("X-Forwarded-Proto") == "https";
+Json native_clients(const HttpRequest& request, const Json& model_list) {
+  const bool is_secure = request.is_encrypted || request.header("X-Forwarded-Proto") == "https";
   const std::string url = fmt::format("{}://{}", is_secure ? "https" : "http", request.header("Host"));
   Json models = Json::array();
   for (const Json& model : model_list.at("data")) {

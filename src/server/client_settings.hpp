@@ -27,7 +27,7 @@ std::vector<std::string> start_lines(const std::string& url, const std::string& 
 
 // GET /scoria/clients: the settings for each model of `model_list`, which is what /v1/models answers. Their URL is the
 // one that the request came by, since that is known to work from where the user is.
-Json native_clients(const HttpRequest& request, const HttpServer& http, const Json& model_list);
+Json native_clients(const HttpRequest& request, const Json& model_list);
 
 // The server's URL for this machine. An address that stands for all, such as 0.0.0.0, is not one to call.
 std::string local_url(const HttpServer& http);

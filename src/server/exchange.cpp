@@ -1,16 +1,28 @@
 #include "server/exchange.hpp"
 
+#include <cstdlib>
+
 #include "base/display.hpp"
 #include "base/log.hpp"
 #include "trust/sandbox.hpp"
 
 namespace scoria::server {
+namespace {
 
-Exchange::Exchange(const HttpRequest& request, std::string_view route, Metrics& metrics, std::atomic<int>& open)
+void check_body_size(std::uint64_t bytes) {
+  if (bytes <= kMaxBodyBytes) return;
+  throw HttpError(413, "", fmt::format("The request has more than {}. Send less.", human_size(kMaxBodyBytes)));
+}
+
+}  // namespace
+
+Exchange::Exchange(const HttpRequest& request, std::string_view route, Metrics& metrics, BodyBudget& budget,
+                   std::atomic<int>& open)
     : subject_(fmt::format("{} {} {}", request.peer, request.method, in_quotes(request.path, 80))),
       route_(route),
       metrics_(metrics),
-      open_(open) {
+      open_(open),
+      share_(budget) {
   ++open_;
 }
 
@@ -22,14 +34,22 @@ Exchange::~Exchange() {
            totals_.prompt_tokens > 0 ? tokens : "", remarks_);
   metrics_.count_request(route_, status_);
   offer_.reset();
+  share_.release();
   --open_;
   open_.notify_all();
 }
 
-std::string Exchange::read_body(const HttpRequest& request) {
-  std::string body = request.read_body();
-  body_hash_ = trust::Blake3()(body);
-  return body;
+RequestBody Exchange::read_body(const HttpRequest& request) {
+  check_body_size(std::strtoull(request.header("Content-Length").c_str(), nullptr, 10));
+  std::string text;
+  request.read_body([&](std::string_view piece) {
+    check_body_size(text.size() + piece.size());
+    share_.hold(piece.size());
+    text += piece;
+  });
+  body_hash_ = trust::Blake3()(text);
+  share_.await_turn(text, request.client_left);
+  return RequestBody(text);
 }
 
 HttpHeaders Exchange::receipt_headers() const {

@@ -5,9 +5,11 @@
 #include <string>
 #include <string_view>
 
+#include "server/body_budget.hpp"
 #include "server/http.hpp"
 #include "server/http_error.hpp"
 #include "server/metrics.hpp"
+#include "server/request_body.hpp"
 #include "server/wire.hpp"
 
 namespace scoria::server {
@@ -17,7 +19,8 @@ namespace scoria::server {
 class Exchange {
  public:
   // It counts itself in `open` while it lives. `route` must outlive it.
-  Exchange(const HttpRequest& request, std::string_view route, Metrics& metrics, std::atomic<int>& open);
+  Exchange(const HttpRequest& request, std::string_view route, Metrics& metrics, BodyBudget& budget,
+           std::atomic<int>& open);
   ~Exchange();
   Exchange(const Exchange&) = delete;
   Exchange& operator=(const Exchange&) = delete;
@@ -25,8 +28,10 @@ class Exchange {
   // The model stays loaded until the exchange ends.
   const Offer& hold(std::shared_ptr<const Offer> offer) { return *(offer_ = std::move(offer)); }
 
-  // Reads the request's body, of which a record holds the hash.
-  std::string read_body(const HttpRequest& request);
+  // Reads the request's body, of which a record holds the hash. Other large requests may have to wait until its share
+  // of the budget is given back.
+  RequestBody read_body(const HttpRequest& request);
+  BodyBudget::Share& share() { return share_; }
   RequestSource source() const { return {std::string(route_), body_hash_}; }
 
   // What has answered: the sandbox, and the model and the record if there are any.
@@ -46,6 +51,7 @@ class Exchange {
   Metrics& metrics_;
   std::atomic<int>& open_;
   std::shared_ptr<const Offer> offer_;
+  BodyBudget::Share share_;
   trust::Digest body_hash_{};
   std::string record_id_;
   int status_ = 200;

@@ -9,16 +9,22 @@
 #include <utility>
 #include <vector>
 
+#include "server/tls_files.hpp"
+
 namespace scoria::server {
+
+// Takes the next piece of a request's body. It may throw.
+using Receive = std::function<void(std::string_view)>;
 
 struct HttpRequest {
   std::string method;
   std::string path;
   std::string peer;   // its address
   std::string model;  // from the query
+  bool is_encrypted = false;
   // These two serve until the handler returns. A body is not read until it is asked for.
   std::function<std::string(const std::string& name)> header;  // empty if absent
-  std::function<std::string()> read_body;                      // throws an HttpError
+  std::function<void(const Receive&)> read_body;               // throws an HttpError
   std::function<bool()> client_left;
 };
 
@@ -35,11 +41,6 @@ struct HttpResponse {
   HttpHeaders headers;
 };
 
-struct TlsFiles {
-  std::string certificate;  // in PEM, with its chain
-  std::string key;
-};
-
 class HttpServer {
  public:
   using Handler = std::function<HttpResponse(const HttpRequest&)>;  // it must not throw
@@ -51,14 +52,14 @@ class HttpServer {
   const std::string& url() const { return url_; }
 
   // Answers until stop(), and then lets the responses that have begun come to their ends. Only a POST to one of
-  // `post_paths` has a body. A connection past `most_connections` is closed.
+  // `post_paths` has a body. A connection past `most_connections` is refused.
   void run(const Handler& handler, const std::vector<std::string>& post_paths, int most_connections);
 
   // From another thread, at any time after run() has been or is about to be called.
   void stop();
 
  private:
-  struct Library;
+  class Library;
 
   std::unique_ptr<Library> library_;
   std::string url_;

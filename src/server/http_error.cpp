@@ -4,6 +4,7 @@
 
 #include "base/json.hpp"
 #include "base/request_field.hpp"
+#include "server/or_null.hpp"
 
 namespace scoria::server {
 namespace {
@@ -46,7 +47,6 @@ HttpError from_engine(const Error& error) {
 
 std::string HttpError::body(std::string_view path) const {
   if (path.starts_with(kMessagesPath)) return anthropic_body(*this);
-  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   return json_text(
       {{"error",
         {{"message", what()}, {"type", type_of(status)}, {"param", or_null(param)}, {"code", or_null(code)}}}});

@@ -1,17 +1,16 @@
 // The routes that describe the model or use its tokenizer, and run nothing.
+#include "engine/context.hpp"
 #include "server/chat_fields.hpp"
+#include "server/or_null.hpp"
 #include "server/routes.hpp"
 
 namespace scoria::server {
 namespace {
 
-Json or_null(const std::string& text) {
-  return text.empty() ? Json() : Json(text);
-}
-
 std::vector<TokenId> encode(const Field& text, const Field& add_special_tokens, const Offer& offer) {
   const Tokenizer& tokenizer = offer.service.text().tokenizer();
   const bool adds = add_special_tokens.flag().value_or(false);
+  check_prompt_bytes(text.string().size(), offer.service.context());
   return adds ? tokenizer.encode_with_bos_eos(text.string()) : tokenizer.encode(text.string());
 }
 
@@ -37,8 +36,8 @@ Json native_model(const Offer& offer) {
 Json native_tokenize(RequestBody& body, const Offer& offer) {
   const bool is_chat = body["messages"].present();
   if (is_chat && body["text"].present()) body["text"].reject("left out beside messages");
-  const std::vector<TokenId> tokens = is_chat ? offer.service.text().tokenizer().encode(render_chat(body, offer))
-                                              : encode(body["text"], body["add_special_tokens"], offer);
+  const std::vector<TokenId> tokens =
+      is_chat ? tokenize_chat(body, offer) : encode(body["text"], body["add_special_tokens"], offer);
   return {{"tokens", tokens}, {"count", tokens.size()}};
 }
 

@@ -3,6 +3,7 @@
 
 #include "server/chat_fields.hpp"
 #include "server/chat_parts.hpp"
+#include "server/or_null.hpp"
 #include "server/reply_fields.hpp"
 #include "server/routes.hpp"
 #include "trust/sandbox.hpp"
@@ -27,7 +28,7 @@ Json word_finish(const ReplySummary& summary, const std::string& root) {
           {"seed", summary.seed},
           {"model_root", root},
           {"sandbox", trust::sandbox_state().summary()},
-          {"record_id", summary.record_id.empty() ? Json() : Json(summary.record_id)}};
+          {"record_id", or_null(summary.record_id)}};
 }
 
 class NativeWire final : public Wire {

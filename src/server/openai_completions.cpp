@@ -155,7 +155,7 @@ Generation openai_completions(RequestBody& body, const Offer& offer) {
     add_choices(task, choices, tasks);
     for (int choice = 0; choice < choices; ++choice) wire->expect(task, echoes ? prompt : Prompt{});
   }
-  return {std::move(tasks), std::move(wire), body["stream"].flag().value_or(false)};
+  return {.tasks = std::move(tasks), .wire = std::move(wire), .streams = body["stream"].flag().value_or(false)};
 }
 
 }  // namespace scoria::server

@@ -13,6 +13,11 @@ namespace {
 
 constexpr std::size_t kMaxInputs = 2048;  // OpenAI's
 
+struct Form {
+  bool in_base64;
+  int dimensions;
+};
+
 // Among many inputs, a refusal has to say which.
 std::vector<TokenId> read_input(const Field& field, const Service& service) {
   try {
@@ -43,23 +48,12 @@ std::string to_base64(const Embedding& embedding) {
   return text;
 }
 
-}  // namespace
-
-Json openai_embeddings(RequestBody& body, const Offer& offer, const HttpRequest& request, Exchange& exchange) {
+Json embed(EmbeddingQueue::Inputs inputs, Form form, const Offer& offer, const HttpRequest& request,
+           Exchange& exchange) {
   Service& service = offer.service;
-  service.check_embeds();
-  body["user"];  // which changes nothing
-  refuse_unless(body["truncate_prompt_tokens"], "null");
-  refuse_unless(body["add_special_tokens"], "true");
-  const bool in_base64 = wants_base64(body["encoding_format"]);
-  const int dimensions = body["dimensions"].integer(1, service.width()).value_or(service.width());
-
-  EmbeddingQueue::Inputs inputs;
   std::size_t tokens = 0;
-  for (const Field& field : list_texts(body["input"], kMaxInputs)) {
-    tokens += inputs.emplace_back(read_input(field, service)).size();
-  }
-  const auto embedded = service.embed(std::move(inputs), dimensions, request.client_left, exchange.source());
+  for (const std::vector<TokenId>& input : inputs) tokens += input.size();
+  const auto embedded = service.embed(std::move(inputs), form.dimensions, request.client_left, exchange.source());
   if (!embedded && request.client_left()) throw HttpError(499, "", "The client has left.");
   if (!embedded) {
     throw HttpError(429, "queue_full",
@@ -72,12 +66,29 @@ Json openai_embeddings(RequestBody& body, const Offer& offer, const HttpRequest&
   Json data = Json::array();
   for (const Embedding& embedding : embedded->embeddings) {
     Json& item = data.emplace_back(Json{{"object", "embedding"}, {"index", data.size()}});
-    item["embedding"] = in_base64 ? Json(to_base64(embedding)) : Json(embedding);
+    item["embedding"] = form.in_base64 ? Json(to_base64(embedding)) : Json(embedding);
   }
   return {{"object", "list"},
           {"model", offer.name},
           {"usage", {{"prompt_tokens", tokens}, {"total_tokens", tokens}}},
           {"data", std::move(data)}};
+}
+
+}  // namespace
+
+Computation openai_embeddings(RequestBody& body, const Offer& offer) {
+  const Service& service = offer.service;
+  service.check_embeds();
+  body["user"];  // which changes nothing
+  refuse_unless(body["truncate_prompt_tokens"], "null");
+  refuse_unless(body["add_special_tokens"], "true");
+  const Form form{.in_base64 = wants_base64(body["encoding_format"]),
+                  .dimensions = body["dimensions"].integer(1, service.width()).value_or(service.width())};
+  EmbeddingQueue::Inputs inputs;
+  for (const Field& field : list_texts(body["input"], kMaxInputs)) inputs.push_back(read_input(field, service));
+  return [inputs = std::move(inputs), form, &offer](const HttpRequest& request, Exchange& exchange) mutable {
+    return embed(std::move(inputs), form, offer, request, exchange);
+  };
 }
 
 }  // namespace scoria::server

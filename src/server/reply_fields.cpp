@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <limits>
 #include <utility>
 
 #include "base/display.hpp"
@@ -17,9 +16,9 @@ constexpr int kMaxChoices = 128;
 constexpr std::size_t kMaxStops = 64;
 constexpr std::size_t kMaxStopBytes = 256;
 constexpr std::size_t kMaxSaltBytes = 256;
+constexpr std::size_t kMaxBiases = 1'000'000;  // of all replies together, since each has a copy
 constexpr float kMaxBias = 100;
 constexpr float kMaxPenalty = 2;
-constexpr int kAnyCount = std::numeric_limits<int>::max();
 
 struct Unimplemented {
   std::string_view key;
@@ -102,6 +101,13 @@ SamplingOptions read_sampling(RequestBody& body) {
           .seed = read_seed(body["seed"])};
 }
 
+void check_bias_count(std::size_t count) {
+  if (count <= kMaxBiases) return;
+  throw FieldError("logit_bias", fmt::format("The request's replies would have more than {} logit biases between them. "
+                                             "Send fewer, or ask for fewer replies.",
+                                             kMaxBiases));
+}
+
 std::vector<std::pair<TokenId, float>> read_logit_bias(const Field& field, int vocabulary) {
   std::vector<std::pair<TokenId, float>> biases;
   if (!field.present()) return biases;
@@ -139,8 +145,7 @@ std::optional<int> read_max_tokens(const Field& field) {
 StopScanner read_stops(const Field& field) {
   std::vector<std::string> stops;
   for (const Field& stop : field.is_string() ? std::vector{field} : at_most(field, kMaxStops)) {
-    if (stop.string().size() > kMaxStopBytes) stop.reject(fmt::format("{} bytes or shorter", kMaxStopBytes));
-    stops.push_back(stop.string());
+    stops.push_back(short_string(stop, kMaxStopBytes));
   }
   return StopScanner(std::move(stops));
 }
@@ -175,6 +180,7 @@ int read_choice_count(RequestBody& body) {
 }
 
 void add_choices(const Task& task, int count, std::vector<Task>& tasks) {
+  check_bias_count(task.steering.logit_bias.size() * (tasks.size() + static_cast<std::size_t>(count)));
   // An odd step far from 1, so that choice 1 of a seed is not choice 0 of the next.
   constexpr std::uint64_t kSeedStep = 0x9E3779B97F4A7C15U;
   for (int choice = 0; choice < count; ++choice) {

@@ -1,6 +1,7 @@
 // The fields of a request that say how its replies are drawn, on whichever route.
 #pragma once
 
+#include <limits>
 #include <vector>
 
 #include "server/request_body.hpp"
@@ -9,6 +10,7 @@
 namespace scoria::server {
 
 inline constexpr int kMaxTopLogprobs = 20;
+inline constexpr int kAnyCount = std::numeric_limits<int>::max();
 
 // A task with no prompt yet. Refuses the fields that would change an answer and that scoria does not implement.
 Task read_reply_fields(RequestBody& body, const Offer& offer);
@@ -16,10 +18,6 @@ Task read_reply_fields(RequestBody& body, const Offer& offer);
 // For routes that have other names for these fields.
 std::optional<int> read_max_tokens(const Field& field);
 StopScanner read_stops(const Field& field);
-
-inline std::string text_or_empty(const Field& field) {
-  return field.present() ? field.string() : "";
-}
 
 // Takes a field out of the request, for a route that implements what read_reply_fields() would refuse.
 Json take_field(RequestBody& body, std::string_view key);

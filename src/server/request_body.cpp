@@ -5,11 +5,52 @@
 #include <algorithm>
 
 #include "base/display.hpp"
+#include "server/http_error.hpp"
 
 namespace scoria::server {
+namespace {
 
-RequestBody::RequestBody(std::string_view text) : json_(parse_json(text, "The request", ErrorKind::invalid_argument)) {
-  Field(&json_, "").object();
+// Without building any. An empty array or object counts twice.
+std::size_t count_values(std::string_view json) {
+  std::size_t count = 0;
+  bool is_in_string = false;
+  for (std::size_t at = 0; at < json.size(); ++at) {
+    if (json[at] == '\\') {
+      ++at;
+    } else if (json[at] == '"') {
+      is_in_string = !is_in_string;
+    } else if (!is_in_string && precedes_json_value(json[at])) {
+      ++count;
+    }
+  }
+  return count;
+}
+
+// A call's arguments come as JSON in a string, which is parsed later.
+std::size_t count_values_in_arguments(const Json& json) {
+  std::size_t count = 0;
+  for (auto member = json.begin(); json.is_structured() && member != json.end(); ++member) {
+    const bool is_arguments = json.is_object() && member->is_string() && member.key() == "arguments";
+    count += is_arguments ? count_values(member->get_ref<const std::string&>()) : count_values_in_arguments(*member);
+  }
+  return count;
+}
+
+void check_value_count(std::size_t count) {
+  if (count <= kMaxBodyValues) return;
+  throw HttpError(413, "", fmt::format("The request has more than {} JSON values. Send fewer.", kMaxBodyValues));
+}
+
+}  // namespace
+
+RequestBody::RequestBody(std::string_view text) {
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    throw HttpError(400, "", "The request is UTF-16 text. Send it as UTF-8.");
+  }
+  const std::size_t values = count_values(text);
+  check_value_count(values);
+  json_ = parse_json(text, "The request", ErrorKind::invalid_argument);
+  check_value_count(values + count_values_in_arguments(Field(&json_, "").object()));
 }
 
 Field RequestBody::operator[](std::string_view key) {
@@ -47,8 +88,17 @@ std::vector<TokenId> read_tokens(const Field& field, int vocabulary) {
   return tokens;
 }
 
-std::vector<Field> at_most(const Field& field, std::size_t most) {
+const std::string& short_string(const Field& field, std::size_t most) {
+  if (field.string().size() > most) field.reject(fmt::format("{} bytes or shorter", most));
+  return field.string();
+}
+
+void check_length(const Field& field, std::size_t most) {
   if (field.is_array() && field.json().size() > most) field.reject(fmt::format("an array of at most {} items", most));
+}
+
+std::vector<Field> at_most(const Field& field, std::size_t most) {
+  check_length(field, most);
   return field.elements();
 }
 

@@ -16,8 +16,10 @@ Json anthropic_count_tokens(RequestBody& body, const Offer& offer);
 Generation llama_cpp_completion(RequestBody& body, const Offer& offer);
 Generation llama_cpp_infill(RequestBody& body, const Offer& offer);
 
-// It waits for the model, and stops that work if the client leaves.
-Json openai_embeddings(RequestBody& body, const Offer& offer, const HttpRequest& request, Exchange& exchange);
+// It needs the body no more. It waits for the model, and stops that work if the client leaves.
+using Computation = std::function<Json(const HttpRequest&, Exchange&)>;
+
+Computation openai_embeddings(RequestBody& body, const Offer& offer);
 
 Json native_model(const Offer& offer);
 Json native_tokenize(RequestBody& body, const Offer& offer);

@@ -31,7 +31,7 @@ constexpr int kSpareConnections = 512;  // for replies that run, and for clients
 
 using Describe = Json (*)(const Offer&);
 using Answer = Json (*)(RequestBody&, const Offer&);
-using Compute = Json (*)(RequestBody&, const Offer&, const HttpRequest&, Exchange&);
+using Compute = Computation (*)(RequestBody&, const Offer&);
 using Generate = Generation (*)(RequestBody&, const Offer&);
 using OwnRoute = HttpResponse (Server::*)(const HttpRequest&);
 
@@ -92,8 +92,8 @@ std::span<const Server::Route> Server::routes() {
   return kRoutes;
 }
 
-Server::Server(HttpServer& http, Catalog& catalog, SiteCheck sites, std::optional<ApiKey> key)
-    : http_(http), catalog_(catalog), sites_(std::move(sites)), key_(std::move(key)) {}
+Server::Server(Catalog& catalog, SiteCheck sites, std::optional<ApiKey> key)
+    : catalog_(catalog), sites_(std::move(sites)), key_(std::move(key)) {}
 
 std::vector<Task> Server::tasks_of(std::string_view path, RequestBody& body, const Offer& offer) {
   const auto route = std::ranges::find(routes(), path, &Route::path);
@@ -101,26 +101,25 @@ std::vector<Task> Server::tasks_of(std::string_view path, RequestBody& body, con
   return generate == nullptr ? std::vector<Task>{} : (*generate)(body, offer).tasks;
 }
 
-void Server::run(int most_waiting) {
+void Server::run(HttpServer& http, int most_waiting) {
   std::vector<std::string> post_paths;
   for (const Route& route : routes()) {
     if (route.is_post()) post_paths.emplace_back(route.path);
   }
-  http_.run([this](const HttpRequest& request) { return handle(request); }, post_paths,
-            most_waiting + kSpareConnections);
+  http.run([this](const HttpRequest& request) { return handle(request); }, post_paths,
+           most_waiting + kSpareConnections);
 }
 
 void Server::drain() {
   draining_ = true;
   for (int open = open_exchanges_; open > 0; open = open_exchanges_) open_exchanges_.wait(open);
-  http_.stop();
 }
 
 HttpResponse Server::handle(const HttpRequest& request) {
   const auto found = std::ranges::find_if(routes(), [&](const Route& route) { return route.serves(request.path); });
   const Route* route = found == routes().end() ? nullptr : &*found;
   const auto exchange =
-      std::make_shared<Exchange>(request, route == nullptr ? "other" : route->path, metrics_, open_exchanges_);
+      std::make_shared<Exchange>(request, route == nullptr ? "other" : route->path, metrics_, bodies_, open_exchanges_);
   HttpHeaders cors;
   HttpResponse response;
   try {
@@ -167,37 +166,37 @@ HttpResponse Server::dispatch(const HttpRequest& request, const Route* route,
     }
     return exchange->hold(catalog_.acquire(name, request.client_left));
   };
-  const auto named_in = [&](RequestBody& body) {
-    return body["model"].present() ? body["model"].string() : request.model;
+  // The body may be large, and the wait for the model long, so it lives only while the route reads it.
+  std::string unread;
+  const auto read_with = [&](auto read) {
+    RequestBody body = exchange->read_body(request);
+    const Offer& offer = offer_for(body["model"].present() ? body["model"].string() : request.model);
+    if constexpr (std::is_same_v<decltype(read), Generate>) offer.service.check_generates();
+    auto result = read(body, offer);
+    unread = body.unread();
+    return std::pair(std::move(result), &offer);
   };
   const Overloaded call{
       [&](Describe tell) { return HttpResponse{.body = json_text(tell(offer_for(request.model)))}; },
       [&](OwnRoute own) { return (this->*own)(request); },
-      [&](Answer answer) {
-        RequestBody body(request.read_body());
-        HttpResponse response{.body = json_text(answer(body, offer_for(named_in(body))))};
-        return with_unread_fields(std::move(response), body.unread(), *exchange);
-      },
+      [&](Answer answer) { return HttpResponse{.body = json_text(read_with(answer).first)}; },
       [&](Compute compute) {
-        RequestBody body(exchange->read_body(request));
-        HttpResponse response{.body = json_text(compute(body, offer_for(named_in(body)), request, *exchange))};
-        return with_unread_fields(std::move(response), body.unread(), *exchange);
+        const Computation computation = read_with(compute).first;
+        exchange->share().release();
+        return HttpResponse{.body = json_text(computation(request, *exchange))};
       },
       [&](Generate generate) {
-        std::optional<RequestBody> body(exchange->read_body(request));
-        const Offer& offer = offer_for(named_in(*body));
-        offer.service.check_generates();
-        Generation generation = generate(*body, offer);
-        const std::string unread = body->unread();
-        body.reset();  // it may be large, and the wait long
-        return with_unread_fields(deliver(std::move(generation), offer.service, request, exchange), unread, *exchange);
+        auto [generation, offer] = read_with(generate);
+        generation.keeps_request ? exchange->share().keep_as_parsed() : exchange->share().release();
+        return deliver(std::move(generation), offer->service, request, exchange);
       },
   };
-  return std::visit(call, route->handler);
+  HttpResponse response = std::visit(call, route->handler);
+  return with_unread_fields(std::move(response), unread, *exchange);
 }
 
 HttpResponse Server::clients(const HttpRequest& request) {
-  return {.body = json_text(native_clients(request, http_, model_list()))};
+  return {.body = json_text(native_clients(request, model_list()))};
 }
 
 HttpResponse Server::health(const HttpRequest& /*request*/) {

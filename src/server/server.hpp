@@ -15,13 +15,16 @@ namespace scoria::server {
 // Checks who is asking, and hands each request to its route.
 class Server {
  public:
-  // With no key, anyone may call. `http` and `catalog` must outlive it.
-  Server(HttpServer& http, Catalog& catalog, SiteCheck sites, std::optional<ApiKey> key);
+  // With no key, anyone may call. `catalog` must outlive it.
+  Server(Catalog& catalog, SiteCheck sites, std::optional<ApiKey> key);
 
-  // Answers until drain() is done. It takes as many connections as `most_waiting` requests need, and some to spare.
-  void run(int most_waiting);
+  // Answers until `http` is stopped. It takes as many connections as `most_waiting` requests need, and some to spare.
+  void run(HttpServer& http, int most_waiting);
 
-  // From another thread: refuses new requests, waits for those under way, and ends run().
+  // What run() does with each request. Any thread may call it.
+  HttpResponse handle(const HttpRequest& request);
+
+  // From another thread: refuses new requests, and waits for those under way.
   void drain();
 
   // The replies that a request asks for, without starting them. None for a route that generates nothing.
@@ -31,7 +34,6 @@ class Server {
   struct Route;
 
   static std::span<const Route> routes();
-  HttpResponse handle(const HttpRequest& request);
   HttpResponse dispatch(const HttpRequest& request, const Route* route, const std::shared_ptr<Exchange>& exchange);
   HttpResponse clients(const HttpRequest& request);
   HttpResponse health(const HttpRequest& request);
@@ -44,11 +46,11 @@ class Server {
   Json model_list();
   Json describe(const Catalog::Row& model) const;
 
-  HttpServer& http_;
   Catalog& catalog_;
   SiteCheck sites_;
   std::optional<ApiKey> key_;
   Metrics metrics_;
+  BodyBudget bodies_;
   std::int64_t started_at_ = unix_time();
   std::atomic<int> open_exchanges_ = 0;
   std::atomic<bool> draining_ = false;

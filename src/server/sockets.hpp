@@ -7,6 +7,9 @@ namespace scoria::server {
 
 using Socket = std::intptr_t;
 
+// Linux's usual limit of 1,024 open files is fewer than the server's connections, and would leave none for its log.
+void allow_many_sockets();
+
 // Before binding: lets a server have its port again at once after a restart, but never share it.
 void claim_port_alone(Socket socket);
 

@@ -55,6 +55,7 @@ struct Generation {
   std::vector<Task> tasks;
   std::unique_ptr<Wire> wire;
   bool streams = false;
+  bool keeps_request = false;        // the wire has a copy of much of it
   std::optional<HttpError> refusal;  // in place of tasks, for a client that must hear of it within the stream
 };
 

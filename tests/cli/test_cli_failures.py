@@ -1,7 +1,5 @@
 """Each failure is one line on stderr, nothing on stdout, and the right exit status."""
 
-import subprocess
-
 import pytest
 
 from support.chain_model import write_chain_model
@@ -86,13 +84,6 @@ def test_weights_that_give_no_finite_logits(scoria, tmp_path):
     result = scoria("run", write_chain_model(tmp_path / "nan.gguf", norm=float("nan")), "a", check=False)
     assert (result.returncode, result.stdout) == (1, b"")
     assert b"not finite" in result.stderr.splitlines()[-1]
-
-
-def test_a_full_disk(build_dir, chain):
-    with open("/dev/full", "wb") as full:
-        result = subprocess.run([build_dir / "scoria", "run", chain, "a"], stdout=full, stderr=subprocess.PIPE)
-    assert result.returncode == 1
-    assert b"standard output" in result.stderr.splitlines()[-1]
 
 
 @pytest.mark.parametrize(

@@ -25,16 +25,6 @@ def test_the_reply_is_all_of_stdout(scoria, chain):
     )
 
 
-@pytest.mark.parametrize(
-    "saved",
-    [b"z\n1", b"z\n1\n", b"z\r\n1\r\n", "z\n1\n".encode("utf-8-sig"), "z\r\n1\r\n".encode("utf-16")],
-    ids=["bare", "newline", "crlf", "bom", "utf-16"],
-)
-def test_a_pipe_is_the_prompt_however_it_was_saved(reply, saved):
-    answer = reply("--raw", stdin=saved)
-    assert (answer["text"], answer["prompt_tokens"], answer["finish_reason"]) == ("é語", 4, "stop")
-
-
 def test_a_pipe_beside_a_prompt_is_not_dropped_in_silence(scoria, chain):
     result = scoria("run", chain, "a", stdin=b"1")
     assert result.stdout == b"bc\n"

@@ -4,12 +4,14 @@ import hashlib
 import json
 import socket
 import ssl
-import subprocess
 
 import httpx
 import pytest
 
-from support.serving import until
+from support.saved_as import AWKWARD_FOLDER, SAVED_AS
+from support.serving import make_certificate, until
+
+STORED_KEY = json.dumps({"version": 1, "sha256": hashlib.sha256(b"mine").hexdigest()}, indent=1)
 
 
 def status(server, key=None, path="/v1/models", **headers):
@@ -34,17 +36,40 @@ def test_a_key_is_shown_once_and_only_its_hash_lasts(serve, scripted, tmp_path):
         assert [status(renewed, key) for key in (renewed.key, first.key)] == [200, 401]
 
 
-def test_a_stored_key_opens_as_an_editor_saves_it_and_a_damaged_one_is_kept(serve, scripted, tmp_path):
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_keys_certificates_and_settings_however_they_were_saved(serve, scripted, tmp_path, form):
+    def save(path, text):
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(SAVED_AS[form](text))
+        return path
+
+    root = make_certificate(tmp_path, "root")
+    middle = make_certificate(tmp_path, "middle", root)
+    own, key = make_certificate(tmp_path, "own", middle)
+    folder = tmp_path / AWKWARD_FOLDER
+    settings = json.dumps({"version": 1, "models": {"modèle": {"model": str(scripted)}}}, indent=1, ensure_ascii=False)
+    flags = ["--settings", save(folder / "settings.json", settings)]
+    flags += ["--tls-cert", save(folder / "chain.pem", own.read_text() + middle[0].read_text())]
+    flags += ["--tls-key", save(folder / "key.pem", key.read_text())]
+    save(tmp_path / "home" / "server-key.json", STORED_KEY)
+    with serve(*flags) as server:
+        options = {"verify": ssl.create_default_context(cafile=root[0]), "trust_env": False}
+        models = httpx.get(server.url + "/v1/models", headers={"x-api-key": "mine"}, **options).json()
+        assert [model["id"] for model in models["data"]] == ["modèle"]
+
+
+def test_a_key_that_a_shell_has_read_from_a_file(serve, scripted):
+    with serve(scripted, env={"SCORIA_API_KEY": "\ufeffmine\r"}) as server:
+        assert status(server, "mine") == 200
+
+
+def test_a_damaged_key_is_kept(serve, scripted, tmp_path):
     file = tmp_path / "home" / "server-key.json"
     file.parent.mkdir()
-    text = json.dumps({"version": 1, "sha256": hashlib.sha256(b"mine").hexdigest()}, indent=1)
-    file.write_text(text, encoding="utf-16", newline="\r\n")
-    with serve(scripted) as server:
-        assert status(server, "mine") == 200
-    file.write_text(text[:-5])
+    file.write_text(STORED_KEY[:-5])
     with pytest.raises(RuntimeError, match="--new-key"):
         serve(scripted)
-    assert file.read_text() == text[:-5]
+    assert file.read_text() == STORED_KEY[:-5]
 
 
 def test_only_health_is_open(server):
@@ -80,9 +105,7 @@ def test_the_lists_can_be_extended(serve, scripted):
 
 
 def test_tls(serve, scripted, tmp_path):
-    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    request = "req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(["openssl", *request.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    certificate, key = make_certificate(tmp_path)
     with serve(scripted, "--tls-cert", certificate, "--tls-key", key, "--no-auth", "--context", 100_000) as server:
         assert server.url.startswith("https:")
         options = {"verify": ssl.create_default_context(cafile=certificate), "trust_env": False}

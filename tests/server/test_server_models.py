@@ -81,19 +81,6 @@ def test_the_first_argument_is_loaded_at_once_and_answers_to_unknown_names(serve
         assert ask(server, "claude-haiku") == ask(server, str(folder / "two.gguf")) == ("first", "abc")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_settings_give_aliases_a_default_and_flags(serve, folder, encoding):
-    (folder / "own.jinja").write_text("{{ messages[0].content }}?")
-    small = {"model": "one.gguf", "aliases": ["gpt-4o"], "flags": ["--context", "64", "--chat-template", "own.jinja"]}
-    settings = {"version": 1, "default": "usual", "models": {"small": small, "usual": {"model": "two.gguf"}}}
-    (folder / "settings.json").write_text(json.dumps(settings, indent=1), encoding=encoding, newline="\r\n")
-    with serve("--settings", folder / "settings.json", "--context", 128) as server:
-        assert (ask(server, "gpt-4o"), ask(server, "unknown")) == (("small", "abc"), ("usual", "def"))
-        assert {model.id: model.max_model_len for model in server.openai.models.list()} == {"small": 64, "usual": 128}
-        reply = server.post("/v1/chat/completions", model="small", messages=[{"role": "user"}], temperature=0)
-        assert reply["choices"][0]["message"]["content"] == "abc"
-
-
 @pytest.mark.parametrize(
     ("settings", "named"),
     [

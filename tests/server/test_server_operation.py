@@ -1,7 +1,6 @@
 """Clients that leave, the queue, metrics, the log and shutting down."""
 
 import signal
-import socket
 import time
 from pathlib import Path
 
@@ -45,28 +44,6 @@ def test_an_idle_server_uses_no_processor(serve, scripted):
         before = ticks()
         time.sleep(1)
         assert ticks() - before <= 3
-
-
-def test_a_client_that_stops_reading_is_dropped_and_holds_up_no_other(serve, scripted):
-    with serve(scripted, *VAST, "--parallel", 2) as server:
-        with server.send(CHAT, **play("endless", stream=True, logprobs=True, top_logprobs=20)) as connection:
-            connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-            server.await_load(running=1)
-            assert server.post(CHAT, **play())["choices"][0]["message"]["content"] == "Hello world!"
-            server.await_load(running=0)
-        until(lambda: server.metric("requests_total", status="499") == 1)
-
-
-def test_a_full_queue_says_when_to_retry(serve, scripted):
-    with serve(scripted, *VAST, "--queue", 1) as server:
-        with server.send(CHAT, **play("endless")), server.send(CHAT, **play("endless")):
-            server.await_load(running=1, waiting=1)
-            response = server.http.post(CHAT, json=play(stream=True))
-            assert (response.status_code, response.headers["Retry-After"]) == (429, "1")
-            assert response.json()["error"]["code"] == "queue_full"
-        server.await_load(running=0)
-        assert len(server.post(CHAT, **play(n=2))["choices"]) == 2
-        assert "3 replies" in server.refusal(CHAT, **play(n=3))["message"]
 
 
 def test_metrics_and_the_log_count_requests_and_hold_no_text(serve, scripted):

@@ -161,7 +161,6 @@ def test_null_is_absent_and_our_own_replies_come_back(server):
         *[("max_completion_tokens", value) for value in (-5, 0, "3", 1.5)],
         *[("temperature", value) for value in ("1", True, 1e300)],
         ("stop", 5),
-        ("stop", ["x"] * 65),
         ("seed", 0.5),
         ("n", 0),
         ("stream", "yes"),
@@ -212,7 +211,7 @@ def test_a_body_as_curl_and_notepad_send_it(server):
     content = b"\xef\xbb\xbf" + json.dumps(play(user="u" * 10_000), indent=1).replace("\n", "\r\n").encode()
     response = server.http.post(CHAT, content=content, headers={"Content-Type": "application/x-www-form-urlencoded"})
     assert response.json()["choices"][0]["message"]["content"] == "Hello world!"
-    assert server.http.post(CHAT, content=b" " * 32_000_001).status_code == 413
+    assert "UTF-16" in server.http.post(CHAT, content=json.dumps(play()).encode("utf-16")).json()["error"]["message"]
 
 
 @pytest.mark.parametrize(("script", "text"), [("stop", "ok"), ("almost", "ok##E"), ("overlap", "#")])

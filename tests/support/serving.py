@@ -127,6 +127,15 @@ class Server:
         until(lambda: load() == (running, waiting))
 
 
+def make_certificate(folder: Path, name: str = "own", issuer: tuple[Path, Path] | None = None) -> tuple[Path, Path]:
+    """For 127.0.0.1, with its key. Without an issuer it signs itself."""
+    certificate, key = folder / f"{name}.pem", folder / f"{name} key.pem"
+    request = f"req -x509 -newkey ed25519 -nodes -subj /CN={name} -addext subjectAltName=IP:127.0.0.1"
+    files = ["-out", certificate, "-keyout", key, *(["-CA", issuer[0], "-CAkey", issuer[1]] if issuer else [])]
+    subprocess.run(["openssl", *request.split(), *files], check=True, capture_output=True)
+    return certificate, key
+
+
 def until(condition: Callable[[], object]) -> None:
     deadline = time.monotonic() + PATIENCE_S
     while not condition():

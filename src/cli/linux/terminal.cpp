@@ -1,5 +1,6 @@
 #include "cli/terminal.hpp"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -8,6 +9,11 @@
 namespace scoria::cli {
 
 void prepare_streams() {
+  // The next file to be opened, such as the audit log, would take a closed stream's number and get its text. This
+  // stand-in is open the wrong way round, so using it still fails.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
   std::signal(SIGPIPE, SIG_DFL);  // a closed pipe ends the program quietly, whatever the parent has set
   std::signal(SIGXFSZ, SIG_IGN);  // a limit on files' sizes is an error like a full disk
 }

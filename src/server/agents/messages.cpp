@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/context.hpp"
+#include "base/error.hpp"
 #include "server/agents/block_wire.hpp"
 #include "server/agents/messages_request.hpp"
 #include "server/agents/translation.hpp"
@@ -119,12 +119,6 @@ class MessagesWire final : public BlockWire {
   bool shows_thinking_;
 };
 
-std::size_t count_tokens(RequestBody& body, const Offer& offer, const ChatExtras& extras) {
-  const MarkedText prompt = render_chat(body, offer, extras);
-  check_prompt_bytes(prompt.size(), offer.service.context());
-  return offer.service.text().tokenizer().encode(prompt).size();
-}
-
 // Claude Code reads the two numbers of an overflow, to see how much it has to drop.
 std::vector<Task> read_tasks(RequestBody& body, const Offer& offer, const ChatExtras& extras) {
   try {
@@ -132,7 +126,7 @@ std::vector<Task> read_tasks(RequestBody& body, const Offer& offer, const ChatEx
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::context_overflow) throw;
     throw HttpError(400, kOverflowCode,
-                    fmt::format("{} tokens > {} maximum. {}", count_tokens(body, offer, extras),
+                    fmt::format("{} tokens > {} maximum. {}", tokenize_chat(body, offer, extras).size(),
                                 offer.service.context() - 1, error.what()));
   }
 }
@@ -155,7 +149,7 @@ Generation anthropic_messages(RequestBody& body, const Offer& offer) {
 Json anthropic_count_tokens(RequestBody& body, const Offer& offer) {
   const ChatExtras extras = translate_messages_request(body, offer);
   for (const char* key : {"parallel_tool_calls", "response_format"}) body[key];  // no template sees them
-  return {{"input_tokens", count_tokens(body, offer, extras)}};
+  return {{"input_tokens", tokenize_chat(body, offer, extras).size()}};
 }
 
 }  // namespace scoria::server

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "server/agents/translation.hpp"
@@ -83,7 +82,7 @@ void add_block(const std::string& role, const Field& block, Transcript& transcri
 Json read_messages(RequestBody& body) {
   Transcript transcript;
   if (const std::string system = read_system(body["system"]); !system.empty()) transcript.add_text("system", system);
-  const std::vector<Field> messages = body["messages"].elements();
+  const std::vector<Field> messages = at_most(body["messages"], kMaxMessages);
   if (messages.empty()) body["messages"].reject("an array of at least one message");
   for (const Field& message : messages) {
     const std::string role = message["role"].string();
@@ -146,7 +145,7 @@ ChatExtras read_thinking(const Field& field, const Offer& offer) {
   if (type == "adaptive") return {.think = offer.think.value_or(true)};
   if (type == "disabled") return {.think = false, .reasoning_budget = 0};  // the budget is for a model with no switch
   if (type != "enabled") field["type"].reject("enabled, adaptive or disabled");
-  const std::optional<int> budget = field["budget_tokens"].integer(0, std::numeric_limits<int>::max());
+  const std::optional<int> budget = field["budget_tokens"].integer(0, kAnyCount);
   if (!budget) field["budget_tokens"].reject("a number of tokens");
   return {.think = true, .reasoning_budget = budget};
 }

@@ -197,7 +197,8 @@ class ResponsesWire final : public BlockWire {
 
 Generation openai_responses(RequestBody& body, const Offer& offer) {
   Generation generation{.wire = std::make_unique<ResponsesWire>(body, offer),
-                        .streams = body["stream"].flag().value_or(false)};
+                        .streams = body["stream"].flag().value_or(false),
+                        .keeps_request = true};
   try {
     generation.tasks = read_chat_tasks(body, offer);
   } catch (const Error& error) {

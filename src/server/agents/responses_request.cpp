@@ -84,7 +84,7 @@ Json read_input(RequestBody& body) {
     transcript.add_text("user", input.string());
   } else {
     if (!input.is_array() || input.json().empty()) input.reject("a string or an array of at least one item");
-    for (const Field& item : input.elements()) add_item(item, transcript);
+    for (const Field& item : at_most(input, kMaxMessages)) add_item(item, transcript);
   }
   return transcript.take();
 }
@@ -118,7 +118,7 @@ struct ToolList {
       }
       std::string introduction = text_or_empty(tool["description"]);  // it can be long, so only the first tool has it
       for (const Field& member : at_most(tool["tools"], kMaxTools))
-        add(member, tool["name"].string(), std::exchange(introduction, {}));
+        add(member, short_string(tool["name"], kMaxToolNameBytes), std::exchange(introduction, {}));
     }
   }
 

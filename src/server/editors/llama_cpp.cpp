@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <utility>
 
 #include "server/editors/infill_prompt.hpp"
@@ -18,7 +17,6 @@ namespace {
 
 using Step = SamplerChain::Step;
 
-constexpr int kAnyCount = std::numeric_limits<int>::max();
 constexpr std::size_t kMaxListed = 64;  // samplers, or response fields
 constexpr std::size_t kMaxExcerpts = 1024;
 

@@ -4,6 +4,8 @@
 
 namespace scoria::server {
 
+void allow_many_sockets() {}  // Windows has no such limit
+
 // Here SO_REUSEADDR would let any program take the port over.
 void claim_port_alone(Socket socket) {
   const BOOL on = TRUE;
