@@ -4,7 +4,6 @@
 
 #include "api/model_source.hpp"
 #include "base/error.hpp"
-#include "engine/context.hpp"
 #include "engine/fixed_sequence.hpp"
 
 namespace scoria::v1 {
@@ -25,6 +24,7 @@ class Model::State {
   const std::string& device() const { return device_; }
   void reset() { length_ = 0; }
 
+  // Not a TokenPass, which starts at position 0, and would give the last row of a prompt a step of its own.
   std::vector<float> forward(std::span<const TokenId> tokens, Rows rows) {
     check(tokens);
     const int begin = std::exchange(length_, 0);  // and so it stays if a step fails
@@ -64,10 +64,10 @@ class Model::State {
            "{} tokens after {} do not fit a context of {}. Call reset(), or load the model with a longer context.",
            tokens.size(), length_, context());
     }
-    try {
-      check_token_ids(tokens, model().config(), model().kept_tokens());
-    } catch (const Error& error) {
-      throw Error(ErrorKind::invalid_argument, error.what());  // here the ids are the caller's, and not a tokenizer's
+    for (const TokenId token : tokens) {
+      if (token >= 0 && token < vocabulary()) continue;
+      fail(ErrorKind::invalid_argument,
+           "forward() got token {}, but the ids are 0 to {}. Use the model's own tokenizer.", token, vocabulary() - 1);
     }
   }
 
