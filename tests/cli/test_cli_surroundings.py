@@ -29,7 +29,7 @@ USES = {
     "prompt": ["{}/model.gguf"],
     "quantize": ["{}/model.gguf", "{}/out.gguf", "--quant", "q8_0"],
     "run": ["{}/model.gguf", "--no-audit", *CPU],
-    "selftest": ["norm/rms", *CPU],
+    "selftest": ["norm/sandwich", *CPU],
     "tokenize": ["{}/model.gguf"],
     "verify": ["{}/model.gguf"],
 }

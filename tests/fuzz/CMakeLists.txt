@@ -27,3 +27,6 @@ endfunction()
 # Text and trust
 
 # Requests
+if(TARGET scoria_server)
+  scoria_fuzzer(request server)
+endif()
