@@ -6,6 +6,7 @@
 #include <chrono>
 #include <utility>
 
+#include "api/pruning.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/system.hpp"
@@ -81,7 +82,7 @@ auto refusing_unrecorded(Action action) {
 Json describe_engine(const Runner& runner, const EngineOptions& options) {
   const Platform platform = runner.platform();
   Json engine{{"version", SCORIA_VERSION},
-              {"placement", platform.driver.empty() ? "cpu" : "vulkan"},
+              {"placement", runner.is_gpu() ? "vulkan" : "cpu"},
               {"device", platform.device},
               {"driver", platform.driver},
               {"tier", platform.tier},
@@ -94,9 +95,8 @@ Json describe_engine(const Runner& runner, const EngineOptions& options) {
   if (options.deterministic_batch > 1) engine["deterministic_batch"] = options.deterministic_batch;
   if (runner.placement().sites() > 1) engine["split"] = describe_split(runner);
   if (const KeptTokens& kept = runner.model().kept_tokens(); kept.is_pruned()) {
-    engine["prune"] = {{"tokens", kept.ids().size()},
-                       {"sampled", options.prune_sample.has_value()},
-                       {"ids", trust::to_hex(trust::Blake3()(std::as_bytes(kept.ids())))}};
+    engine["prune"] = {
+        {"tokens", kept.ids().size()}, {"sampled", options.prune_sample.has_value()}, {"ids", hash_of(kept)}};
   }
   return engine;
 }

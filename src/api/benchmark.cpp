@@ -177,12 +177,14 @@ BenchmarkResult run_benchmark(const std::filesystem::path& model, const EngineOp
   if (!engine.draft) chosen.speculate = engine.speculate.value_or(EngineOptions::Speculation::none);
   ModelSource source(model, chosen);
   const int positions = context_for(options, engine.context, source.checkpoint().config());
-  const Device device = select_device(engine);
+  Device device = select_device(engine);
   check_options(options, device);
-  LoadOptions load{.step_tokens = options.chunk};
-  for (const BenchmarkTest& test : tests_for(options)) load.batches.push_back(test.work.batch());
-  if (options.tune_seconds) load.batches.push_back(tuning_batch(positions));
-  Generator generator = load_speculating(source, device, {.context = positions, .options = load});
+  Purpose purpose{.context = positions, .options = {.step_tokens = options.chunk}};
+  for (const BenchmarkTest& test : tests_for(options)) purpose.options.batches.push_back(test.work.batch());
+  if (options.tune_seconds) purpose.options.batches.push_back(tuning_batch(positions));
+  std::unique_ptr<Drafter> drafter = load_drafter(source, device, purpose);
+  Generator generator = source.load_generator(device, purpose);
+  generator.speculate(std::move(drafter));
   if (options.drafted > 0) generator.speculate(std::make_unique<RandomDrafter>(), options.drafted);
 
   BenchmarkResult result{.device = generator.runner().description(), .load_seconds = seconds_since(start)};

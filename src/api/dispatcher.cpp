@@ -41,18 +41,24 @@ void Dispatcher::serve() {
   for (std::vector<Order> arrivals;; arrivals.clear()) {
     {
       std::unique_lock lock(mutex_);
-      wake_.wait(lock, [&] { return stopping_ || !arrivals_.empty() || has_step_to_run(); });
+      const auto has_work = [&] { return stopping_ || !arrivals_.empty() || has_step_to_run(); };
+      if (retries_.next()) {
+        wake_.wait_until(lock, *retries_.next(), has_work);
+      } else {
+        wake_.wait(lock, has_work);
+      }
       if (stopping_) return;
       arrivals.swap(arrivals_);
       started_ += arrivals.size();
       status_.occupancy.waiting += static_cast<int>(arrivals.size());
     }
     for (Order& order : arrivals) start(order);
-    drop_unwanted();
-    if (has_step_to_run()) {
-      advance();
-    } else {
+    try {
+      drop_unwanted();
+      if (has_step_to_run() || retries_.is_due()) advance();
       publish();
+    } catch (const std::exception& cause) {
+      fail_started(cause);
     }
   }
 }
@@ -60,10 +66,18 @@ void Dispatcher::serve() {
 void Dispatcher::start(Order& order) {
   if (order.mailbox->abandoned()) return;
   try {
-    const bool was_broken = !generator_.healthy();
     const RequestId id = generator_.start(std::move(order.request));
     active_.emplace(id, std::move(order));
-    if (was_broken) publish_health();
+  } catch (...) {
+    order.mailbox->post(std::current_exception());
+  }
+}
+
+// A reply that cannot be read fails alone.
+template <typename Decoding>
+void Dispatcher::decode(Order& order, Decoding decoding) {
+  try {
+    decoding();
   } catch (...) {
     order.mailbox->post(std::current_exception());
   }
@@ -78,7 +92,7 @@ void Dispatcher::drop_unwanted() {
     }
     generator_.cancel(entry->first);
     if (!order.mailbox->abandoned()) {
-      order.decoder.finish(FinishReason::cancelled, events_);
+      decode(order, [&] { order.decoder.finish(FinishReason::cancelled, events_); });
       order.mailbox->post(order.number, events_);
     }
     entry = active_.erase(entry);
@@ -93,31 +107,44 @@ bool Dispatcher::has_step_to_run() const {
   return !generator_.idle() && (!lead_ || spare_steps_ > 0 || is_awaited());
 }
 
-// Readers hear of an ending only after the status shows it, so that a client's next request finds its place free.
 void Dispatcher::advance() {
-  try {
-    const std::span<const Update> updates = generator_.advance();
-    if (lead_) spare_steps_ = is_awaited() ? *lead_ : spare_steps_ - 1;
-    for (const Update& update : updates) deliver(update);
+  if (!generator_.healthy()) {
+    generator_.recover();
+    retries_.stop();
     publish();
-  } catch (...) {
-    generator_.reset();
-    const std::map<RequestId, Order> failed = std::exchange(active_, {});
-    publish();
-    for (const auto& [id, order] : failed) order.mailbox->post(std::current_exception());
   }
+  const std::span<const Update> updates = generator_.advance();
+  if (lead_) spare_steps_ = is_awaited() ? *lead_ : spare_steps_ - 1;
+  for (const Update& update : updates) deliver(update);
+}
+
+// Call it while `cause` is being handled.
+void Dispatcher::fail_started(const std::exception& cause) {
+  std::map<RequestId, Order> failed;
+  for (auto entry = active_.begin(); entry != active_.end();) {
+    const auto order = entry++;
+    if (generator_.is_waiting(order->first)) continue;
+    generator_.cancel(order->first);
+    failed.insert(active_.extract(order));
+  }
+  if (lead_ || generator_.healthy() || generator_.is_stale()) {
+    retries_.stop();
+  } else {
+    retries_.note_failure(cause);
+  }
+  events_.clear();
+  publish();
+  for (const auto& [id, order] : failed) order.mailbox->post(std::current_exception());
 }
 
 void Dispatcher::deliver(const Update& update) {
   const auto found = active_.find(update.request);
   if (found == active_.end()) return;  // an earlier token of the same step has ended it
   Order& order = found->second;
-  try {
+  decode(order, [&] {
     order.decoder.count(update);
     order.decoder.take(update, events_);
-  } catch (...) {
-    order.mailbox->post(std::current_exception());
-  }
+  });
   const std::shared_ptr<Mailbox> mailbox = order.mailbox;
   const std::size_t number = order.number;
   if (order.decoder.finished() || update.ending) {
@@ -128,11 +155,7 @@ void Dispatcher::deliver(const Update& update) {
   mailbox->post(number, events_);
 }
 
-void Dispatcher::publish_health() {
-  const std::scoped_lock lock(mutex_);
-  status_.healthy = generator_.healthy();
-}
-
+// Readers hear of an ending only after the status shows it, so that a client's next request finds its place free.
 void Dispatcher::publish() {
   const std::scoped_lock lock(mutex_);
   started_ = active_.size();

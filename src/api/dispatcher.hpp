@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "api/mailbox.hpp"
+#include "api/retries.hpp"
 #include "engine/generator.hpp"
 
 namespace scoria {
@@ -29,7 +30,7 @@ class Dispatcher {
   };
 
   // Nothing else may run `generator` while this lives. With a `lead`, it runs only while a reader waits for events, and
-  // for so many steps more.
+  // for so many steps more. Without, it also rebuilds a failed device unasked.
   Dispatcher(Generator& generator, std::optional<int> lead)
       : generator_(generator), lead_(lead), thread_([this] { serve(); }) {}
   ~Dispatcher();
@@ -47,12 +48,14 @@ class Dispatcher {
  private:
   void serve();
   void start(Order& order);
+  template <typename Decoding>
+  void decode(Order& order, Decoding decoding);
   void drop_unwanted();
   bool is_awaited() const;
   bool has_step_to_run() const;
   void advance();
   void deliver(const Update& update);
-  void publish_health();
+  void fail_started(const std::exception& cause);
   void publish();
 
   Generator& generator_;
@@ -60,6 +63,7 @@ class Dispatcher {
   int spare_steps_ = 0;  // of the lead
   std::map<RequestId, Order> active_;
   std::vector<ReplyEvent> events_;
+  Retries retries_;
 
   mutable std::mutex mutex_;  // guards the members below
   std::condition_variable wake_;

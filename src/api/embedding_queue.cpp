@@ -43,19 +43,37 @@ bool EmbeddingQueue::healthy() const {
 }
 
 void EmbeddingQueue::serve(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  while (wake_.wait(lock, stop, [&] { return !jobs_.empty(); })) {
-    Embedder::Group group;
-    const std::vector<JobPointer> owners = fill(group);
-    lock.unlock();
-    compute(group, owners);
-    lock.lock();
+  while (await_work(stop)) {
+    std::vector<JobPointer> owners;
+    try {
+      if (!embedder_.runner().healthy()) recover();
+      Embedder::Group group;
+      fill(group, owners);
+      if (!owners.empty()) deliver(embedder_.embed(group), owners);
+    } catch (const std::exception& cause) {
+      fail_jobs(cause, owners);
+    }
   }
 }
 
-// Returns the job of each input. A job whose input finds no room has the first turn in the next group.
-std::vector<EmbeddingQueue::JobPointer> EmbeddingQueue::fill(Embedder::Group& group) {
-  std::vector<JobPointer> owners;
+// False once the thread is to stop.
+bool EmbeddingQueue::await_work(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  const auto has_jobs = [&] { return !jobs_.empty(); };
+  retries_.next() ? wake_.wait_until(lock, stop, *retries_.next(), has_jobs) : wake_.wait(lock, stop, has_jobs);
+  return !stop.stop_requested();
+}
+
+void EmbeddingQueue::recover() {
+  embedder_.recover();
+  retries_.stop();
+  const std::scoped_lock lock(mutex_);
+  healthy_ = true;
+}
+
+// `owners` gets the job of each input. A job whose input finds no room has the first turn in the next group.
+void EmbeddingQueue::fill(Embedder::Group& group, std::vector<JobPointer>& owners) {
+  const std::scoped_lock lock(mutex_);
   for (std::size_t passes = 0; passes < jobs_.size();) {
     const JobPointer job = jobs_.front();
     if (job->started == job->inputs.size()) {
@@ -67,29 +85,35 @@ std::vector<EmbeddingQueue::JobPointer> EmbeddingQueue::fill(Embedder::Group& gr
     } else {
       break;
     }
-    jobs_.pop_front();
     jobs_.push_back(job);
+    jobs_.pop_front();
   }
-  return owners;
 }
 
 // A job leaves the queue before its caller wakes, so that a client's next request finds its place free.
-void EmbeddingQueue::compute(const Embedder::Group& group, const std::vector<JobPointer>& owners) {
-  try {
-    std::vector<Embedding> embeddings = embedder_.embed(group);
-    const std::scoped_lock lock(mutex_);
-    healthy_ = true;
-    for (auto embedding = embeddings.begin(); const JobPointer& job : owners) {
-      job->embeddings.push_back(std::move(*embedding++));
-      if (job->embeddings.size() == job->inputs.size() && std::erase(jobs_, job) > 0) job->done.set_value();
-    }
-  } catch (...) {
-    const std::scoped_lock lock(mutex_);
-    healthy_ = embedder_.runner().healthy();
-    for (const JobPointer& job : owners) {
-      if (std::erase(jobs_, job) > 0) job->done.set_exception(std::current_exception());
-    }
+void EmbeddingQueue::deliver(std::vector<Embedding> embeddings, const std::vector<JobPointer>& owners) {
+  const std::scoped_lock lock(mutex_);
+  for (auto embedding = embeddings.begin(); const JobPointer& job : owners) {
+    job->embeddings.push_back(std::move(*embedding++));
+    if (job->embeddings.size() == job->inputs.size() && std::erase(jobs_, job) > 0) job->done.set_value();
   }
+}
+
+// Call it while `cause` is being handled. With no `owners`, it has come before any work, and so concerns all jobs.
+void EmbeddingQueue::fail_jobs(const std::exception& cause, const std::vector<JobPointer>& owners) {
+  const Runner& runner = embedder_.runner();
+  if (rebuilds_unasked_ && !runner.healthy() && !runner.model().files().has_changed()) {
+    retries_.note_failure(cause);
+  } else {
+    retries_.stop();
+  }
+  const std::scoped_lock lock(mutex_);
+  healthy_ = runner.healthy();
+  std::erase_if(jobs_, [&](const JobPointer& job) {
+    const bool is_touched = owners.empty() || std::ranges::find(owners, job) != owners.end();
+    if (is_touched) job->done.set_exception(std::current_exception());
+    return is_touched;
+  });
 }
 
 }  // namespace scoria

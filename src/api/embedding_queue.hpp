@@ -10,6 +10,7 @@
 #include <thread>
 #include <vector>
 
+#include "api/retries.hpp"
 #include "engine/embedder.hpp"
 #include "engine/request.hpp"
 
@@ -22,8 +23,11 @@ class EmbeddingQueue {
   using Inputs = std::vector<std::vector<TokenId>>;
 
   // Nothing else may run `embedder` while this lives. At most `capacity` jobs are unfinished at a time.
-  EmbeddingQueue(Embedder& embedder, int capacity)
-      : embedder_(embedder), capacity_(capacity), thread_([this](const std::stop_token& stop) { serve(stop); }) {}
+  EmbeddingQueue(Embedder& embedder, int capacity, bool rebuilds_unasked)
+      : embedder_(embedder),
+        capacity_(capacity),
+        rebuilds_unasked_(rebuilds_unasked),
+        thread_([this](const std::stop_token& stop) { serve(stop); }) {}
 
   // Waits for the embeddings of one or more inputs that have been checked. Gives nothing if the queue is full, or once
   // `is_abandoned`, which it calls now and then, says so.
@@ -42,11 +46,16 @@ class EmbeddingQueue {
   using JobPointer = std::shared_ptr<Job>;
 
   void serve(const std::stop_token& stop);
-  std::vector<JobPointer> fill(Embedder::Group& group);
-  void compute(const Embedder::Group& group, const std::vector<JobPointer>& owners);
+  bool await_work(const std::stop_token& stop);
+  void recover();
+  void fill(Embedder::Group& group, std::vector<JobPointer>& owners);
+  void deliver(std::vector<Embedding> embeddings, const std::vector<JobPointer>& owners);
+  void fail_jobs(const std::exception& cause, const std::vector<JobPointer>& owners);
 
   Embedder& embedder_;
   int capacity_;
+  bool rebuilds_unasked_;
+  Retries retries_;
 
   mutable std::mutex mutex_;  // guards the members below, and the jobs
   std::condition_variable_any wake_;

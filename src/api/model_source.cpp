@@ -94,7 +94,7 @@ std::string ModelSource::identity() {
   if (!provenance_.valid()) provenance_ = trace_provenance(files_, engine_);
   std::string text = fmt::format("the model {} in scoria {}", trust::to_hex(provenance().root), SCORIA_VERSION);
   if (const KeptTokens& kept = kept_tokens(); kept.is_pruned()) {
-    text += fmt::format(", pruned to the tokens {}", trust::to_hex(trust::Blake3()(std::as_bytes(kept.ids()))));
+    text += fmt::format(", pruned to the tokens {}", hash_of(kept));
   }
   if (engine_.precision == EngineOptions::Precision::exact) text += ", with --precision exact";
   if (engine_.deterministic) text += fmt::format(", with --deterministic-batch {}", engine_.deterministic_batch);

@@ -4,6 +4,8 @@
 #include "formats/generation_settings.hpp"
 #include "text/tokenizer/infill.hpp"
 #include "text/tokenizer/pruning.hpp"
+#include "trust/blake3.hpp"
+#include "trust/hex.hpp"
 
 namespace scoria {
 namespace {
@@ -33,6 +35,10 @@ KeptTokens tokens_to_keep(const ModelFiles& files, const Tokenizer& tokenizer, i
                                         .vocabulary = vocabulary,
                                         .sample = options.prune_sample ? *options.prune_sample : std::string_view(),
                                         .special = tokens_with_a_part(files, tokenizer)});
+}
+
+std::string hash_of(const KeptTokens& kept) {
+  return trust::to_hex(trust::Blake3()(std::as_bytes(kept.ids())));
 }
 
 }  // namespace scoria

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <scoria/options.hpp>
+#include <string>
 
 #include "base/kept_tokens.hpp"
 #include "formats/model_files.hpp"
@@ -12,5 +13,8 @@ namespace scoria {
 // All of them unless the options ask for fewer. `vocabulary` is the number of the model's rows.
 KeptTokens tokens_to_keep(const ModelFiles& files, const Tokenizer& tokenizer, int vocabulary,
                           const EngineOptions& options);
+
+// Of the ids of a pruned model, in hex.
+std::string hash_of(const KeptTokens& kept);
 
 }  // namespace scoria

@@ -57,10 +57,11 @@ Service::Service(ModelSource& source, const std::shared_future<Device>& device, 
       checkpoint_(source.checkpoint()),
       text_(source.files(), source.tokenizer(), options.engine.chat_template),
       loaded_(load(source, device.get())) {
+  uses_gpu_ = runner().is_gpu();
   if (source.is_traced()) root_ = trust::to_hex(source.provenance().root);
   if (options.engine.audit) auditor_.emplace(source.provenance(), runner(), options.engine);
   if (loaded_.generator) dispatcher_.emplace(*loaded_.generator, options.lead);
-  if (loaded_.embedder) embedding_queue_.emplace(*loaded_.embedder, capacity());
+  if (loaded_.embedder) embedding_queue_.emplace(*loaded_.embedder, capacity(), !options.lead);
 }
 
 Json Service::engine() const {
@@ -88,7 +89,7 @@ Service::Loaded Service::load(ModelSource& source, const Device& chosen) {
   if (checkpoint_.embedding() || !checkpoint_.generates()) {
     const Embedder& embedder = loaded.embedder.emplace(load_embedder(checkpoint_, device, asked, wanted));
     note(embedder.runner());
-    if (device.memory) *device.memory -= std::min(*device.memory, embedder.runner().backend().memory_use().total());
+    device.set_aside(embedder.runner().backend().memory_use().total());
   }
   if (checkpoint_.generates()) {
     generating.options.suppressed_tokens = text_.settings().suppressed_ids;
@@ -196,6 +197,10 @@ Dispatcher::Status Service::status() const {
   status.occupancy.waiting += jobs.waiting;
   status.healthy = status.healthy && embedding_queue_->healthy();
   return status;
+}
+
+bool Service::is_stale() const {
+  return loaded_.generator ? loaded_.generator->is_stale() : checkpoint_.files().has_changed();
 }
 
 Request Service::make_request(Task& task) {

@@ -65,7 +65,7 @@ class Service {
 
   const ModelText& text() const { return text_; }
   const std::string& root() const { return root_; }  // in hex, with needs_root
-  Json engine() const;                               // as records have it
+  Json engine() const;                               // as records have it; call it before any work
   int context() const { return loaded_.context; }
   int vocabulary() const { return checkpoint_.token_ids(); }
   int width() const { return checkpoint_.config().width; }
@@ -80,7 +80,7 @@ class Service {
   void check_generates() const;
   void check_embeds() const;
 
-  bool uses_gpu() const { return !runner().platform().driver.empty(); }
+  bool uses_gpu() const { return uses_gpu_; }
   std::uint64_t host_bytes() const { return loaded_.host_bytes; }  // of what runs on the CPU
 
   // Throws unless the prompt leaves room for a reply. submit() checks that too, after the work of making its tasks.
@@ -100,6 +100,7 @@ class Service {
                                 const std::optional<RequestSource>& source = {});
 
   Dispatcher::Status status() const;
+  bool is_stale() const;  // as in Generator
 
  private:
   struct Loaded {
@@ -123,6 +124,7 @@ class Service {
   Checkpoint checkpoint_;  // as loaded
   ModelText text_;
   Loaded loaded_;
+  bool uses_gpu_ = false;
   std::string root_;
   std::optional<Auditor> auditor_;
   std::once_flag indexing_;

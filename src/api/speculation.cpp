@@ -15,6 +15,10 @@ using Speculation = EngineOptions::Speculation;
 // Models of one line often differ in a few control tokens, which only costs the guesses of those.
 constexpr int kIdsPerDifference = 100;
 
+Speculation kind_of(const EngineOptions& options) {
+  return options.speculate.value_or(options.constant_time ? Speculation::none : Speculation::ngram);
+}
+
 void check_options(const EngineOptions& options) {
   if (options.draft && options.speculate) {
     fail(ErrorKind::invalid_argument, "--draft and --speculate each name a source of guesses. Drop either.");
@@ -60,17 +64,21 @@ Generator load_draft_model(ModelSource& model, const std::string& path, Device& 
   if (purpose.context) drafting.context = std::min(*purpose.context, draft.checkpoint().config().context_length);
   Generator generator = draft.load_generator(own, drafting);
   if (draft.is_traced()) draft.provenance();
-  if (device.memory) *device.memory -= std::min(*device.memory, generator.runner().memory_use().total());
+  device.set_aside(generator.runner().memory_use().total());
   return generator;
 }
 
 }  // namespace
 
+bool speculates(const EngineOptions& options) {
+  return kind_of(options) != Speculation::none;
+}
+
 std::unique_ptr<Drafter> load_drafter(ModelSource& source, Device& device, Purpose& purpose) {
   const EngineOptions& options = source.options();
   check_options(options);
-  const Speculation kind = options.speculate.value_or(options.constant_time ? Speculation::none : Speculation::ngram);
-  purpose.options.checks_drafts = kind != Speculation::none;
+  const Speculation kind = kind_of(options);
+  purpose.options.checks_drafts = speculates(options);
   if (options.draft) return make_model_drafter(load_draft_model(source, *options.draft, device, purpose));
   if (kind != Speculation::mtp) return kind == Speculation::ngram ? make_ngram_drafter() : nullptr;
   if (device.followers) {
@@ -78,13 +86,6 @@ std::unique_ptr<Drafter> load_drafter(ModelSource& source, Device& device, Purpo
   }
   purpose.options.draft_head = source.checkpoint().draft_head(source.files());
   return make_head_drafter();
-}
-
-Generator load_speculating(ModelSource& source, Device device, Purpose purpose) {
-  std::unique_ptr<Drafter> drafter = load_drafter(source, device, purpose);
-  Generator generator = source.load_generator(device, purpose);
-  generator.speculate(std::move(drafter));
-  return generator;
 }
 
 }  // namespace scoria

@@ -8,11 +8,11 @@
 
 namespace scoria {
 
+// Whether a model with these options is given guesses to check.
+bool speculates(const EngineOptions& options);
+
 // The one that the source's options ask for, or null. Call it before the model is planned: it adds what checking drafts
 // needs to `purpose`, and takes a draft model's memory off the device's limit.
 std::unique_ptr<Drafter> load_drafter(ModelSource& source, Device& device, Purpose& purpose);
-
-// The drafter, and then the model.
-Generator load_speculating(ModelSource& source, Device device, Purpose purpose);
 
 }  // namespace scoria

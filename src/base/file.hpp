@@ -35,6 +35,16 @@ class File {
   Kind kind() const;
   std::uint64_t size() const;
 
+  // These change when the file is cut or written to, but not when it is moved, linked or removed. Nothing if the system
+  // cannot tell any more.
+  struct Version {
+    std::uint64_t size = 0;
+    std::int64_t written = 0;  // a time, in the system's own units
+
+    bool operator==(const Version&) const = default;
+  };
+  std::optional<Version> version() const;
+
   // False once the file has been moved away, removed or replaced.
   bool is_at(const std::filesystem::path& path) const;
 

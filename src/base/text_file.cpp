@@ -2,6 +2,7 @@
 
 #include "base/display.hpp"
 #include "base/error.hpp"
+#include "base/file_watch.hpp"
 #include "base/mapped_file.hpp"
 #include "base/utf8.hpp"
 
@@ -62,7 +63,9 @@ std::string read_undecoded_text_file(const std::filesystem::path& path) {
     fail(ErrorKind::bad_file, "{} has {}, and a text file may have {}. Check that it is the right file.",
          quoted_path(path), human_size(file.text().size()), human_size(kMaxTextFileBytes));
   }
-  return std::string(file.text());
+  std::string text(file.text());
+  FileWatch(file.bytes()).check();
+  return text;
 }
 
 std::string read_text_file(const std::filesystem::path& path) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "api/model_source.hpp"
+#include "api/speculation.hpp"
 #include "base/display.hpp"
 #include "base/json.hpp"
 #include "cli/terminal.hpp"
@@ -76,9 +77,9 @@ std::string fit_report(const std::filesystem::path& model, const EngineOptions& 
   ModelSource source(model, options, {.may_embed = true});
   const Checkpoint& checkpoint = source.checkpoint();
   const Device device = select_device_for(checkpoint, options).confirmed();
-  const Purpose purpose =
-      checkpoint.generates() ? Purpose{.context = options.context, .options = {.checks_drafts = !options.constant_time}}
-                             : embedding_purpose(checkpoint, device, options.context, {});
+  const Purpose purpose = checkpoint.generates()
+                              ? Purpose{.context = options.context, .options = {.checks_drafts = speculates(options)}}
+                              : embedding_purpose(checkpoint, device, options.context, {});
   const Forecast forecast = source.forecast(device, purpose);
   return as_json ? json_report(forecast, options) : text_report(forecast, options);
 }

@@ -27,6 +27,8 @@ struct CacheLayout {
   // The least `step_tokens` from `wanted` up that can be had.
   int chunk_for(int wanted) const;
 
+  StepShape bucket_of(const Step& step) const { return (by_role ? bucket_by_role : bucket_for)(step, context); }
+
   // The most pages that a sequence of `positions` holds at once.
   PerPool<int> page_quota(int positions) const;
 

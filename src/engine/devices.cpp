@@ -8,7 +8,6 @@
 #include "backends/cpu/cpu_backend.hpp"
 #include "base/error.hpp"
 #include "base/system.hpp"
-#include "engine/first_choice.hpp"
 #include "engine/verdicts.hpp"
 #include "selftest/quick_check.hpp"
 
@@ -165,6 +164,10 @@ void lead(std::shared_ptr<Followers> followers) {
 
 std::uint64_t Device::available(std::uint64_t reported) const {
   return std::min(is_gpu ? reported : memory_for_models(), memory.value_or(UINT64_MAX));
+}
+
+void Device::set_aside(std::uint64_t bytes) {
+  if (memory) *memory -= std::min(*memory, bytes);
 }
 
 const Device& Device::confirmed() const {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "backends/vulkan/vulkan_backend.hpp"
+#include "engine/device_choice.hpp"
 #include "graph/backend.hpp"
 
 namespace scoria {
@@ -17,6 +18,9 @@ class Followers;
 
 // None, with the reason, in a build without Vulkan.
 vulkan::DeviceList find_gpus();
+
+// Checks the options, and chooses among this machine's devices, before any self-check.
+DeviceChoice first_choice(const EngineOptions& options);
 
 // A chosen device, which is not opened until the size of its cache is known.
 struct Device {
@@ -37,6 +41,9 @@ struct Device {
 
   // The bytes that a model may take of it, where its back end has said `reported`.
   std::uint64_t available(std::uint64_t reported) const;
+
+  // For memory that another model has taken of it.
+  void set_aside(std::uint64_t bytes);
 
   // Waits for the self-check, and returns this device or the one to use instead. Throws if there may be no other.
   const Device& confirmed() const;

@@ -63,7 +63,7 @@ bool Embedder::add(Group& group, std::span<const TokenId> input) const {
 }
 
 std::vector<Embedding> Embedder::embed(const Group& group) {
-  if (!runner_.healthy()) runner_.recover();
+  if (!runner_.healthy()) recover();
   const int width = runner_.model().config().width;
   std::vector<std::vector<TokenId>> rows;
   rows.reserve(group.inputs.size());

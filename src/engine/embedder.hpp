@@ -33,7 +33,9 @@ class Embedder {
   // Adds an input that has been checked, if there is room. An empty group takes any.
   bool add(Group& group, std::span<const TokenId> input) const;
 
-  // One for each input, not normalized. After a failure of the device, it first loads the model again.
+  void recover() { runner_.recover(); }
+
+  // One for each input, not normalized. It recovers first if need be.
   std::vector<Embedding> embed(const Group& group);
 
  private:

@@ -16,9 +16,7 @@ const Fit::Share* Fit::first_misfit() const {
 
 std::int64_t Fit::spare_bytes() const {
   std::int64_t spare = 0;
-  for (const auto& [backend, footprint, is_limited] : shares) {
-    if (is_limited) spare += static_cast<std::int64_t>(footprint.available - footprint.total());
-  }
+  for (const Share& share : shares) spare += share.is_limited ? share.spare_bytes() : 0;
   return spare;
 }
 

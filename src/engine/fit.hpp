@@ -29,6 +29,8 @@ struct Fit {
     std::string backend;  // for people
     Footprint footprint;
     bool is_limited = true;  // the host's share beside a GPU is not: its weights can stay in their file
+
+    std::int64_t spare_bytes() const { return static_cast<std::int64_t>(footprint.available - footprint.total()); }
   };
 
   Sizes wanted;

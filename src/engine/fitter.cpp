@@ -34,10 +34,6 @@ Assignment assignment_of(const Fit& fit, const LoadOptions& options) {
           fit.largest};
 }
 
-std::int64_t spare_of(const Fit::Share& share) {
-  return static_cast<std::int64_t>(share.footprint.available - share.footprint.total());
-}
-
 }  // namespace
 
 // The plans of one checkpoint.
@@ -126,7 +122,7 @@ class Fitter::Search {
     fit.layout.step_tokens = sizes.step_tokens;
     fit.layout.by_role = by_role_;
     fit.layout.snapshots_whole_prompts = options_.snapshots_whole_prompts;
-    if (device_.followers) fit.layout.lanes = std::min(placement.devices(), kMaxQueuedSteps);
+    if (device_.followers) fit.layout.lanes = device_.followers->lanes();
     fit.cache = cache_for(fit.layout, sizes, options_.batches);
     fit.largest = largest_shapes(fit.layout, fit.cache.sequences, fitter_.purpose_.logits);
     if (options_.checks_drafts) fit.largest.push_back(checking_shape(fit.layout, fit.cache.sequences));
@@ -168,8 +164,10 @@ class Fitter::Search {
   std::optional<Fit> shifted(const Fit& fit) {
     Placement placement = fit.planner.placement;
     const auto limited = [&](const Fit& one) { return std::span(one.shares).first(placement.cuts.size() + 1); };
-    const auto least_spare = [&](const Fit& one) { return spare_of(std::ranges::min(limited(one), {}, spare_of)); };
-    const auto [tight, roomy] = std::ranges::minmax_element(limited(fit), {}, spare_of);
+    const auto least_spare = [&](const Fit& one) {
+      return std::ranges::min(limited(one), {}, &Fit::Share::spare_bytes).spare_bytes();
+    };
+    const auto [tight, roomy] = std::ranges::minmax_element(limited(fit), {}, &Fit::Share::spare_bytes);
     const std::vector<int>& possible = fit.planner.model.cuts();
     const auto first = limited(fit).begin();
     for (auto cut = std::min(tight, roomy) - first; cut < std::max(tight, roomy) - first; ++cut) {

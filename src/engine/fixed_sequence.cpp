@@ -39,13 +39,4 @@ Span FixedSequence::span(int first, int end) const {
           .rope_shift = rope_shift_};
 }
 
-Step step_across(std::span<const FixedSequence> sequences, int first, int end, const SamplerSettings& sampler) {
-  Step step;
-  for (const FixedSequence& sequence : sequences) {
-    step.spans.push_back(sequence.span(first, end));
-    step.outputs.push_back({.row = step.token_count() - 1, .sampler = sampler});
-  }
-  return step;
-}
-
 }  // namespace scoria

@@ -29,7 +29,4 @@ class FixedSequence {
   PerPool<std::vector<std::int32_t>> pages_;
 };
 
-// The same positions of each sequence, with an output at the last.
-Step step_across(std::span<const FixedSequence> sequences, int first, int end, const SamplerSettings& sampler = {});
-
 }  // namespace scoria

@@ -1,13 +1,21 @@
 #include "engine/generator.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/error.hpp"
 #include "engine/context.hpp"
 #include "engine/drafting/speculator.hpp"
+#include "engine/host_draws.hpp"
 #include "engine/host_sampler.hpp"
 
 namespace scoria {
+namespace {
+
+// One prompt may overflow a sound model. If replies keep failing with no good token between, the device is suspect.
+constexpr int kMostSpoiltInARow = 3;
+
+}  // namespace
 
 Generator::Generator(Runner runner, const CacheLayout& layout, const CacheShape& cache)
     : runner_(std::move(runner)), slots_(cache.sequences), scheduler_(std::make_unique<Scheduler>(layout, cache)) {}
@@ -31,10 +39,6 @@ void Generator::check(const Request& request) const {
 
 RequestId Generator::start(Request request) {
   check(request);
-  if (!healthy()) {
-    reset();
-    runner_.recover();
-  }
   if (const KeptTokens& kept = runner_.model().kept_tokens(); kept.is_pruned()) {
     request.prompt = kept.rows_of(request.prompt);
     request.stop_tokens = kept.rows_of(request.stop_tokens);
@@ -62,61 +66,53 @@ void Generator::fill_queue() {
   }
 }
 
-std::span<const Update> Generator::advance() {
+void Generator::recover() {
+  scheduler_->drop_started();
   try {
-    fill_queue();
-    const auto in_flight = static_cast<std::uint64_t>(scheduler_->steps_in_flight());
-    if (in_flight == 0) return {};
-    const Ticket oldest = ticket_of(submitted_ - in_flight);
-    const bool needs_host = in_flight == 1 && !scheduler_->host_rows().empty();
-    const std::span<const TokenId> sampled = needs_host ? wait_and_sample_on_host(oldest) : runner_.wait(oldest);
-    if (speculator_ && runner_.model().has_draft_head()) speculator_->drafter().follow(runner_, scheduler_->shares());
-    return with_ids(scheduler_->complete_step(sampled));
+    runner_.recover();
   } catch (...) {
-    reset();  // what the cache holds is no longer known
+    reset();
     throw;
   }
 }
 
-std::span<const TokenId> Generator::wait_and_sample_on_host(Ticket ticket) {
-  if (!host_threads_) host_threads_ = std::make_unique<ThreadPool>();
-  const std::span<const HostRow> rows = scheduler_->host_rows();
-  host_threads_->for_each(std::ssize(rows), [&](std::int64_t index) {
-    if (!rows[index].given && !rows[index].follows_guess) rows[index].sampler->prepare();
-  });
-  const std::span<const TokenId> from_device = runner_.wait(ticket);
-  sampled_.assign(from_device.begin(), from_device.end());
+bool Generator::is_stale() const {
+  return runner_.model().files().has_changed() || (speculator_ && speculator_->drafter().is_stale());
+}
 
-  const auto first = static_cast<std::size_t>(rows.front().output);
-  const std::vector<float> logits = runner_.read_logits({first, static_cast<std::size_t>(rows.back().output) + 1});
-  const auto vocabulary = static_cast<std::size_t>(runner_.model().config().vocab_size);
-  std::vector<std::optional<TokenScore>> scores(rows.size());
-  const auto draw = [&](std::size_t index) {
-    const HostRow& row = rows[index];
-    const auto own = std::span(logits).subspan((row.output - first) * vocabulary, vocabulary);
-    TokenId& token = sampled_[row.output];
-    // A GPU rounds its draw otherwise, so a near tie would go by whether logprobs were asked for.
-    const bool keeps_draw = !row.given && layout().by_role && row.sampler->only_scores();
-    if (token != kNonFiniteLogits && !keeps_draw) token = row.given ? *row.given : row.sampler->draw(own, row.before);
-    scores[index] = row.sampler->score(own, token);
-    return token;
-  };
-  // A sampler has state, so it draws along a draft in order, and no further than the guesses are right.
-  host_threads_->for_each(std::ssize(rows), [&](std::size_t index) {
-    if (rows[index].follows_guess) return;
-    TokenId token = draw(index);
-    for (++index; index < rows.size() && rows[index].follows_guess && rows[index].before.back() == token; ++index) {
-      rows[index].sampler->prepare();
-      token = draw(index);
-    }
-  });
-  for (std::size_t index = 0; index < rows.size(); ++index) {
-    std::optional<TokenScore>& score = scores[index];
-    if (!score) continue;
-    score->is_of_prompt = rows[index].given.has_value();
-    rows[index].sampler->scores.push_back(std::move(*score));
+std::span<const Update> Generator::advance() {
+  if (!healthy()) recover();
+  try {
+    fill_queue();
+    return scheduler_->steps_in_flight() == 0 ? std::span<const Update>() : with_ids(complete_oldest_step());
+  } catch (...) {
+    // What the cache holds is no longer known. A failure that ends no request and asks for no cure would come again.
+    scheduler_->has_started_any() || !healthy() ? scheduler_->drop_started() : reset();
+    throw;
   }
-  return sampled_;
+}
+
+std::span<const Update> Generator::complete_oldest_step() {
+  const auto in_flight = static_cast<std::uint64_t>(scheduler_->steps_in_flight());
+  const std::span<const HostRow> host_rows = in_flight == 1 ? scheduler_->host_rows() : std::span<const HostRow>();
+  if (!host_rows.empty()) {
+    if (!host_draws_) host_draws_ = std::make_unique<HostDraws>(layout().by_role);
+    host_draws_->prepare(host_rows);
+  }
+  std::span<const TokenId> sampled = runner_.wait(ticket_of(submitted_ - in_flight));
+  const bool has_non_finite = std::ranges::count(sampled, kNonFiniteLogits) > 0;  // and not just a sampler's failure
+  if (!host_rows.empty()) sampled = host_draws_->draw(host_rows, sampled, runner_);
+  if (speculator_ && runner_.model().has_draft_head()) speculator_->drafter().follow(runner_, scheduler_->shares());
+
+  const std::span<const Update> updates = scheduler_->complete_step(sampled);
+  if (std::ranges::any_of(updates, [](const Update& update) { return update.ending != Ending::non_finite_logits; })) {
+    spoilt_in_a_row_ = 0;
+  } else if (has_non_finite && !updates.empty() && ++spoilt_in_a_row_ == kMostSpoiltInARow) {
+    spoilt_in_a_row_ = 0;
+    runner_.distrust();
+    fail_on_non_finite_logits();
+  }
+  return updates;
 }
 
 std::vector<TokenId> Generator::complete(Request request) {

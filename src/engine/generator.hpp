@@ -6,13 +6,13 @@
 #include <span>
 #include <vector>
 
-#include "base/thread_pool.hpp"
 #include "engine/runner.hpp"
 #include "engine/scheduler.hpp"
 
 namespace scoria {
 
 class Drafter;
+class HostDraws;
 class Speculator;
 
 // The token loop: it feeds a runner with the scheduler's steps, and keeps the device's queue full.
@@ -34,21 +34,25 @@ class Generator {
   const CacheLayout& layout() const { return scheduler_->layout(); }
   int slots() const { return slots_; }
 
-  // False once the device has failed, until a later request has brought it back.
+  // As in Runner. If recover() throws, all requests have been dropped.
   bool healthy() const { return runner_.healthy(); }
+  void recover();
+
+  // Whether the files of the model or of its drafter have changed, so that only a new load can help. For any thread.
+  bool is_stale() const;
 
   // Throws for a request that the model cannot take. Any thread may call it at any time.
   void check(const Request& request) const;
 
-  // Checks the request too. After a failure of the device, it first loads the model again.
-  // A request with a host sampler needs a runner with Logits::readable.
+  // Checks the request too. One with a host sampler needs a runner with Logits::readable.
   RequestId start(Request request);
   void cancel(RequestId request) { scheduler_->cancel(request); }
+  bool is_waiting(RequestId request) const { return scheduler_->is_waiting(request); }
   bool idle() const { return scheduler_->idle(); }
   Occupancy occupancy() const { return scheduler_->occupancy(); }
 
-  // Queues what it can, and waits for the oldest step. The updates are valid until the next call.
-  // If it throws, all requests and cached prefixes have been dropped.
+  // Recovers if need be, queues what it can, and waits for the oldest step. The updates are valid until the next call.
+  // If it throws, the cached prefixes have been dropped, and all requests but those that is_waiting().
   std::span<const Update> advance();
 
   // Drops all requests and cached prefixes.
@@ -61,7 +65,7 @@ class Generator {
   Ticket& ticket_of(std::uint64_t step) { return tickets_.at(step % kMaxQueuedSteps); }
   void fill_queue();
   std::span<const Update> with_ids(std::span<const Update> updates);
-  std::span<const TokenId> wait_and_sample_on_host(Ticket ticket);
+  std::span<const Update> complete_oldest_step();
 
   Runner runner_;
   int slots_;
@@ -69,8 +73,8 @@ class Generator {
   std::unique_ptr<Speculator> speculator_;
   std::array<Ticket, kMaxQueuedSteps> tickets_{};
   std::uint64_t submitted_ = 0;
-  std::unique_ptr<ThreadPool> host_threads_;  // made when a request first samples on the host
-  std::vector<TokenId> sampled_;
+  std::unique_ptr<HostDraws> host_draws_;  // made when a request first samples on the host
+  int spoilt_in_a_row_ = 0;  // steps that have ended replies for logits that are not finite, and given no token
   std::vector<Update> renumbered_;
 };
 

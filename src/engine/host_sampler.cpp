@@ -78,9 +78,8 @@ TokenId HostSampler::draw(std::span<const float> logits, std::span<const TokenId
     if (row && *row < std::ssize(steered) && (!masks_ || allows(mask_, *token))) steered[*row] = -kForbiddenLogit;
   }
 
-  const std::size_t penalized = std::min<std::size_t>(before.size(), sampling_.penalty_length);
   const auto draw_token = constant_time_ ? cpu::draw_token_in_constant_time : cpu::draw_token;
-  previous_ = draw_token(steered, sampling_.settings, before.last(penalized), static_cast<int>(before.size()));
+  previous_ = draw_token(steered, sampling_.settings, sampling_.penalized(before), static_cast<int>(before.size()));
   cpu::count_token(counts_, *previous_);
   return *previous_;
 }

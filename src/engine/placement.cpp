@@ -66,7 +66,7 @@ PlanPart StepPlanner::draft_head(StepShape shape) const {
     graph.keep(wanted);
     sample(model.draft_logits(wanted));
   }
-  return {.site = placement.devices() - 1, .plan = fuse(without_unused(graph.plan()))};
+  return {.site = placement.devices() - 1, .plan = fuse(graph.plan())};
 }
 
 std::vector<std::vector<Plan>> StepPlanner::plans_by_site(const std::vector<StepShape>& shapes) const {

@@ -1,10 +1,12 @@
 // What goes into the scheduler, and what comes out.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -19,6 +21,11 @@ using RequestId = std::uint64_t;
 struct Sampling {
   SamplerSettings settings;
   int penalty_length = 0;  // at most kMaxPenaltyLength
+
+  // The tokens that count as repeats, after these.
+  std::span<const TokenId> penalized(std::span<const TokenId> before) const {
+    return before.last(settings.repeat_penalty == 1 ? 0 : std::min<std::size_t>(before.size(), penalty_length));
+  }
 };
 
 struct Request {

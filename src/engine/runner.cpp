@@ -41,7 +41,9 @@ void Runner::load() {
   const auto soon = planner_.plans_by_site({planner_.first_shape()});
   const auto later = planner_.plans_by_site(largest_);
   for (std::size_t site = 0; site < soon.size(); ++site) {
-    if (const auto& backend = sites_.at(site).backend) backend->prepare(soon[site], later[site]);
+    if (!sites_.at(site).backend) continue;
+    sites_[site].backend->prepare(soon[site], later[site]);
+    steps_read_files_ = steps_read_files_ || !is_gpu(static_cast<int>(site));
   }
   stages_for(planner_.first_shape());
   weight_bytes_ = memory_use().weights;
@@ -50,6 +52,7 @@ void Runner::load() {
 }
 
 void Runner::recover() {
+  model().files().check();
   running_ = 0;
   latest_ = nullptr;
   buckets_.clear();
@@ -66,7 +69,10 @@ auto Runner::watching_health(Action action) {
   try {
     return action();
   } catch (const Error& error) {
-    if (error.kind() == ErrorKind::device) healthy_ = false;
+    if (error.kind() != ErrorKind::invalid_argument) healthy_ = false;  // such a step is refused before it runs
+    throw;
+  } catch (...) {
+    healthy_ = false;
     throw;
   }
 }
@@ -104,7 +110,7 @@ Backend::MemoryUse Runner::memory_use() const {
 }
 
 int Runner::queue_depth() const {
-  if (followers_) return std::min(placement().devices(), kMaxQueuedSteps);
+  if (followers_) return followers_->lanes();
   return takes_pending_tokens() && !model().has_draft_head() ? backend().queue_depth() : 1;
 }
 
@@ -131,9 +137,10 @@ void Runner::run_stages(const Step& step, Passed& passed, RunStage run_stage) {
     if (&stage == &stages.back()) break;
     for (const ValueId id : stage.part.plan.results) passed[id] = stage.program->read(id);
   }
+  if (steps_read_files_) model().files().check();
 }
 
-Ticket Runner::run_stages(const Step& step, Passed& passed) {
+Ticket Runner::submit_stages(const Step& step, Passed& passed) {
   Ticket ticket = 0;
   run_stages(step, passed,
              [&](Program& program, std::span<const float> input) { ticket = program.submit(step, input); });
@@ -143,13 +150,13 @@ Ticket Runner::run_stages(const Step& step, Passed& passed) {
 Ticket Runner::submit(const Step& step) {
   return running_ = watching_health([&] {
            Passed passed;
-           const Ticket ticket = run_stages(step, passed);
+           const Ticket ticket = submit_stages(step, passed);
            return followers_ ? followers_->submit(step, passed) : ticket;
          });
 }
 
 std::span<const TokenId> Runner::relay(const Step& step, Passed& passed) {
-  const Ticket ticket = run_stages(step, passed);
+  const Ticket ticket = submit_stages(step, passed);
   return ticket == 0 ? std::span<const TokenId>() : wait(ticket);
 }
 
@@ -216,6 +223,7 @@ std::vector<float> Runner::read_hidden() {
 Runner::Stage Runner::compile(PlanPart part) {
   Backend* backend = backend_of(part);
   std::unique_ptr<Program> program = backend != nullptr ? backend->compile(part.plan) : nullptr;
+  model().files().check();
   part.plan.ops = {};
   return {std::move(part), std::move(program)};
 }

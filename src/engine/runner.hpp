@@ -34,12 +34,14 @@ class Runner {
   const Placement& placement() const { return planner_.placement; }
   const Backend& backend(int site = 0) const { return *sites_.at(static_cast<std::size_t>(site)).backend; }
   Platform platform(int site = 0) const;
+  bool is_gpu(int site = 0) const { return !platform(site).driver.empty(); }
   std::string description() const;
   Backend::MemoryUse memory_use() const;                        // of this process's sites
   std::uint64_t weight_bytes() const { return weight_bytes_; }  // of all
 
-  // False from a failure of a device until recover() has returned.
+  // False from a failure of a device, of an allocation or of the model's files until recover() has returned.
   bool healthy() const { return healthy_; }
+  void distrust() { healthy_ = false; }
   // Opens the devices anew and loads the model again. All that the cache held is lost.
   void recover();
 
@@ -87,7 +89,7 @@ class Runner {
   auto watching_health(Action action);
   Stage compile(PlanPart part);
   std::vector<Stage>& stages_for(StepShape shape);
-  Ticket run_stages(const Step& step, Passed& passed);
+  Ticket submit_stages(const Step& step, Passed& passed);
   template <typename RunStage>
   void run_stages(const Step& step, Passed& passed, RunStage run_stage);
 
@@ -100,6 +102,7 @@ class Runner {
   const Stage* latest_ = nullptr;  // the last of the latest step that ran in this process
   Ticket running_ = 0;             // the latest step, until it has been waited for
   std::uint64_t weight_bytes_ = 0;
+  bool steps_read_files_ = false;  // a GPU has its own copy of the weights, and a CPU may not
   bool healthy_ = true;
 };
 

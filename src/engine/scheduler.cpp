@@ -50,11 +50,18 @@ void Scheduler::cancel(RequestId request) {
 }
 
 void Scheduler::reset() {
-  drop_drafts();
   waiting_.clear();
+  drop_started();
+}
+
+bool Scheduler::is_waiting(RequestId request) const {
+  return std::ranges::find(waiting_, request, &Job::id) != waiting_.end();
+}
+
+void Scheduler::drop_started() {
+  drop_drafts();
   running_.clear();
   host_rows_.clear();
-  checks_drafts_ = false;
   completed_ = planned_;
   pool_.clear();
 }
@@ -97,7 +104,7 @@ std::span<Sequence* const> Scheduler::replies() const {
 }
 
 const Step* Scheduler::plan_step() {
-  if (steps_in_flight() == kMaxQueuedSteps || !host_rows_.empty() || checks_drafts_) return nullptr;
+  if (steps_in_flight() == kMaxQueuedSteps || !host_rows_.empty() || is_checking_drafts()) return nullptr;
   for (Sequence* sequence : running_) {  // a reply may have grown into LongRoPE's other angles
     if (sequence->steps_in_flight == 0 && !sequence->cache.has_angles_for(sequence->length())) sequence->resume(0);
   }
@@ -112,6 +119,10 @@ const Step* Scheduler::plan_step() {
   const Step* step = plan_next_role();
   drop_drafts();
   return step;
+}
+
+bool Scheduler::is_checking_drafts() const {
+  return steps_in_flight() > 0 && std::ranges::any_of(shares(), [](const Share& share) { return share.drafted > 0; });
 }
 
 void Scheduler::drop_drafts() {
@@ -190,7 +201,6 @@ int Scheduler::plan_span(Sequence& sequence, int first_row, int room) {
   const int drafted = end < length ? 0 : fit_draft(sequence, std::min(begin + room - end, outputs_left - 1));
   end += drafted;
   sequence.tokens.resize(sequence.tokens.size() + drafted);
-  checks_drafts_ = checks_drafts_ || drafted > 0;
 
   pool_.make_room(sequence, end);
   step_.spans.push_back(cache.extend(sequence.slice(begin, end), drafted));
@@ -229,11 +239,10 @@ int Scheduler::plan_outputs(Sequence& sequence, int first_row, int begin, int en
 
   const int first_output = static_cast<int>(step_.outputs.size());
   const Sampling& sampling = job.request.sampling;
-  const int penalized = sampling.settings.repeat_penalty == 1 ? 0 : sampling.penalty_length;
   for (int seen = end - drafted; seen <= end; ++seen) {
     Output& output = add_output(seen - 1, std::nullopt);
     output.sampler = sampling.settings;
-    output.recent = sequence.slice(std::max(0, seen - penalized), seen);
+    output.recent = sampling.penalized(sequence.slice(0, seen));
   }
   sequence.tokens.push_back(kPendingToken);  // within its capacity, so the step's views stay valid
   return first_output;
@@ -252,10 +261,7 @@ std::span<const Update> Scheduler::complete_step(std::span<const TokenId> sample
     }
     settle(sequence);
   }
-  if (++completed_ == planned_) {
-    host_rows_.clear();
-    checks_drafts_ = false;
-  }
+  if (++completed_ == planned_) host_rows_.clear();
   return updates_;
 }
 

@@ -44,12 +44,17 @@ class Scheduler {
   std::span<const Update> complete_step(std::span<const TokenId> sampled);
 
   int steps_in_flight() const { return static_cast<int>(planned_ - completed_); }
-  bool idle() const { return waiting_.empty() && running_.empty() && steps_in_flight() == 0; }
+  bool has_started_any() const { return !running_.empty() || steps_in_flight() > 0; }
+  bool idle() const { return waiting_.empty() && !has_started_any(); }
   int free_pages(Pool pool) const { return pool_.free_pages(pool); }
   Occupancy occupancy() const;
 
+  bool is_waiting(RequestId request) const;
+
   // Drops every request, step and cached prefix.
   void reset();
+  // Likewise, but the requests that wait stay: no device holds anything of theirs.
+  void drop_started();
 
  private:
   void admit_waiting();
@@ -65,6 +70,7 @@ class Scheduler {
   int plan_span(Sequence& sequence, int first_row, int room);
   int fit_draft(const Sequence& sequence, int most) const;
   int plan_outputs(Sequence& sequence, int first_row, int begin, int end, int drafted);
+  bool is_checking_drafts() const;
   void drop_drafts();
 
   void accept_tokens(const Share& share, std::span<const TokenId> sampled);
@@ -86,7 +92,6 @@ class Scheduler {
   std::uint64_t completed_ = 0;
   std::array<std::vector<Share>, kMaxQueuedSteps> shares_;
   Step step_;
-  bool checks_drafts_ = false;  // the latest step does, and is not complete
   std::vector<HostRow> host_rows_;
   std::vector<Update> updates_;
 };

@@ -35,15 +35,14 @@ std::vector<StepShape> largest_shapes(const CacheLayout& layout, int sequences, 
   const std::vector<TokenId> tokens(
       static_cast<std::size_t>(std::min<std::int64_t>(layout.step_tokens, std::int64_t{layout.context} * sequences)));
   Step step{.spans = {{.first_position = layout.context, .tokens = tokens}}};
-  const auto bucket = [&] { return (layout.by_role ? bucket_by_role : bucket_for)(step, layout.context); };
-  const StepShape earlier = bucket();
+  const StepShape earlier = layout.bucket_of(step);
   const int replies = std::min(sequences, kMaxStepOutputs);
   step.outputs.resize(logits == Logits::readable ? kMaxStepOutputs : replies);
-  std::vector shapes{bucket(), earlier};
+  std::vector shapes{layout.bucket_of(step), earlier};
   if (layout.by_role && logits != Logits::none) {
     const Span reply{.first_position = layout.context, .tokens = std::span(tokens).first(1)};
     step = {.spans = std::vector(replies, reply), .outputs = std::vector<Output>(replies), .generated = true};
-    shapes.push_back(bucket());
+    shapes.push_back(layout.bucket_of(step));
   }
   return shapes;
 }
@@ -54,7 +53,7 @@ StepShape checking_shape(const CacheLayout& layout, int sequences) {
   const Step step{.spans = {{.first_position = layout.context, .tokens = tokens}},
                   .outputs = std::vector<Output>(tokens.size()),
                   .generated = true};
-  return (layout.by_role ? bucket_by_role : bucket_for)(step, layout.context);
+  return layout.bucket_of(step);
 }
 
 }  // namespace scoria

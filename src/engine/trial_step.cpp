@@ -22,13 +22,12 @@ TrialStep::TrialStep(Generator& generator, const Work& work, const Sampling& sam
     sequences_.emplace_back(generator.layout(), slot, tokens_.back());
   }
   step_.generated = work.tokens == 1;
-  const int penalized = sampling.settings.repeat_penalty == 1 ? 0 : sampling.penalty_length;
   for (std::size_t slot = 0; slot < tokens_.size(); ++slot) {
     step_.spans.emplace_back(sequences_[slot].span(work.depth, end)).drafted = drafted;
     for (int seen = end - drafted; seen <= end; ++seen) {
       step_.outputs.push_back({.row = step_.token_count() - 1 - (end - seen),
                                .sampler = sampling.settings,
-                               .recent = std::span(tokens_[slot]).first(seen).last(std::min(seen, penalized))});
+                               .recent = sampling.penalized(std::span(tokens_[slot]).first(seen))});
     }
   }
 }

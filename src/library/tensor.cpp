@@ -6,7 +6,7 @@
 #include "backends/cpu/eager_device.hpp"
 #include "backends/vulkan/eager_device.hpp"
 #include "base/error.hpp"
-#include "engine/first_choice.hpp"
+#include "engine/devices.hpp"
 #include "library/tensor_state.hpp"
 
 namespace scoria::v1 {

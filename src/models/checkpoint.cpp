@@ -28,6 +28,15 @@ int read_vocab_size(const Settings& settings, WeightStore& weights) {
   return static_cast<int>(rows);
 }
 
+FileWatch watch_weights(const ModelFiles& files) {
+  FileWatch watch;
+  for (const StoredTensor& tensor : files.read_tensors()) watch.add(tensor.file->bytes());
+  if (const auto& given = files.given_weights()) {
+    for (const auto& [name, weight] : *given) watch.add({weight.data, weight.bytes()});
+  }
+  return watch;
+}
+
 }  // namespace
 
 Checkpoint::Checkpoint(const ModelFiles& files, bool reads_pooling, std::optional<Pooling> pooling) {
@@ -35,6 +44,7 @@ Checkpoint::Checkpoint(const ModelFiles& files, bool reads_pooling, std::optiona
   family_ = family;
   settings_ = std::make_shared<const Settings>(files, family->files, *variant);
   weights_ = std::make_shared<WeightStore>(files, family->files, *settings_);
+  files_ = watch_weights(files);
   config_ = {
       .family = std::string(variant->gguf),
       .vocab_size = read_vocab_size(*settings_, *weights_),

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "base/file_watch.hpp"
 #include "base/kept_tokens.hpp"
 #include "formats/embedding_settings.hpp"
 #include "formats/model_config.hpp"
@@ -38,6 +39,7 @@ class Checkpoint {
   const models::Family& family() const { return *family_; }
   const Settings& settings() const { return *settings_; }
   WeightStore& weights() const { return *weights_; }
+  const FileWatch& files() const { return files_; }  // those that hold its weights
 
   // One with the weights of the multi-token head in `files`, which hold this model. Throws if they have none.
   Checkpoint draft_head(const ModelFiles& files) const;
@@ -54,6 +56,7 @@ class Checkpoint {
   const models::Family* family_;
   std::shared_ptr<const Settings> settings_;
   std::shared_ptr<WeightStore> weights_;
+  FileWatch files_;
   ModelConfig config_;
   KeptTokens kept_tokens_;
   std::optional<EmbeddingSettings> embedding_;

@@ -26,6 +26,7 @@ class Model {
 
   const ModelConfig& config() const { return checkpoint_.config(); }
   const KeptTokens& kept_tokens() const { return checkpoint_.kept_tokens(); }
+  const FileWatch& files() const { return checkpoint_.files(); }
   int context() const { return context_; }
 
   CacheNeeds cache_needs() const { return cache_needs_; }

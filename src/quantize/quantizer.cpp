@@ -128,7 +128,7 @@ Quantized Quantizer::produce(const Recipe& recipe, const Progress& progress) con
 }
 
 void Quantizer::fill(const TensorFile& file, PartialFile& partial, const Progress& progress) const {
-  file.fill(partial, source_.files().origin(), threads_, progress);
+  file.fill(partial, source_.files().origin(), source_.checkpoint().files(), threads_, progress);
   if (!stamp_.is_outdated()) return;
   partial.resize(0);
   fail(ErrorKind::io, "{} changed while it was being quantized. Try again once it is complete.",

@@ -122,7 +122,8 @@ trust::Digest TensorFile::checksum(const Piece& piece, std::span<const std::byte
   return trust::Blake3::keyed(trust::Blake3::keyed(job_)(place.bytes))(bytes);
 }
 
-void TensorFile::fill(PartialFile& file, const std::string& origin, int threads, const Progress& progress) const {
+void TensorFile::fill(PartialFile& file, const std::string& origin, const FileWatch& source, int threads,
+                      const Progress& progress) const {
   file.resize(checksum_position(pieces_.size()));
   file.write(0, std::array<std::byte, kGgufAlignment>{});  // in case an earlier try got as far as the header
 
@@ -150,6 +151,7 @@ void TensorFile::fill(PartialFile& file, const std::string& origin, int threads,
     const Piece& piece = pieces_[index];
     std::vector<std::byte> bytes(piece.bytes);
     encode_rows(tensors_[piece.tensor], piece.first_row, piece.rows, origin, bytes.data());
+    source.check();
     file.write(piece.position, bytes);
     file.write(checksum_position(index), checksum(piece, bytes));
     const std::scoped_lock lock(mutex);

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "base/file_watch.hpp"
 #include "formats/gguf_writer.hpp"
 #include "formats/model_files.hpp"
 #include "quantize/partial_file.hpp"
@@ -40,7 +41,9 @@ class TensorFile {
   std::uint64_t size() const { return size_; }  // without the checksums
 
   // Makes the pieces that `file` lacks. 0 threads means all. Refuses weights that are not finite, naming `origin`.
-  void fill(PartialFile& file, const std::string& origin, int threads, const Progress& progress) const;
+  // It keeps no piece that it has made after `source` changed.
+  void fill(PartialFile& file, const std::string& origin, const FileWatch& source, int threads,
+            const Progress& progress) const;
 
   // Finishes a filled file as a standard GGUF, which is on the disk before it gets its name.
   void finish_as_gguf(PartialFile& file) const;

@@ -135,7 +135,7 @@ Dispatcher::Status Catalog::status() const {
     all.occupancy.waiting += occupancy.waiting;
     all.occupancy.pauses += occupancy.pauses;
     all.occupancy.cache_held = std::max(all.occupancy.cache_held, occupancy.cache_held);
-    all.healthy = all.healthy && healthy;
+    all.healthy = all.healthy && (healthy || entry.service->is_stale());  // its next request loads it anew
   }
   return all;
 }
@@ -161,7 +161,7 @@ std::shared_ptr<const Offer> Catalog::acquire(std::string_view name, const std::
 // Counts the waiter among its entry's users, or throws.
 void Catalog::wait_for_load(Waiter& waiter, Lock& lock) {
   Entry& entry = *waiter.entry;
-  const auto is_ready = [&] { return entry.service && !entry.is_leaving; };
+  const auto is_ready = [&] { return entry.service && !entry.is_leaving && !entry.service->is_stale(); };
   if (!is_ready()) {
     if (std::ssize(waiters_) > options_.most_waiting) {
       throw HttpError(
@@ -193,6 +193,7 @@ void Catalog::pause(const Waiter& waiter, Lock& lock) {
 
 void Catalog::load(const Waiter& waiter, Lock& lock) {
   Entry& entry = *waiter.entry;
+  if (entry.service) evict(entry, "since its files have changed", waiter, lock);
   while (is_crowded_by(nullptr) && evict_one(waiter, lock)) {
   }
   std::unique_ptr<Service> service;
@@ -254,11 +255,15 @@ bool Catalog::evict_one(const Waiter& waiter, Lock& lock) {
   const auto rank = [](const Entry& entry) { return std::tuple(!entry.service, entry.users > 0, entry.last_used); };
   Entry& victim = *std::ranges::min_element(entries_, {}, rank);
   if (!victim.service) return false;
+  evict(victim, "to make room", waiter, lock);
+  return true;
+}
+
+void Catalog::evict(Entry& victim, std::string_view reason, const Waiter& waiter, Lock& lock) {
   victim.is_leaving = true;
   const AtExit reopen{[&] { victim.is_leaving = false; }};
   while (victim.users > 0) pause(waiter, lock);
-  unload(victim, "to make room", lock);
-  return true;
+  unload(victim, reason, lock);
 }
 
 void Catalog::unload(Entry& entry, std::string_view reason, Lock& lock) {

@@ -95,6 +95,7 @@ class Catalog {
   bool is_crowded_by(const Service* newcomer) const;
   bool has_idle_model() const;
   bool evict_one(const Waiter& waiter, Lock& lock);
+  void evict(Entry& victim, std::string_view reason, const Waiter& waiter, Lock& lock);
   void unload(Entry& entry, std::string_view reason, Lock& lock);
   void unload_idle_models();
 

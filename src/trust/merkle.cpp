@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/file_watch.hpp"
 #include "base/mapped_file.hpp"
 #include "base/math.hpp"
 #include "base/thread_pool.hpp"
@@ -60,6 +61,7 @@ std::vector<Digest> tree_hashes(std::span<const std::span<const std::byte>> rang
   tops.reserve(ranges.size());
   for (std::size_t range = 0; range < ranges.size(); ++range) {
     release_mapped_pages(ranges[range]);  // reading a page also maps its neighbours, which may have been released
+    FileWatch(ranges[range]).check();
     tops.push_back(join(leaves[range]));
   }
   return tops;

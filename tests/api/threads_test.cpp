@@ -1,6 +1,7 @@
 #include <atomic>
 #include <future>
 #include <semaphore>
+#include <thread>
 
 #include "api/scripted_engine.hpp"
 #include "support/fails_with.hpp"

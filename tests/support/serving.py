@@ -25,11 +25,12 @@ class Server:
         *arguments: object,
         env: Mapping[str, str] | None = None,
         launcher: Sequence[object] = (),
+        backend: str = "cpu",
     ):
         self.home = home
         inherited = {name: value for name, value in os.environ.items() if name != "SCORIA_API_KEY"}
         self.process = subprocess.Popen(
-            [*map(str, launcher), program, "serve", "--port", "0", "--backend", "cpu", *map(str, arguments)],
+            [*map(str, launcher), program, "serve", "--port", "0", "--backend", backend, *map(str, arguments)],
             env={
                 **inherited,
                 "SCORIA_HOME": str(home),

@@ -71,6 +71,14 @@ std::uint64_t File::size() const {
   return static_cast<std::uint64_t>(status_of(handle_, fail_).st_size);
 }
 
+std::optional<File::Version> File::version() const {
+  struct stat status{};
+  if (::fstat(descriptor(handle_), &status) != 0) return std::nullopt;
+  constexpr std::uint64_t kNanoseconds = 1'000'000'000;
+  const std::uint64_t written = kNanoseconds * status.st_mtim.tv_sec + status.st_mtim.tv_nsec;  // may wrap around
+  return Version{static_cast<std::uint64_t>(status.st_size), static_cast<std::int64_t>(written)};
+}
+
 bool File::is_at(const std::filesystem::path& path) const {
   struct stat own{};
   struct stat named{};

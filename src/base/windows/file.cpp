@@ -101,6 +101,16 @@ std::uint64_t File::size() const {
   return static_cast<std::uint64_t>(size.QuadPart);
 }
 
+std::optional<File::Version> File::version() const {
+  FILE_BASIC_INFO times{};
+  LARGE_INTEGER size{};
+  if (GetFileSizeEx(native(handle_), &size) == FALSE ||
+      GetFileInformationByHandleEx(native(handle_), FileBasicInfo, &times, sizeof times) == FALSE) {
+    return std::nullopt;
+  }
+  return Version{static_cast<std::uint64_t>(size.QuadPart), times.LastWriteTime.QuadPart};
+}
+
 bool File::is_at(const std::filesystem::path& path) const {
   const windows::Handle named = open_for_facts(path);
   return named && identity_of(named.get()) == identity_of(native(handle_));

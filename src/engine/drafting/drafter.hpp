@@ -33,6 +33,9 @@ class Drafter {
 
   // For a model with a multi-token head, called after every step, while its results can be read.
   virtual void follow(Runner& /*model*/, std::span<const Share> /*shares*/) {}
+
+  // As in Generator.
+  virtual bool is_stale() const { return false; }
 };
 
 }  // namespace scoria

@@ -17,8 +17,7 @@ constexpr double kLeastLayerCost = 0.3;
 
 class ModelDrafter final : public Drafter {
  public:
-  explicit ModelDrafter(Generator small)
-      : small_(std::move(small)), is_on_gpu_(!small_.runner().platform().driver.empty()) {}
+  explicit ModelDrafter(Generator small) : small_(std::move(small)), is_on_gpu_(small_.runner().is_gpu()) {}
 
   Prospect prospect(const Sequence& sequence) override {
     Prospect prospect = records_.prospect(sequence);
@@ -35,6 +34,7 @@ class ModelDrafter final : public Drafter {
   }
 
   void draft(Runner& model, const Step& /*step*/, std::span<const Share> shares) override {
+    if (!small_.idle()) small_.reset();  // the last draft has failed
     open_.clear();
     for (const Share& share : shares) {
       if (share.drafted > 0) open_.emplace_back(small_.start(request_for(share, model.model())), share.draft());
@@ -48,6 +48,8 @@ class ModelDrafter final : public Drafter {
       }
     }
   }
+
+  bool is_stale() const override { return small_.is_stale(); }
 
  private:
   using Open = std::pair<RequestId, std::span<TokenId>>;  // with the guesses that are still to come

@@ -1,6 +1,7 @@
 // The other ranks, as rank 0 sees them. Rank r is site r of the placement.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <string>
@@ -31,6 +32,7 @@ class Followers {
   explicit Followers(std::unique_ptr<mpi::Ring> ring);
 
   int count() const { return ring_->size() - 1; }
+  int lanes() const { return std::min(ring_->size(), kMaxQueuedSteps); }  // as in CacheLayout
 
   // Throws unless each of them says the same of its model.
   void check_same_model(const std::string& model);

@@ -266,8 +266,8 @@ TEST_F(WholeModel, NoticesALossOfTheDeviceOutsideTheTokenLoop) {
   for (const auto& use : uses) {
     Generator generator =
         load_generator(model.checkpoint(), gpu({.lost_at_submission = kLostAt}), 200, Logits::readable);
-    const std::array sequences{FixedSequence(generator.layout(), 0, tokens)};
-    const Step step = step_across(sequences, 0, 1);
+    const FixedSequence sequence(generator.layout(), 0, tokens);
+    const Step step{.spans = {sequence.span(0, 1)}, .outputs = {Output{}}};
     generator.runner().submit(step);
     EXPECT_TRUE(fails_with(ErrorKind::device, {"stopped responding"}, [&] {
       for (int i = 0; i < kLostAt; ++i) use(generator.runner(), step);
