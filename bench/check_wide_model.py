@@ -58,8 +58,8 @@ def timed_tiers(model: rows.Model) -> list[str]:
 def prepare(args: argparse.Namespace, cases: Cases, model: rows.Model, folder: Path) -> Subject:
     """By default it keeps every kind of layer. Its window is one that the long prompt leaves behind."""
     shape, lengths = synth_gguf.SHAPES[model.shape], cases.lengths()
-    first_global_layer = 6 if shape.window else 4  # Gemma 3's sixth, and Qwen3.5's fourth
-    shape = replace(shape, layers=args.layers or first_global_layer, window=min(shape.window, lengths[0] // 2))
+    layers = args.layers or model_store.layers_of_each_kind(shape)
+    shape = replace(shape, layers=layers, window=min(shape.window, lengths[0] // 2))
     tokens = np.random.default_rng(0).integers(shape.vocab, size=sum(lengths))
     folder.mkdir()
     prompts = np.split(tokens, np.cumsum(lengths)[:-1])

@@ -20,7 +20,7 @@ from typing import Any
 from harness import results
 from harness.memory import device_rise
 from harness.method import Method
-from harness.process import Failure
+from harness.process import BUILT_SCORIA, Failure
 from harness.programs import PEER_SWITCHES, Peer, Scoria
 from harness.rows import Test
 from harness.speed import measure_single
@@ -60,7 +60,7 @@ def show(args: argparse.Namespace, result: dict[str, Any]) -> None:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("models", nargs="+", type=Path, metavar="MODEL")
-    parser.add_argument("--scoria", default=Path(__file__).resolve().parent.parent / "build" / "release" / "scoria")
+    parser.add_argument("--scoria", default=BUILT_SCORIA)
     parser.add_argument("--peer", default="llama-bench", help="llama-bench (default: the one on PATH)")
     parser.add_argument("--prefill", type=int, default=512, help="prompt tokens; 0 skips the test (default: 512)")
     parser.add_argument("--decode", type=int, default=128, help="generated tokens; 0 skips the test (default: 128)")

@@ -19,11 +19,11 @@ from pathlib import Path
 from typing import Any
 
 from harness.memory import REPLY, peaks_of
-from harness.process import Failure, output_of
+from harness.process import BUILT_SCORIA, Failure, output_of
 from harness.programs import Peer, Scoria, json_lines
 from harness.rows import Test
 from harness.start import seconds_to_first_byte
-from serve import report
+from harness.targets import report
 
 BUDGET = 8_000_000_000
 CONTEXT = 32_768
@@ -97,7 +97,7 @@ def experts(args: argparse.Namespace) -> list[bool]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--peer", type=Path, required=True, help="the folder of llama-bench")
-    parser.add_argument("--scoria", type=Path, default=Path(__file__).resolve().parent.parent / "build/release/scoria")
+    parser.add_argument("--scoria", type=Path, default=BUILT_SCORIA)
     parser.add_argument("--samples", type=int, default=3)
     parts = parser.add_subparsers(required=True)
     for part in (checkpoint, experts):

@@ -19,9 +19,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from harness import load
-from harness.process import Command, Failure, output_of
+from harness.load import prompt_of, serving
+from harness.process import BUILT_SCORIA, Command, Failure, output_of
 from harness.start import seconds_to_first_byte
-from serve import median_of, prompt_of, report, serving
+from harness.targets import median_of, report
 
 CLIENTS = 32
 
@@ -91,7 +92,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("model", type=Path, help="a GGUF file")
     parser.add_argument("--only", choices=list(parts), nargs="+", default=list(parts))
-    parser.add_argument("--scoria", type=Path, default=Path(__file__).resolve().parent.parent / "build/release/scoria")
+    parser.add_argument("--scoria", type=Path, default=BUILT_SCORIA)
     parser.add_argument("--backend", choices=["vulkan", "cpu"], default="vulkan")
     parser.add_argument("--samples", type=int, default=5)
     parser.add_argument("--prompt", type=int, default=512, help="tokens of a served request")

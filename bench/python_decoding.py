@@ -20,7 +20,7 @@ import time
 from pathlib import Path
 
 from harness.process import Command, Failure, started
-from serve import report
+from harness.targets import report
 
 LIMIT = 0.03
 PROMPT = "Once upon a time"

@@ -10,45 +10,20 @@ figure is the median of its samples, after a warm-up; the peer's is the best amo
 from __future__ import annotations
 
 import argparse
-import random
-import statistics
 import sys
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
 from harness import load
-from harness.process import Command, Failure, started
+from harness.load import FIRST_PLAIN_TOKEN, prompt_of, serving
+from harness.process import BUILT_SCORIA, Failure
+from harness.targets import median_of, report
 
-FIRST_PLAIN_TOKEN, PLAIN_TOKENS = 300, 10_000  # ids that are no control tokens in the benchmark's models
 ROUNDS = 4  # requests of each client, in a sample
 THROUGHPUT_TARGETS = {1: 1.6, 32: 1.7}
 SECOND_TURN_TARGET = 10
 STALL_TARGET_S = 0.1
-TOKENS = random.Random(0)
 # llama-server fails a reply that has half a character, which random weights often draw.
 WITHOUT_BYTE_TOKENS = {"logit_bias": [[token, False] for token in range(FIRST_PLAIN_TOKEN)]}
-
-
-def prompt_of(length: int) -> list[int]:
-    return [FIRST_PLAIN_TOKEN + TOKENS.randrange(PLAIN_TOKENS) for _ in range(length)]
-
-
-@contextmanager
-def serving(*words: object) -> Iterator[load.Server]:
-    port = load.free_port()
-    with started(Command([*words, "--host", load.HOST, "--port", port], {})) as process:
-        while process.poll() is None and not load.is_ready(port):
-            time.sleep(0.1)
-        if process.poll() is None:  # or else its last words are raised
-            yield load.Server(port)
-            process.terminate()
-
-
-def median_of(samples: int, measure: Callable[[], Sequence[float]]) -> list[float]:
-    measure()
-    return [statistics.median(figure) for figure in zip(*(measure() for _ in range(samples)))]
 
 
 def under_load(args: argparse.Namespace, server: load.Server, clients: int) -> load.Load:
@@ -71,11 +46,6 @@ def peer_under_load(args: argparse.Namespace, clients: int, micro_batch: int) ->
 def scoria_serving(args: argparse.Namespace, context: int, contexts: int) -> list[object]:
     sizes = ["--context", context, "--cache-contexts", contexts]
     return [args.scoria, "serve", args.model, "--no-auth", "--backend", args.backend, *sizes]
-
-
-def report(name: str, figures: str, met: bool | None) -> bool:
-    print(f"{name}: {figures}" + {True: " (met)", False: " (MISSED)", None: ""}[met], flush=True)
-    return met is not False
 
 
 def compare(args: argparse.Namespace, clients: int) -> list[bool]:
@@ -117,7 +87,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("model", type=Path)
     parser.add_argument("--peer", type=Path, required=True, help="the folder of llama-server")
-    parser.add_argument("--scoria", type=Path, default=Path(__file__).resolve().parent.parent / "build/release/scoria")
+    parser.add_argument("--scoria", type=Path, default=BUILT_SCORIA)
     parser.add_argument("--backend", choices=["vulkan", "cpu"], default="vulkan")
     parser.add_argument("--clients", type=int, nargs="+", default=list(THROUGHPUT_TARGETS))
     parser.add_argument("--micro-batches", type=int, nargs="+", default=[512, 2048], help="the peer's")

@@ -15,8 +15,8 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from harness.process import Command, Failure, output_of
-from serve import median_of, report
+from harness.process import BUILT_SCORIA, Command, Failure, output_of
+from harness.targets import median_of, report
 
 CODE = """def read_scores(path):
     scores = {}
@@ -93,7 +93,7 @@ def main() -> None:
     parser.add_argument("part", choices=["steps", "texts"])
     parser.add_argument("model")
     parser.add_argument("flags", nargs="*")
-    parser.add_argument("--scoria", default="build/release/scoria")
+    parser.add_argument("--scoria", default=BUILT_SCORIA)
     parser.add_argument("--samples", type=int, default=5)
     parser.add_argument("--drafted", type=int, nargs="+", default=[4, 8, 15])
     args = parser.parse_intermixed_args()

@@ -30,7 +30,7 @@ from harness.bandwidth import Probe
 from harness.jobs import Job
 from harness.method import Method
 from harness.model_store import ModelStore, scratch_folder, size_of
-from harness.process import Failure
+from harness.process import BUILT_SCORIA, Failure
 from harness.programs import PEER_PROGRAMS, Peer, Scoria
 from harness.rows import MODELS, Row, all_rows, jobs_of
 
@@ -115,7 +115,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Row]]:
     add = parser.add_argument
     add("patterns", nargs="*", metavar="ROW", help="a row, a work, a job or a model, with * for any text")
     add("--list", action="store_true", help="only name the rows, with their jobs and targets")
-    add("--scoria", type=Path, default=Path(__file__).resolve().parent.parent / "build" / "release" / "scoria")
+    add("--scoria", type=Path, default=BUILT_SCORIA)
     add("--peer", type=Path, help="the folder of llama.cpp's programs (default: that of llama-bench on PATH)")
     add("--scoria-only", action="store_true", help="leave the peer out")
     add("--out", type=Path, help="add a line of JSON for each row to this file")

@@ -1,1 +1,1 @@
-"""The parts of table.py, compare.py and report.py."""
+"""The parts that the scripts of bench/ share."""

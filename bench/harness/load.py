@@ -5,6 +5,7 @@ from __future__ import annotations
 import http.client
 import json
 import math
+import random
 import socket
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,9 +13,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
-from .process import Failure
+from .process import Command, Failure, started
 
 HOST = "127.0.0.1"
+FIRST_PLAIN_TOKEN, PLAIN_TOKENS = 300, 10_000  # ids that are no control tokens in the benchmark's models
+TOKENS = random.Random(0)
 
 
 class Server(NamedTuple):
@@ -52,6 +55,21 @@ def is_ready(port: int) -> bool:
             return connection.getresponse().status == 200
     except OSError:
         return False
+
+
+@contextmanager
+def serving(*words: object) -> Iterator[Server]:
+    port = free_port()
+    with started(Command([*words, "--host", HOST, "--port", port], {})) as process:
+        while process.poll() is None and not is_ready(port):
+            time.sleep(0.1)
+        if process.poll() is None:  # or else its last words are raised
+            yield Server(port)
+            process.terminate()
+
+
+def prompt_of(length: int) -> list[int]:
+    return [FIRST_PLAIN_TOKEN + TOKENS.randrange(PLAIN_TOKENS) for _ in range(length)]
 
 
 @contextmanager

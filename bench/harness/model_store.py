@@ -18,13 +18,18 @@ SPARE_BYTES = 2 << 30  # for shader caches and the like
 STAND_IN_VOCABULARY = 32768
 
 
+def layers_of_each_kind(shape: synth_gguf.Shape) -> int:
+    """As many as it takes to reach Gemma 3's first global layer, its sixth, or Qwen3.5's, its fourth."""
+    return 6 if shape.window else 4
+
+
 def shape_of(model: Model, stand_in: bool = False) -> synth_gguf.Shape:
     """A stand-in needs the model's kernels, but loads in a moment."""
     shape = synth_gguf.SHAPES[model.shape]
     if not stand_in:
         return shape
     return replace(
-        shape, layers=min(shape.layers, 6 if shape.window else 4), vocab=min(shape.vocab, STAND_IN_VOCABULARY)
+        shape, layers=min(shape.layers, layers_of_each_kind(shape)), vocab=min(shape.vocab, STAND_IN_VOCABULARY)
     )
 
 

@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+BUILT_SCORIA = Path(__file__).resolve().parents[2] / "build" / "release" / "scoria"
+
 
 class Failure(Exception):
     """It costs the rows of one job, and the others go on."""

@@ -7,10 +7,11 @@ from pathlib import Path
 import gguf
 import numpy as np
 
+from support.gguf_files import finish_gguf
+
 BOS, EOS = 256, 257  # the ids below are bytes
 VOCABULARY = 258
 WIDTH = 264
-HEAD_DIM = 8
 
 # A prompt that ends with a chain's first byte gets the rest as its reply. "x" goes on for ever; others end at once.
 CHAINS = [b"abc", "1é語".encode(), b"!\x1b[2J\x07\r\xc2\x9b.", b"xx"]
@@ -30,10 +31,11 @@ def write_chain_model(
     context: int = 100_000,
     pooling: gguf.PoolingType | None = None,
     token_ids: Mapping[str, int] | None = None,
+    head_dim: int = 8,
 ) -> Path:
     """The `added` tokens have the ids from VOCABULARY on."""
     size = VOCABULARY + len(added)
-    width = max(WIDTH, -(-size // HEAD_DIM) * HEAD_DIM)
+    width = -(-max(size, WIDTH) // head_dim) * head_dim
     writer = gguf.GGUFWriter(path, architecture)
     writer.add_context_length(context)
     if pooling:
@@ -41,7 +43,7 @@ def write_chain_model(
     writer.add_embedding_length(width)
     writer.add_feed_forward_length(8)
     writer.add_block_count(1)
-    writer.add_head_count(width // HEAD_DIM)
+    writer.add_head_count(width // head_dim)
     writer.add_head_count_kv(1)
     writer.add_layer_norm_rms_eps(1e-5)
 
@@ -70,8 +72,8 @@ def write_chain_model(
     silent_layer = {
         "attn_norm": (width,),
         "attn_q": (width, width),
-        "attn_k": (HEAD_DIM, width),
-        "attn_v": (HEAD_DIM, width),
+        "attn_k": (head_dim, width),
+        "attn_v": (head_dim, width),
         "attn_output": (width, width),
         "ffn_norm": (width,),
         "ffn_gate": (8, width),
@@ -81,10 +83,7 @@ def write_chain_model(
     for name, shape in silent_layer.items():
         writer.add_tensor(f"blk.0.{name}.weight", np.zeros(shape, np.float32))
 
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    finish_gguf(writer)
     return path
 
 

@@ -13,6 +13,7 @@ from transformers import BertConfig, BertModel, PreTrainedModel
 
 from support import reference_models as reference
 from support import trained_tokenizers as trained
+from support.gguf_files import finish_gguf
 
 POOLING_FLAGS = {"mean": "pooling_mode_mean_tokens", "cls": "pooling_mode_cls_token", "last": "pooling_mode_lasttoken"}
 
@@ -62,7 +63,7 @@ def encoder_to_gguf(model: BertModel, tokenizer: Tokenizer, path: Path, pooling:
     for name, tensor in model.state_dict().items():
         if not name.startswith("pooler."):
             writer.add_tensor(names.get_name(name, try_suffixes=(".weight", ".bias")), tensor.numpy())
-    trained.finish_gguf(writer)
+    finish_gguf(writer)
     return path
 
 

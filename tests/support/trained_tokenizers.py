@@ -14,6 +14,8 @@ import sentencepiece
 from sentencepiece import SentencePieceProcessor
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
+from support.gguf_files import finish_gguf
+
 CONTROLS = ["<unk>", "<s>", "</s>", "<|im_start|>", "<|im_end|>"]
 BERT_CONTROLS = ["[UNK]", "[CLS]", "[SEP]"]
 RUNS = ["q", " ", "\n", "=", "7", "語", "ab"]
@@ -234,13 +236,6 @@ def add_gguf_fields(writer: gguf.GGUFWriter, fields: Mapping[str, Any]) -> None:
     for key, value in fields.items():
         if value is not None:
             writer.add_key_value(f"tokenizer.ggml.{key}", value, gguf.GGUFValueType.get_type(value))
-
-
-def finish_gguf(writer: gguf.GGUFWriter) -> None:
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
 
 
 def save_folder(folder: Path, tokenizer: Tokenizer | Mapping[str, Any], **other_files: Mapping[str, Any]) -> Path:

@@ -12,6 +12,7 @@ from transformers import PreTrainedModel
 
 from support.gguf_converter import metadata, tensors, vocabulary
 from support.gguf_converter.names import architecture_of
+from support.gguf_files import finish_gguf
 
 Type = gguf.GGMLQuantizationType
 
@@ -55,10 +56,7 @@ def convert(
         if values.ndim > 1 and name.endswith(".weight") and not any(part in name for part in _NEVER_QUANTIZED):
             kind = expert_type if expert_type and "_exps" in name else matrix_type
         writer.add_tensor(name, gguf.quantize(np.ascontiguousarray(values), kind), raw_dtype=kind)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    finish_gguf(writer)
     return path
 
 
