@@ -8,13 +8,14 @@
 #include "base/json.hpp"
 #include "cli/terminal.hpp"
 #include "cli/text_table.hpp"
+#include "graph/kv_cache.hpp"
 
 namespace scoria::cli {
 namespace {
 
 std::string_view cache_type_of(const Fit& fit, const EngineOptions& options) {
-  if (options.precision == EngineOptions::Precision::exact) return "f32";
-  return fit.cache.int8 ? "q8" : "f16";
+  const bool is_exact = options.precision == EngineOptions::Precision::exact;
+  return name_of(cache_type_for(is_exact ? Precision::exact : Precision::fast, fit.cache));
 }
 
 // A device's layers run up to the next one's first.

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "engine/ranks/followers.hpp"
+#include "graph/kernel_times.hpp"
 
 namespace scoria {
 namespace {
@@ -14,15 +15,6 @@ namespace {
 constexpr double kExpertsCostPerToken = 0.13;
 // Each token attends by itself. A number of the cache takes as long as this many bytes of weights.
 constexpr double kCacheCostInBytes = 2.5;
-
-void add_to(std::vector<KernelTime>& times, const KernelTime& more) {
-  const auto same = std::ranges::find(times, more.name, &KernelTime::name);
-  if (same == times.end()) return times.push_back(more);
-  same->calls += more.calls;
-  same->seconds += more.seconds;
-  same->bytes += more.bytes;
-  same->flops += more.flops;
-}
 
 }  // namespace
 
@@ -184,7 +176,7 @@ std::vector<KernelTime> Runner::profile(const Step& step) {
   watching_health([&] {
     Passed passed;
     run_stages(step, passed, [&](Program& program, std::span<const float> input) {
-      for (const KernelTime& time : program.profile(step, input)) add_to(times, time);
+      for (const KernelTime& time : program.profile(step, input)) add_to_profile(times, time);
     });
   });
   running_ = 0;

@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 #include "graph/graph.hpp"
+#include "graph/kv_cache.hpp"
 #include "graph/shape_checks.hpp"
 
 namespace scoria {
@@ -90,12 +91,12 @@ Tensor causal_attention(Tensor queries, Tensor keys, Tensor values, const Attent
   check_options(kOp, options);
   check_heads(kOp, queries, keys, options);
   // With one writer per cache, ops may be reordered by their values alone.
-  if (find_cache(*queries.graph, 2 * options.layer)) {
+  if (find_cache(*queries.graph, keys_index(options.layer))) {
     fail(ErrorKind::invalid_argument, "{}: the cache of layer {} is taken. Give each call its own layer.", kOp,
          options.layer);
   }
-  const Tensor key_cache = write_cache(keys, 2 * options.layer, pool_for(options));
-  const Tensor value_cache = write_cache(values, 2 * options.layer + 1, pool_for(options));
+  const Tensor key_cache = write_cache(keys, keys_index(options.layer), pool_for(options));
+  const Tensor value_cache = write_cache(values, values_index(options.layer), pool_for(options));
   return attend(kOp, queries, key_cache, value_cache, options);
 }
 
@@ -103,8 +104,8 @@ Tensor shared_attention(Tensor queries, const AttentionOptions& options) {
   constexpr std::string_view kOp = "shared_attention";
   check_per_token(kOp, queries);
   check_options(kOp, options);
-  const std::optional<Tensor> keys = find_cache(*queries.graph, 2 * options.layer);
-  const std::optional<Tensor> values = find_cache(*queries.graph, 2 * options.layer + 1);
+  const std::optional<Tensor> keys = find_cache(*queries.graph, keys_index(options.layer));
+  const std::optional<Tensor> values = find_cache(*queries.graph, values_index(options.layer));
   if (!keys || !values || queries.graph->plan().value(keys->id).pool != pool_for(options)) {
     fail(ErrorKind::invalid_argument,
          "{}: layer {} has no cache of this kind in the graph. Name an earlier layer with the same window.", kOp,

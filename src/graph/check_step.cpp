@@ -160,4 +160,10 @@ void StepChecker::check_recent(const Step& step, const Output& output) const {
   check_tokens(output.recent, span->first_position + row + 1 - std::ssize(output.recent), logit_cols_);
 }
 
+void check_ticket(Ticket ticket, Ticket latest) {
+  if (ticket > 0 && ticket <= latest && latest - ticket < kMaxQueuedSteps) return;
+  fail(ErrorKind::invalid_argument, "Step {} is not among the latest {} of {}. Wait for each step sooner.", ticket,
+       kMaxQueuedSteps, latest);
+}
+
 }  // namespace scoria

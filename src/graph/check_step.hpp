@@ -34,4 +34,7 @@ class StepChecker {
   bool recurrent_ = false;
 };
 
+// Throws unless Backend::wait() takes this ticket.
+void check_ticket(Ticket ticket, Ticket latest);
+
 }  // namespace scoria

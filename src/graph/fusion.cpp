@@ -6,6 +6,8 @@
 #include <ranges>
 #include <utility>
 
+#include "graph/data_flow.hpp"
+
 namespace scoria {
 namespace {
 
@@ -19,18 +21,8 @@ void close_gaps(std::vector<Slot>& slots, Plan& plan) {
   }
 }
 
-// How often each value is read. The host counts as a reader of the results.
-std::map<ValueId, int> count_readers(const Plan& plan) {
-  std::map<ValueId, int> readers;
-  for (const ValueId id : plan.results) ++readers[id];
-  for (const Op& op : plan.ops) {
-    for (const ValueId id : inputs_of(op)) ++readers[id];
-  }
-  return readers;
-}
-
 void drop_unused(Plan& plan) {
-  std::map<ValueId, int> readers = count_readers(plan);
+  std::vector<int> readers = count_readers(plan);
   const auto needed = [&](ValueId id) { return readers[id] > 0 || plan.value(id).rows == Rows::cache; };
   std::vector<Slot> slots(plan.ops.begin(), plan.ops.end());
   for (Slot& slot : std::views::reverse(slots)) {
@@ -185,7 +177,7 @@ class EpilogueFolder {
   }
 
   const Plan& plan_;
-  std::map<ValueId, int> readers_;
+  std::vector<int> readers_;
   std::map<ValueId, std::size_t> places_;  // of the op that writes a value
   std::vector<Slot> slots_;
 };
@@ -239,7 +231,7 @@ std::optional<Prologue> free_prologue(Op& op) {
 
 // Folds a norm if all of its readers can apply it, and so leaves it to drop_unused().
 void fold_norms(Plan& plan) {
-  std::map<ValueId, int> readers = count_readers(plan);
+  const std::vector<int> readers = count_readers(plan);
   std::map<ValueId, std::vector<Prologue>> prologues;  // by operand
   for (Op& op : plan.ops) {
     if (const auto prologue = free_prologue(op)) prologues[*prologue->in].push_back(*prologue);

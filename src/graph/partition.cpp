@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/add_once.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "graph/fusion.hpp"
@@ -13,10 +14,6 @@ namespace {
 // Each import starts where a kernel can read it.
 int padded_cols(const Plan& plan, ValueId value) {
   return round_up(plan.value(value).cols, kWidthMultiple);
-}
-
-void add_once(std::vector<ValueId>& ids, ValueId id) {
-  if (std::ranges::find(ids, id) == ids.end()) ids.push_back(id);
 }
 
 std::vector<PlanPart> cut_between_sites(Plan plan, const std::function<int(const Op&)>& site_of) {

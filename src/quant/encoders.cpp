@@ -5,6 +5,7 @@
 #include <concepts>
 
 #include "base/bytes.hpp"
+#include "quant/half.hpp"
 #include "quant/k_quants.hpp"
 #include "quant/legacy_quants.hpp"
 #include "quant/scale_search.hpp"
@@ -28,8 +29,7 @@ constexpr Levels kLevels{std::max(-Block::kZero, -kMaxInt8), (1 << Block::kCodeB
 
 // A minimum may lie beyond the lowest weight. Adding 0 removes a sign of zero, on which processors may differ.
 Half to_half(float value) {
-  constexpr float kLargest = 65504;
-  return float_to_half(std::clamp(value, -kLargest, kLargest) + 0.0F);
+  return float_to_half(std::clamp(value, -kLargestHalf, kLargestHalf) + 0.0F);
 }
 
 // The least f16 of which `multiple` reach `value`, which is not negative.

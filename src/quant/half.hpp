@@ -7,6 +7,8 @@
 
 namespace scoria {
 
+inline constexpr float kLargestHalf = 65504;
+
 inline float half_to_float(std::uint16_t half) {
   const std::uint32_t sign = (half & 0x8000U) << 16;
   const std::uint32_t magnitude = half & 0x7FFFU;

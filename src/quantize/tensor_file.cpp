@@ -17,6 +17,7 @@
 #include "base/math.hpp"
 #include "base/thread_pool.hpp"
 #include "quant/encoders.hpp"
+#include "quant/half.hpp"
 #include "trust/encoder.hpp"
 #include "trust/hex.hpp"
 
@@ -25,7 +26,6 @@ namespace {
 
 constexpr std::int64_t kPieceWeights = 1 << 21;
 constexpr std::int64_t kBatchWeights = 1 << 13;  // in f32 at a time, so that they stay in the core's cache
-constexpr float kLargestHalf = 65504;
 
 // Compares bits, which vectorizes, and finds NaN as well.
 void check_range(std::span<const float> weights, const OutputTensor& tensor, const std::string& origin) {

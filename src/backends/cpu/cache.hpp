@@ -10,9 +10,8 @@ namespace scoria::cpu {
 // The keys or the values of a layer, laid out as kernels/layouts.hpp says.
 class Cache {
  public:
-  // A layer's keys have an even index (graph/attention_ops.cpp).
   Cache(const Value& value, CacheType type, std::byte* data = nullptr)
-      : data_(data), type_(type), cols_(value.cols), pool_(value.pool), keys_(value.cache_index % 2 == 0) {}
+      : data_(data), type_(type), cols_(value.cols), pool_(value.pool), keys_(holds_keys(value.cache_index)) {}
 
   CacheType type() const { return type_; }
   std::int64_t cols() const { return cols_; }

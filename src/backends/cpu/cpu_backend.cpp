@@ -5,34 +5,21 @@
 #include <gnu/libc-version.h>
 #endif
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <chrono>
 #include <map>
 
 #include "backends/cpu/device.hpp"
 #include "backends/cpu/executor.hpp"
+#include "backends/cpu/kernel_choice.hpp"
 #include "backends/cpu/op_cost.hpp"
-#include "base/ascii.hpp"
-#include "base/display.hpp"
 #include "base/error.hpp"
-#include "base/system.hpp"
 #include "graph/check_step.hpp"
 #include "graph/footprint.hpp"
+#include "graph/kernel_times.hpp"
 
 namespace scoria::cpu {
 namespace {
-
-constexpr const char* kKernelsVariable = "SCORIA_CPU_KERNELS";
-
-const Kernels& kernels_named(std::string_view name) {
-  for (const Kernels* kernels : usable_kernels()) {
-    if (kernels->name == ascii_lowercase(name)) return *kernels;
-  }
-  fail(ErrorKind::unsupported, "This processor has no kernels named {}. Unset {}, or set it to one of {}.",
-       in_quotes(name), kKernelsVariable, fmt::join(kernel_names(), ", "));
-}
 
 // The few numbers that come from the C library's exp and log depend on its version, and glibc has other code for
 // processors with fused multiply-add.
@@ -59,7 +46,7 @@ class CpuProgram final : public Program {
   Ticket submit(const Step& step, std::span<const float> input) override {
     begin(step, input);
     for (std::size_t index = 0; index < executor_.plan().ops.size(); ++index) executor_.run(index);
-    return ticket_;
+    return ticket_ = device_->latest;
   }
 
   std::vector<float> read_rows(ValueId result, RowRange wanted) override {
@@ -84,29 +71,27 @@ class CpuProgram final : public Program {
       executor_.run(index++);
       const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
-      const KernelTime cost = cost_of(op, executor_);
-      auto kernel = std::ranges::find(kernels, cost.name, &KernelTime::name);
-      if (kernel == kernels.end()) kernel = kernels.insert(kernel, KernelTime{.name = cost.name});
-      kernel->calls += 1;
-      kernel->seconds += elapsed.count();
-      kernel->bytes += cost.bytes;
-      kernel->flops += cost.flops;
+      KernelTime kernel = cost_of(op, executor_);
+      kernel.calls = 1;
+      kernel.seconds = elapsed.count();
+      add_to_profile(kernels, kernel);
     }
+    ticket_ = device_->latest;
     return kernels;
   }
 
  private:
+  // The step is counted first: even one that fails takes the arena from the step before.
   void begin(const Step& step, std::span<const float> input) {
     checker_.check(step, input);
+    device_->tokens_of(++device_->latest).clear();
     executor_.begin(step, input);
-    ticket_ = ++device_->latest;
-    device_->tokens_of(ticket_).clear();
   }
 
   Device* device_;
   StepChecker checker_;
   Executor executor_;
-  Ticket ticket_ = 0;  // of this program's latest step
+  Ticket ticket_ = 0;  // of the latest step that this program has finished
 };
 
 class CpuBackend final : public Backend {
@@ -122,7 +107,7 @@ class CpuBackend final : public Backend {
     return {.device = SCORIA_PROCESSOR " CPU",
             .tier = fmt::format("{}, {}", device_.team.kernels().name, math_library()),
             .tuning = "default",
-            .cache_type = std::string(kCacheTypeNames[static_cast<std::size_t>(device_.cache_type())])};
+            .cache_type = std::string(name_of(device_.cache_type()))};
   }
 
   Footprint measure(std::span<const Plan> plans, const CacheShape& cache) override {
@@ -139,7 +124,7 @@ class CpuBackend final : public Backend {
       arena = std::max(arena, layout.arena_bytes);
       team = std::max(team, layout.team_bytes);
     }
-    Footprint footprint{.weights = weights.bytes(), .working = arena + team};
+    Footprint footprint{{.weights = weights.bytes(), .working = arena + team}};
     for (const auto* sizes : {&caches, &states}) {
       for (const auto& [index, bytes] : *sizes) footprint.cache += bytes;
     }
@@ -158,10 +143,7 @@ class CpuBackend final : public Backend {
   double relative_cost(int tokens) const override { return 1 + (0.05 + 0.15 / device_.team.size()) * (tokens - 1); }
 
   std::span<const TokenId> wait(Ticket ticket) override {
-    if (ticket == 0 || ticket > device_.latest || device_.latest - ticket >= kMaxQueuedSteps) {
-      fail(ErrorKind::invalid_argument, "Step {} is not among the latest {}, which end with step {}.", ticket,
-           kMaxQueuedSteps, device_.latest);
-    }
+    check_ticket(ticket, device_.latest);
     return device_.tokens_of(ticket);
   }
 
@@ -179,17 +161,6 @@ class CpuBackend final : public Backend {
 
 }  // namespace
 
-std::vector<std::string_view> kernel_names() {
-  std::vector<std::string_view> names;
-  for (const Kernels* kernels : usable_kernels()) names.push_back(kernels->name);
-  return names;
-}
-
-std::string_view default_kernels() {
-  const std::optional<std::string> chosen = environment_variable(kKernelsVariable);
-  return chosen ? kernels_named(*chosen).name : usable_kernels().back()->name;
-}
-
 std::unique_ptr<Backend> make_backend(const Options& options) {
   const CacheShape& cache = options.cache;
   if (std::min({cache.pages.whole, cache.pages.window, cache.states}) < 0 || cache.sequences < 1) {
@@ -200,8 +171,7 @@ std::unique_ptr<Backend> make_backend(const Options& options) {
   if (cache.int8 && options.precision == Precision::exact) {
     fail(ErrorKind::invalid_argument, "An int8 cache is not exact. Use --precision fast, or another cache type.");
   }
-  return std::make_unique<CpuBackend>(options,
-                                      kernels_named(options.kernels.empty() ? default_kernels() : options.kernels));
+  return std::make_unique<CpuBackend>(options, choose_kernels(options.kernels));
 }
 
 }  // namespace scoria::cpu

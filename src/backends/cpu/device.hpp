@@ -11,10 +11,6 @@
 
 namespace scoria::cpu {
 
-constexpr CacheType cache_type_for(Precision precision, const CacheShape& cache) {
-  return precision == Precision::exact ? CacheType::f32 : cache.int8 ? CacheType::q8 : CacheType::f16;
-}
-
 // What all programs of a back end share.
 struct Device {
   Device(const Options& options, const Kernels& kernels)

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "backends/cpu/eager_ops.hpp"
-#include "backends/cpu/kernels/kernels.hpp"
+#include "backends/cpu/kernel_choice.hpp"
 #include "base/display.hpp"
 #include "base/error.hpp"
 
@@ -52,7 +52,7 @@ class EagerDevice final : public eager::Device {
  public:
   explicit EagerDevice(int threads) : pool_(threads), thread_([this](const std::stop_token& stop) { serve(stop); }) {}
 
-  std::string description() const override { return fmt::format("CPU, {}", usable_kernels().back()->name); }
+  std::string description() const override { return fmt::format("CPU, {}", kernels_.name); }
   std::uint64_t memory_bytes() const override { return bytes_; }
 
   std::shared_ptr<eager::Memory> upload(std::vector<float> values) override {
@@ -105,13 +105,14 @@ class EagerDevice final : public eager::Device {
     try {
       if (a.failure || b.failure) std::rethrow_exception(a.failure ? a.failure : b.failure);
       job.result->take(allocate(job.op.elements()));
-      compute(job.op, a.values.data() + job.op.a.offset, b.values.data() + job.op.b.offset, job.result->values.data(),
-              pool_);
+      compute(kernels_, job.op, a.values.data() + job.op.a.offset, b.values.data() + job.op.b.offset,
+              job.result->values.data(), pool_);
     } catch (...) {
       job.result->failure = std::current_exception();
     }
   }
 
+  const Kernels& kernels_ = choose_kernels();
   ThreadPool pool_;
   std::atomic<std::uint64_t> bytes_ = 0;
 

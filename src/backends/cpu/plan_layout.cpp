@@ -3,26 +3,21 @@
 #include <algorithm>
 
 #include "backends/cpu/attention.hpp"
-#include "backends/cpu/device.hpp"
 #include "backends/cpu/experts.hpp"
 #include "backends/cpu/op_weights.hpp"
 #include "backends/cpu/recurrences.hpp"
+#include "graph/data_flow.hpp"
 #include "graph/memory_plan.hpp"
 
 namespace scoria::cpu {
 namespace {
 
-// The head is the last product of a plan that samples. The rows of its input do not tell, in a plan for one token.
-bool is_head(const Op& op, const Plan& plan) {
-  const auto is_product = [](const Op& other) { return std::holds_alternative<op::Product>(other); };
-  return std::none_of(&op + 1, &plan.ops.back() + 1, is_product) && plan.find<op::Sample>() != nullptr;
-}
-
-OpLayout layout_of(const Op& op, const Plan& plan, Precision precision, const Kernels& kernels) {
+OpLayout layout_of(const Op& op, const Plan& plan, const op::Product* head, Precision precision,
+                   const Kernels& kernels) {
   OpLayout layout{.matrices = matrices_of(op, precision, kernels)};
   if (const auto* product = std::get_if<op::Product>(&op)) {
     // What rounding loses before the head goes straight into the logits, and some models have large outliers there.
-    const int terms = is_head(op, plan) ? 2 : 1;
+    const int terms = product == head ? 2 : 1;
     for (const ResidentMatrix& matrix : layout.matrices) layout.forms.include(matrix, terms);
     layout.forms.floats = layout.forms.floats && product->norm;  // else the input itself serves
     layout.bytes = Operand::bytes_for(layout.forms, plan.capacity(product->in), plan.value(product->in).cols);
@@ -36,11 +31,7 @@ OpLayout layout_of(const Op& op, const Plan& plan, Precision precision, const Ke
 
 // A product whose result only one other product reads, in int8, can quantize it while it is in the threads' caches.
 std::vector<bool> hand_over_groups(const Plan& plan, std::span<OpLayout> ops) {
-  std::vector<int> readers(plan.values.size());
-  for (const ValueId id : plan.results) ++readers[id];
-  for (const Op& op : plan.ops) {
-    for (const ValueId id : inputs_of(op)) ++readers[id];
-  }
+  const std::vector<int> readers = count_readers(plan);
   std::vector<bool> is_projection(plan.values.size());
   std::vector<bool> is_groups(plan.values.size());
   for (std::size_t index = 0; index < ops.size(); ++index) {
@@ -80,9 +71,10 @@ std::vector<Lifetime> lifetimes_of(const Plan& plan, const PlanLayout& layout) {
 }  // namespace
 
 PlanLayout::PlanLayout(const Plan& plan, const Team& team, Precision precision, const CacheShape& cache) {
+  const op::Product* const head = find_head(plan);
   std::int64_t widest = 0;
   for (const Op& op : plan.ops) {
-    ops.push_back(layout_of(op, plan, precision, team.kernels()));
+    ops.push_back(layout_of(op, plan, head, precision, team.kernels()));
     for (const ResidentMatrix& matrix : ops.back().matrices) widest = std::max(widest, matrix.weight->cols);
     if (const auto* attention = std::get_if<op::Attention>(&op)) {
       widest = std::max<std::int64_t>(widest, plan.value(attention->queries).cols);

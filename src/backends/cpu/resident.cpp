@@ -82,12 +82,13 @@ std::uint64_t WeightTally::bytes() const {
 void Resident::place(Team& team, std::span<ResidentMatrix* const> matrices) {
   std::map<Key, Entry> added;  // joins entries_ only once nothing can fail
   std::vector<const ResidentMatrix*> fresh;
+  std::uint64_t room = room_;
   std::size_t bytes = 0;
   for (const ResidentMatrix* matrix : matrices) {
     const Key key = key_of(*matrix->weight);
     if (entries_.contains(key) || !added.try_emplace(key, Entry{.owner = matrix->weight->owner}).second) continue;
-    if (matrix->weight->bytes() > room_) continue;
-    room_ -= matrix->weight->bytes();
+    if (matrix->weight->bytes() > room) continue;
+    room -= matrix->weight->bytes();
     fresh.push_back(matrix);
     bytes += round_up(matrix->repacked_bytes(), Scratch::kAlignment);
   }
@@ -110,6 +111,7 @@ void Resident::place(Team& team, std::span<ResidentMatrix* const> matrices) {
 
   if (bytes > 0) buffers_.push_back(std::move(buffer));
   entries_.merge(added);
+  room_ = room;
   for (ResidentMatrix* matrix : matrices) matrix->panels = entries_.at(key_of(*matrix->weight)).panels;
 }
 

@@ -159,8 +159,9 @@ bool Device::shares_memory() const {
 }
 
 bool Device::next_allocation_fails(std::uint64_t bytes) {
-  return allocations_++ == faults_.failing_allocation || bytes > caps_.max_allocation_bytes ||
-         (faults_.memory_bytes && bytes > free_bytes());
+  // Only up to the one that is to fail: a server would pass any int within weeks.
+  const bool is_chosen = allocations_ <= faults_.failing_allocation && allocations_++ == faults_.failing_allocation;
+  return is_chosen || bytes > caps_.max_allocation_bytes || (faults_.memory_bytes && bytes > free_bytes());
 }
 
 std::uint64_t Device::allocated_bytes() const {
@@ -229,7 +230,12 @@ std::uint64_t Device::submit(std::initializer_list<vk::CommandBuffer> commands) 
 
 void Device::wait(std::uint64_t point) const {
   const vk::SemaphoreWaitInfo info{.semaphoreCount = 1, .pSemaphores = &*timeline_, .pValues = &point};
-  while (device_.waitSemaphores(info, std::numeric_limits<std::uint64_t>::max()) == vk::Result::eTimeout) {
+  try {
+    while (device_.waitSemaphores(info, std::numeric_limits<std::uint64_t>::max()) == vk::Result::eTimeout) {
+    }
+  } catch (const vk::SystemError&) {
+    drain();  // callers now free what they waited for, which a device that is not lost may still be using
+    throw;
   }
 }
 

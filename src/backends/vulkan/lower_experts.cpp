@@ -73,9 +73,10 @@ class ExpertLowering {
   }
 
   void set_routing(Launch& launch) const {
-    launch.set({{"CHOSEN", mixture_.chosen}});
-    launch.set(
-        {{"EXPERTS", experts_}, {"RENORMALIZE", mixture_.renormalize}, {"SCALED", mixture_.expert_scales.has_value()}});
+    launch.set({{"CHOSEN", mixture_.chosen},
+                {"EXPERTS", experts_},
+                {"RENORMALIZE", mixture_.renormalize},
+                {"SCALED", mixture_.expert_scales.has_value()}});
     launch.bind("Scores", lowering_.place_of(op_.scores));
     if (mixture_.expert_scales) launch.bind("ExpertScales", lowering_.floats(*mixture_.expert_scales));
     launch.bind("NewChoices", choices_);
@@ -114,7 +115,8 @@ class ExpertLowering {
     const bool halved = is_tiled() && lowering_.tier() >= Tier::coopmat && cols % kGroupWeights == 0;
     const Format format = halved ? Format::f16 : Format::f32;
     const Operand in = lowering_.operand(op_.in, op_.norm);
-    Sink hidden{.out = per_choice(cols, format), .flags = static_cast<std::uint32_t>(mixture_.activation)};
+    Sink hidden{.out = per_choice(cols, format),
+                .flags = static_cast<std::uint32_t>(kernel_activation(lowering_, mixture_.activation))};
     if (halved) hidden.flags |= kAsF16;
     if (first.gate.type == first.up.type) {
       add_product(stack_of(mixture_.experts, gate_and_up), in, hidden);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "backends/vulkan/product_kernels.hpp"
 #include "base/math.hpp"
@@ -56,19 +55,6 @@ void set_epilogues(Lowering& lowering, Launch& launch, Projections projections) 
   }
 }
 
-// An error in the logits reaches the reply undiluted, and the head's input has the worst outliers. So it stays f32,
-// which costs an 8B model under 1% of its speed.
-bool makes_logits(const Plan& plan, const op::Product& product) {
-  const auto* const sample = plan.find<op::Sample>();
-  if (sample == nullptr) return false;
-  ValueId logits = sample->logits;
-  for (const Op& op : std::views::reverse(plan.ops)) {
-    if (const auto* const cap = std::get_if<op::SoftCap>(&op); cap != nullptr && cap->out == logits) logits = cap->in;
-    if (const auto* const add = std::get_if<op::AddBias>(&op); add != nullptr && add->out == logits) logits = add->in;
-  }
-  return logits == product.projections.front().out;
-}
-
 // A router is so small that reading it for each of a few tokens costs less than the stages that would share it.
 bool takes_tokens_apart(const Lowering& lowering, const op::Product& product) {
   const auto routes = [&](const Op& op) {
@@ -102,11 +88,12 @@ class StackLowering {
 
  private:
   Launch product(const Matrix::Slab& slab) {
-    const Plan& plan = lowering_.plan();
     const Tuning& tuning = lowering_.target().tuning;
     const Operand in = lowering_.operand(op_.in, op_.norm);
+    // An error in the logits reaches the reply undiluted, and the head's input has the worst outliers. So it stays f32,
+    // which costs an 8B model under 1% of its speed.
     ProductShape shape =
-        shape_of(lowering_, matrix_.layout, slab.rows, lowering_.nominal_rows(in.rows), !makes_logits(plan, op_));
+        shape_of(lowering_, matrix_.layout, slab.rows, lowering_.nominal_rows(in.rows), !lowering_.is_head(op_));
     if (takes_tokens_apart(lowering_, op_)) {
       std::swap(shape.tokens, shape.repeats);
     } else if (lowering_.is_tiled(op_.in)) {

@@ -5,6 +5,7 @@
 
 #include "backends/vulkan/schedule.hpp"
 #include "base/math.hpp"
+#include "graph/data_flow.hpp"
 
 namespace scoria::vulkan {
 namespace {
@@ -31,7 +32,7 @@ Lowered lower(const Plan& plan, const Target& target, Launch first) {
 }
 
 Lowering::Lowering(const Plan& plan, const Target& target)
-    : plan_(plan), target_(target), is_f16_(plan.values.size(), false) {
+    : plan_(plan), target_(target), head_(find_head(plan)), is_f16_(plan.values.size(), false) {
   choose_formats();
 }
 
@@ -51,20 +52,16 @@ int Lowering::nominal_depth() const {
 // A value that only a product on matrix units reads is written as f16 at once, which saves converting it.
 void Lowering::choose_formats() {
   if (tier() < Tier::coopmat) return;
-  std::vector<int> uses(plan_.values.size(), 0);
-  const auto uses_of = [&](ValueId value) -> int& { return uses[static_cast<std::size_t>(value)]; };
-  for (const ValueId result : plan_.results) ++uses_of(result);
+  const std::vector<int> readers = count_readers(plan_);
+  std::vector<bool> must_be_f32(plan_.values.size());
   for (const Op& op : plan_.ops) {
-    for (const ValueId in : inputs_of(op)) ++uses_of(in);
-    if (writes_only_f32(op)) ++uses_of(outputs_of(op).front());
+    if (writes_only_f32(op)) must_be_f32[outputs_of(op).front()] = true;
   }
   for (const Op& op : plan_.ops) {
     const auto* const product = std::get_if<op::Product>(&op);
     if (product == nullptr || product->norm) continue;
     const ValueId in = product->in;
-    const bool is_residual = std::ranges::any_of(product->projections, [&](const auto& p) { return p.residual == in; });
-    is_f16_[static_cast<std::size_t>(in)] =
-        is_tiled(in) && uses_of(in) == 1 && !is_residual && cols(in) % kGroupWeights == 0;
+    is_f16_[in] = is_tiled(in) && readers[in] == 1 && !must_be_f32[in] && cols(in) % kGroupWeights == 0;
   }
 }
 

@@ -11,6 +11,7 @@
 #include "backends/vulkan/launch.hpp"
 #include "backends/vulkan/resident.hpp"
 #include "backends/vulkan/tuning.hpp"
+#include "graph/kv_cache.hpp"
 #include "graph/memory_plan.hpp"
 
 namespace scoria::vulkan {
@@ -25,7 +26,7 @@ std::uint64_t row_bytes(int cols, Format format);
 struct StepBuffers {
   Range step;
   Range remembered;  // [sequences, kMaxQueuedSteps] sampled tokens
-  Range results;     // the same, for the host
+  Range results;     // the tokens that each queued step samples, for the host
 };
 
 struct Target {
@@ -80,6 +81,7 @@ class Lowering {
 
   const Plan& plan() const { return plan_; }
   const Target& target() const { return target_; }
+  bool is_head(const op::Product& product) const { return &product == head_; }
   Tier tier() const { return target_.device.tier(); }
   int cols(ValueId value) const { return plan_.value(value).cols; }
   int capacity(Rows rows) const {
@@ -96,7 +98,7 @@ class Lowering {
   }
 
   // An op writes to an int8 cache as it does to any f32 value, and a launch of its own then rounds and stores the rows.
-  bool has_int8_cache() const { return target_.cache.int8 && target_.precision == Precision::fast; }
+  bool has_int8_cache() const { return cache_type_for(target_.precision, target_.cache) == CacheType::q8; }
   bool goes_straight_to_cache(ValueId value) const {
     return plan_.value(value).rows == Rows::cache && !has_int8_cache();
   }
@@ -123,6 +125,7 @@ class Lowering {
 
   const Plan& plan_;
   const Target& target_;
+  const op::Product* head_;
   std::vector<bool> is_f16_;  // by value
   std::vector<std::uint64_t> scratch_bytes_;
   std::vector<Conversion> conversions_;

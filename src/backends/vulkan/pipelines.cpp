@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/add_once.hpp"
 #include "base/thread_pool.hpp"
 
 namespace scoria::vulkan {
@@ -11,7 +12,7 @@ void Pipelines::prepare(std::span<const Launch> launches) {
   for (const Launch& launch : launches) {
     const Kernel& kernel = launch.kernel;
     if (!layouts_.contains(kernel.shader)) layouts_.emplace(kernel.shader, create_layouts(*kernel.shader));
-    if (!pipelines_.contains(kernel) && std::ranges::find(missing, kernel) == missing.end()) missing.push_back(kernel);
+    if (!pipelines_.contains(kernel)) add_once(missing, kernel);
   }
   if (missing.empty()) return;
 

@@ -52,11 +52,8 @@ Footprint measure(Context& context, std::span<const Plan> plans, const CacheShap
   Survey survey(context, never_loaded, cache);
   for (const Plan& plan : plans) survey.add(plan);
 
-  const Backend::MemoryUse resident = never_loaded.bytes_to_come();
-  Footprint footprint{.weights = resident.weights,
-                      .cache = resident.cache,
-                      .working = context.workspace.bytes_lacking(survey.block_bytes()) + kHeadroomBytes,
-                      .available = context.device.free_bytes()};
+  Footprint footprint{never_loaded.bytes_to_come(), context.device.free_bytes()};
+  footprint.working = context.workspace.bytes_lacking(survey.block_bytes()) + kHeadroomBytes;
   if (const Capabilities& caps = context.device.caps(); survey.largest_cache() > caps.max_binding_bytes) {
     footprint.obstacle = fmt::format("{} takes buffers of at most {}, but a layer's keys need {}.", caps.info.name,
                                      human_size(caps.max_binding_bytes), human_size(survey.largest_cache()));

@@ -1,9 +1,8 @@
 #include "backends/vulkan/profile.hpp"
 
-#include <algorithm>
-
 #include "backends/vulkan/step_cost.hpp"
 #include "base/error.hpp"
+#include "graph/kernel_times.hpp"
 
 namespace scoria::vulkan {
 
@@ -28,14 +27,12 @@ std::vector<KernelTime> Profiler::times(std::span<const Launch> launches, const 
           .value;
   std::vector<KernelTime> totals;
   for (std::size_t i = 0; i < launches.size(); ++i) {
-    const Launch& launch = launches[i];
-    auto total = std::ranges::find(totals, launch.label, &KernelTime::name);
-    if (total == totals.end()) total = totals.insert(total, {.name = launch.label});
-    ++total->calls;
-    total->seconds += device_.seconds_between(ticks[i], ticks[i + 1]);
-    const Effort effort = effort_of(launch.cost, step);
-    total->bytes += effort.bytes;
-    total->flops += effort.flops;
+    const Effort effort = effort_of(launches[i].cost, step);
+    add_to_profile(totals, {.name = launches[i].label,
+                            .calls = 1,
+                            .seconds = device_.seconds_between(ticks[i], ticks[i + 1]),
+                            .bytes = effort.bytes,
+                            .flops = effort.flops});
   }
   return totals;
 }

@@ -70,12 +70,7 @@ class VulkanProgram final : public Program {
     return guarded([&] {
       const std::size_t slot = stage(step, input);
       Profiler profiler(context_.device, end().dispatch);
-      try {
-        context_.steps.wait(commit(step, run_in_pieces(step, slot, &profiler)));
-      } catch (...) {
-        context_.device.drain();  // earlier pieces still use the profiler
-        throw;
-      }
+      context_.steps.wait(commit(step, run_in_pieces(step, slot, &profiler)));
       return profiler.times(dispatches_.launches(), step);
     });
   }
@@ -155,10 +150,15 @@ class VulkanProgram final : public Program {
           {.work = effort_of(launch.cost, step).work(), .workgroups = dispatches_.workgroups(loads.size())});
     }
     std::uint64_t done_at = 0;
-    for (Cursor at; at < end();) {
-      const Piece piece = next_piece(loads, at, context_.queue.budget(), context_.device.caps().cores);
-      done_at = context_.queue.submit_once(record(slot, at, piece.end, profiler), piece.work);
-      at = piece.end;
+    try {
+      for (Cursor at; at < end();) {
+        const Piece piece = next_piece(loads, at, context_.queue.budget(), context_.device.caps().cores);
+        done_at = context_.queue.submit_once(record(slot, at, piece.end, profiler), piece.work);
+        at = piece.end;
+      }
+    } catch (...) {
+      context_.device.drain();  // earlier pieces still use the profiler, and the slot that the next step will take
+      throw;
     }
     return done_at;
   }

@@ -9,6 +9,15 @@
 #include "base/math.hpp"
 
 namespace scoria::vulkan {
+namespace {
+
+template <typename Numbers>
+std::vector<std::byte> bytes_of(const Numbers& numbers) {
+  const std::span<const std::byte> bytes = std::as_bytes(std::span(numbers));
+  return {bytes.begin(), bytes.end()};
+}
+
+}  // namespace
 
 void Resident::all_or_nothing(const std::function<void()>& ask) {
   try {
@@ -16,7 +25,7 @@ void Resident::all_or_nothing(const std::function<void()>& ask) {
     load();
   } catch (...) {
     for (const auto& [key, stack] : awaited_.matrices) matrices_.erase(key);
-    for (const auto& [key, bytes] : awaited_.vectors) vectors_.erase(key);
+    for (const auto& [key, contents] : awaited_.vectors) vectors_.erase(key);
     for (const auto& key : awaited_.caches) caches_.erase(key);
     awaited_ = {};
     throw;
@@ -29,7 +38,7 @@ void Resident::load() {
   for (const auto& [key, stack] : awaited_.matrices) {
     for (Matrix::Slab& slab : matrices_.at(key).slabs) weights.push_back(&slab.buffer);
   }
-  for (const auto& [key, bytes] : awaited_.vectors) weights.push_back(&vectors_.at(key));
+  for (const auto& [key, contents] : awaited_.vectors) weights.push_back(&vectors_.at(key));
   std::vector<Buffer*> caches;
   for (const auto& key : awaited_.caches) {
     caches.push_back(&caches_.at(key));
@@ -42,7 +51,7 @@ void Resident::load() {
   if (weights.empty()) return;
 
   WeightUpload upload(device_, pool_);
-  for (const auto& [key, bytes] : awaited_.vectors) upload.add(vectors_.at(key), bytes);
+  for (const auto& [key, contents] : awaited_.vectors) upload.add(vectors_.at(key), contents());
   for (const auto& [key, stack] : awaited_.matrices) upload.add(matrices_.at(key), stack);
   upload.finish();
 }
@@ -97,30 +106,30 @@ const Matrix& Resident::matrix(const Stack& stack, Cut cut) {
 std::optional<Range> Resident::grid(const WeightType& type) {
   const std::span<const std::uint32_t> words = grid_of(type);
   if (words.empty()) return std::nullopt;
-  Key key{reinterpret_cast<std::uintptr_t>(words.data())};
-  if (const auto known = vectors_.find(key); known != vectors_.end()) return known->second.range();
-  return store(std::move(key), std::as_bytes(words), type.name);
+  return vector({reinterpret_cast<std::uintptr_t>(words.data())}, words.size_bytes(), type.name,
+                [words] { return bytes_of(words); });
 }
 
 Range Resident::bias(const Stack& stack) {
-  Key key = key_of(stack, true);
-  if (const auto known = vectors_.find(key); known != vectors_.end()) return known->second.range();
-  const std::vector<float> values = stack.biases();
-  return store(std::move(key), std::as_bytes(std::span(values)), stack.parts().front().weight->name);
+  return vector(key_of(stack, true), sizeof(float) * stack.rows(), stack.parts().front().weight->name,
+                [stack] { return bytes_of(stack.biases()); });
 }
 
 Range Resident::floats(const Weight& weight) {
   Key key;
   add_to_key(key, &weight);
-  if (const auto known = vectors_.find(key); known != vectors_.end()) return known->second.range();
-  std::vector<float> values = weight.decode();
-  values.resize(round_up(values.size(), kWidthMultiple));  // kernels may read whole quads
-  return store(std::move(key), std::as_bytes(std::span(values)), weight.name);
+  const std::int64_t count = round_up(weight.rows * weight.cols, kWidthMultiple);  // kernels may read whole quads
+  return vector(std::move(key), sizeof(float) * count, weight.name, [weight, count] {
+    std::vector<float> values = weight.decode();
+    values.resize(count);
+    return bytes_of(values);
+  });
 }
 
-Range Resident::store(Key key, std::span<const std::byte> bytes, std::string_view name) {
-  awaited_.vectors.emplace_back(key, std::vector(bytes.begin(), bytes.end()));
-  return vectors_.emplace(std::move(key), declare(bytes.size(), in_quotes(name))).first->second.range();
+Range Resident::vector(Key key, std::uint64_t bytes, std::string_view name, Contents contents) {
+  if (const auto known = vectors_.find(key); known != vectors_.end()) return known->second.range();
+  awaited_.vectors.emplace_back(key, std::move(contents));
+  return vectors_.emplace(std::move(key), declare(bytes, in_quotes(name))).first->second.range();
 }
 
 // Its size is checked later, so that a caller can first find out what would fit.
@@ -146,7 +155,7 @@ Backend::MemoryUse Resident::bytes_to_come() const {
   for (const auto& [key, stack] : awaited_.matrices) {
     for (const Matrix::Slab& slab : matrices_.at(key).slabs) use.weights += slab.buffer.bytes();
   }
-  for (const auto& [key, bytes] : awaited_.vectors) use.weights += bytes.size();
+  for (const auto& [key, contents] : awaited_.vectors) use.weights += vectors_.at(key).bytes();
   for (const auto& key : awaited_.caches) use.cache += caches_.at(key).bytes();
   return use;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -50,10 +51,12 @@ class Resident {
  private:
   // The addresses of the source bytes, and all else that decides what is made of them.
   using Key = std::vector<std::uintptr_t>;
+  // Makes a vector's bytes when they are uploaded. Measuring must not: a RoPE table can have gigabytes.
+  using Contents = std::function<std::vector<std::byte>()>;
 
   void add_to_key(Key& key, const Weight* weight);
   Key key_of(const Stack& stack, bool biases);
-  Range store(Key key, std::span<const std::byte> bytes, std::string_view name);
+  Range vector(Key key, std::uint64_t bytes, std::string_view name, Contents contents);
   std::optional<Range> grid(const WeightType& type);
   Buffer declare(std::uint64_t bytes, const std::string& purpose);
   void load();
@@ -68,7 +71,7 @@ class Resident {
   // During all_or_nothing().
   struct Awaited {
     std::vector<std::pair<Key, Stack>> matrices;
-    std::vector<std::pair<Key, std::vector<std::byte>>> vectors;
+    std::vector<std::pair<Key, Contents>> vectors;
     std::vector<std::pair<Cache, int>> caches;
   };
   Awaited awaited_;

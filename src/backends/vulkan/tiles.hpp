@@ -4,7 +4,6 @@
 // the others are what tuning tries, likeliest first.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -106,10 +105,5 @@ std::string describe(const DeltaTile& tile);
 std::string describe(const MatvecTile& tile);
 std::string describe(const MatmulTile& tile);
 std::string describe(const AttentionTile& tile);
-
-template <typename Tile>
-void add_once(std::vector<Tile>& tiles, const Tile& tile) {
-  if (std::ranges::find(tiles, tile) == tiles.end()) tiles.push_back(tile);
-}
 
 }  // namespace scoria::vulkan

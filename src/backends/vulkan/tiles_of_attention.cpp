@@ -1,9 +1,11 @@
 // The defaults were measured on an H100, and scale with the number of cores and the shared memory.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "backends/vulkan/tiles.hpp"
+#include "base/add_once.hpp"
 #include "base/math.hpp"
 #include "graph/step.hpp"
 

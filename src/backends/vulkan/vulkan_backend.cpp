@@ -24,12 +24,11 @@ class VulkanBackend final : public Backend {
   // The default tiles follow from the number of cores, which cards of one name need not share.
   Platform platform() const override {
     const Capabilities& caps = context_.device.caps();
-    const char* const fast_cache = context_.cache.int8 ? "q8" : "f16";
     return {.device = caps.info.name + (caps.reports_cores ? fmt::format(", {} cores", caps.cores) : ""),
             .driver = caps.info.driver,
             .tier = std::string(name_of(context_.device.tier())),
             .tuning = context_.tuning.fingerprint(),
-            .cache_type = context_.precision == Precision::exact ? "f32" : fast_cache};
+            .cache_type = std::string(name_of(cache_type_for(context_.precision, context_.cache)))};
   }
 
   Footprint measure(std::span<const Plan> plans, const CacheShape& cache) override {

@@ -4,14 +4,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <numeric>
 #include <scoria/error.hpp>
 
+#include "backends/cpu/eager_device.hpp"
 #include "base/mapped_file.hpp"
 #include "graph/footprint.hpp"
 #include "graph/fusion.hpp"
 #include "selftest/scenario.hpp"
 #include "selftest/selftest.hpp"
+#include "support/fails_with.hpp"
 #include "support/system.hpp"
 #include "support/temporary_folder.hpp"
 
@@ -107,6 +110,36 @@ TEST(CpuBackend, TakesNoMemoryForEachThreadToHoldLogits) {
 TEST(CpuBackend, RefusesKernelsAndCachesThatItCannotHave) {
   EXPECT_THROW(make_backend({.kernels = "mmx"}), Error);
   EXPECT_THROW(make_backend({.cache = {.int8 = true}, .precision = Precision::exact}), Error);
+}
+
+TEST(CpuBackend, EagerOpsTakeTheKernelsThatTheEnvironmentNames) {
+  const auto in_a_child = [] {
+    std::string setting = "SCORIA_CPU_KERNELS=Scalar";
+    putenv(setting.data());
+    std::_Exit(make_eager_device(1)->description() == "CPU, scalar" ? 0 : 1);
+  };
+  EXPECT_EXIT(in_a_child(), testing::ExitedWithCode(0), "");
+}
+
+// No address space holds the 4 PB of the larger program's arena.
+TEST(CpuBackend, GoesOnAfterAStepHasFoundNoMemory) {
+  constexpr int kCols = 1 << 20;
+  const auto backend = make_backend({.threads = 1});
+  const auto program_for = [&](int tokens) {
+    Graph graph({.tokens = tokens});
+    graph.keep(input(graph, kCols));
+    return backend->compile(graph.plan());
+  };
+  const auto small = program_for(1);
+  const auto large = program_for(1 << 30);
+  const std::array<TokenId, 1> tokens{};
+  const Step step{.spans = {{.tokens = tokens}}};
+  const std::vector<float> row(kCols, 7);
+  small->submit(step, row);
+  EXPECT_TRUE(test::fails_with(ErrorKind::out_of_memory, {"a step's activations"}, [&] { large->submit(step, row); }));
+  for (Program* program : {small.get(), large.get()}) EXPECT_THROW(program->read(0), Error);
+  small->submit(step, row);
+  EXPECT_TRUE(small->read(0) == row);
 }
 
 // One int8 term would lose the small numbers beside the outlier altogether.

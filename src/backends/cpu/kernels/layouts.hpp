@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/math.hpp"
+#include "graph/kv_cache.hpp"
 #include "graph/step.hpp"
 #include "quant/packing.hpp"
 #include "quant/weight_type.hpp"
@@ -120,10 +121,6 @@ struct GroupRows {
 // A page is a run of strips, each kStripCols columns of its kPageTokens positions. Keys are [columns, positions] and
 // values [positions, columns], so that neither product of attention sums across lanes. In q8 the cells of a strip are
 // followed by an f16 scale for each position.
-
-enum class CacheType : std::uint8_t { f32, f16, q8 };
-
-inline constexpr std::array<std::string_view, 3> kCacheTypeNames{"f32", "f16", "q8"};
 
 inline constexpr int kStripCols = 16;
 

@@ -13,7 +13,6 @@ inline constexpr int kTileWidth = kAttentionVectors * kLanes;
 template <CacheType kType>
 void store_strips(std::span<const float> x, CachePlace place) {
   constexpr int kCell = cell_bytes(kType);
-  constexpr float kLargestHalf = 65504;
   for (std::int64_t first = 0; first < std::ssize(x); first += kStripCols, place.strip += strip_bytes(kType)) {
     Floats numbers[kStripVectors];
     Ints largest{};
