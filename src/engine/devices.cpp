@@ -42,12 +42,17 @@ std::shared_ptr<Followers>& followers_of_process() {
   return followers;
 }
 
+struct Candidate;
+void confirm_int8_cache(Candidate candidate);
+
 // A choice, and all else that opening it takes.
 struct Candidate {
   DeviceChoice choice;
   EngineOptions options;
   vulkan::DeviceFaults faults;
   std::vector<Device> further;
+  bool is_checked = true;
+  bool int8_cache = false;  // whether the self-check and its verdict are those of an int8 cache
 
   Precision precision() const {
     return options.precision == EngineOptions::Precision::exact ? Precision::exact : Precision::fast;
@@ -73,6 +78,7 @@ struct Candidate {
   }
 
   std::unique_ptr<Backend> open(const CacheShape& cache) const {
+    if (cache.int8 && is_checked) confirm_int8_cache(*this);
     return choice.gpu ? make_backend(gpu_options(cache)) : open_host(cache);
   }
 
@@ -95,6 +101,7 @@ struct Candidate {
   VerdictFile verdict_file() const {
     std::string kernels(precision() == Precision::exact ? "exact" : name_of(tier_in_use(choice, options)));
     if (options.constant_time) kernels += "-constant-time";
+    if (int8_cache) kernels += "-int8-cache";
     return {*choice.gpu, kernels, kernels_fingerprint()};
   }
 
@@ -109,11 +116,13 @@ struct Candidate {
 Verdict check(const Candidate& candidate) {
   try {
     vulkan::Options options = candidate.gpu_options(selftest::kCache);
+    options.cache.int8 = candidate.int8_cache;
     options.stores_pipelines = false;  // the file is for the model's
     options.deterministic = false;     // one verdict serves both modes
     const Tier tier = tier_in_use(candidate.choice, candidate.options);
+    const auto run = candidate.int8_cache ? selftest::quick_check_int8_cache : selftest::quick_check;
     const selftest::Result result =
-        selftest::quick_check(*make_backend(options), selftest::arithmetic_of(tier, options.precision));
+        run(*make_backend(options), selftest::arithmetic_of(tier, options.precision), selftest::KernelNames::unwanted);
     Verdict verdict{.passed = result.passed(), .fault = result.passed() ? "" : result.detail};
     candidate.verdict_file().write(verdict);
     return verdict;
@@ -122,11 +131,24 @@ Verdict check(const Candidate& candidate) {
   }
 }
 
+Verdict verdict_on(const Candidate& candidate) {
+  const std::optional<Verdict> known = candidate.known_verdict();
+  return known ? *known : check(candidate);
+}
+
+// Few runs have one, and only the memory plan tells which, so it is checked when a back end is to get it.
+void confirm_int8_cache(Candidate candidate) {
+  candidate.int8_cache = true;
+  const Verdict verdict = verdict_on(candidate);
+  if (verdict.passed) return;
+  fail(ErrorKind::device, "The int8 cache fails its self-check on {} ({}). Update the driver, or use --kv f16.",
+       candidate.choice.gpu->name, verdict.fault);
+}
+
 // Null if the candidate itself passes.
 std::shared_ptr<const Device> find_replacement(Candidate candidate) {
   for (bool first = true;; first = false) {
-    const std::optional<Verdict> known = candidate.known_verdict();
-    const Verdict verdict = known ? *known : check(candidate);
+    const Verdict verdict = verdict_on(candidate);
     if (verdict.passed) return first ? nullptr : std::make_shared<const Device>(candidate.device());
     candidate.choice = step_down(candidate.choice, candidate.options, verdict.fault);
   }
@@ -192,7 +214,7 @@ Device select_device(const EngineOptions& options, const vulkan::DeviceFaults& f
 }
 
 Device select_unchecked_device(const EngineOptions& options) {
-  return Candidate{.choice = first_choice(options), .options = options}.device();
+  return Candidate{.choice = first_choice(options), .options = options, .is_checked = false}.device();
 }
 
 }  // namespace scoria

@@ -26,7 +26,7 @@ struct NamedShape {
 };
 
 // One for each family of product kernels.
-inline constexpr std::array<NamedShape, 3> kShapes{{{"one", kOneToken}, {"few", kFewTokens}, {"tiled", kTiled}}};
+inline constexpr std::array<NamedShape, 3> kShapes{{{"one", kOneToken}, {"few", kEightTokens}, {"tiled", kTiled}}};
 
 // Adds "NAME/one", "NAME/few" and "NAME/tiled": the graph that `write` sets, with the usual steps.
 void add_for_each_shape(Cases& cases, std::string_view name, const std::function<void(Scenario&)>& write);

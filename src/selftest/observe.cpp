@@ -1,8 +1,8 @@
 #include "selftest/observe.hpp"
 
-#include <algorithm>
 #include <memory>
 
+#include "base/add_once.hpp"
 #include "graph/fusion.hpp"
 
 namespace scoria::selftest {
@@ -54,7 +54,7 @@ Observation observe(Backend& backend, const Scenario& scenario, bool fused, Kern
   // Last, since running a step again disturbs the cache.
   for (const auto& [shape, compiled] : programs) {
     for (const KernelTime& kernel : compiled.program->profile(compiled.example->step(), compiled.example->input)) {
-      if (std::ranges::find(seen.kernels, kernel.name) == seen.kernels.end()) seen.kernels.push_back(kernel.name);
+      add_once(seen.kernels, kernel.name);
     }
   }
   return seen;

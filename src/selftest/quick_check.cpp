@@ -80,7 +80,7 @@ void set_graph(Scenario& s) {
   s.set_graph([=](Graph& g) {
     const Tensor x = embed_tokens(g, table);
     const Tensor scores = input(g, kFew);
-    if (g.plan().shape.tokens == kFewTokens.tokens) {  // only their products have a kernel of their own
+    if (g.plan().shape.tokens == kEightTokens.tokens) {  // only their products have a kernel of their own
       g.keep(linear(x, table));
       return g.keep(scores * 2);
     }
@@ -110,8 +110,22 @@ Result quick_check(Backend& backend, Arithmetic arithmetic, KernelNames names) {
   add_step(s, kTiled, 70);
   add_step(s, kOneToken, 1).draws = {{}};
   add_step(s, kOneToken, 1).draws = {{.sampler = {.temperature = 0.8F, .top_k = 40, .top_p = 0.9F, .seed = 1}}};
-  add_step(s, kFewTokens, 7);
+  add_step(s, kEightTokens, 7);
   return judge(s, observe(backend, s, true, names), arithmetic);
+}
+
+Result quick_check_int8_cache(Backend& backend, Arithmetic arithmetic, KernelNames names) {
+  Scenario s("quick check of an int8 cache", 0);
+  const std::array tables{s.table("F32", kVocabulary, 2 * kHeadDim), s.table("F32", kVocabulary, kHeadDim),
+                          s.table("F32", kVocabulary, kHeadDim)};
+  const AttentionOptions options{.layer = s.layer(), .head_dim = kHeadDim, .scale = 0.25F};
+  s.set_graph([=](Graph& g) {
+    const std::array qkv{embed_tokens(g, tables[0]), embed_tokens(g, tables[1]), embed_tokens(g, tables[2])};
+    g.keep(causal_attention(qkv[0], qkv[1], qkv[2], options));
+  });
+  s.add_step(deep(kTiled), {{0, 70}});
+  s.add_step(deep(kOneToken), {{0, 1}});
+  return judge(s, observe(backend, s, true, names), arithmetic, true);
 }
 
 }  // namespace scoria::selftest

@@ -11,4 +11,7 @@ namespace scoria::selftest {
 // The back end must be new, with a cache of kCache. Its errors pass through.
 Result quick_check(Backend& backend, Arithmetic arithmetic, KernelNames names = KernelNames::unwanted);
 
+// The same for the kernels that write and read an int8 cache, which the back end must have.
+Result quick_check_int8_cache(Backend& backend, Arithmetic arithmetic, KernelNames names = KernelNames::unwanted);
+
 }  // namespace scoria::selftest

@@ -172,7 +172,7 @@ Batch& Scenario::add_step(StepShape shape, const std::vector<Share>& shares) {
 void Scenario::add_usual_steps(StepShape shape) {
   if (shape.tokens == kOneToken.tokens) {
     for (int i = 0; i < 3; ++i) add_step(shape, {{1, 1}});
-  } else if (shape.tokens == kFewTokens.tokens) {
+  } else if (shape.tokens == kEightTokens.tokens) {
     add_step(shape, {{2, 5}, {0, 1}, {1, 2}});
     add_step(shape, {{1, 2}, {2, 1}});
     add_step(shape, {{0, 1}});
@@ -185,7 +185,7 @@ void Scenario::add_usual_steps(StepShape shape) {
 
 void Scenario::add_chat_steps() {
   add_step(kTiled, {{0, 67}, {1, 5}});
-  add_step(kFewTokens, {{1, 3}, {0, 1}});
+  add_step(kEightTokens, {{1, 3}, {0, 1}});
   add_step(kOneToken, {{0, 1}});
 }
 

@@ -19,7 +19,7 @@ inline constexpr int kVocabulary = 260;
 // Back ends choose kernels by shape.
 inline constexpr int kShallow = 256;
 inline constexpr StepShape kOneToken{.tokens = 1, .outputs = 1, .depth = kShallow};
-inline constexpr StepShape kFewTokens{.tokens = 8, .outputs = 8, .depth = kShallow};
+inline constexpr StepShape kEightTokens{.tokens = 8, .outputs = 8, .depth = kShallow};
 inline constexpr StepShape kTiled{.tokens = 128, .outputs = 8, .depth = kShallow};
 
 inline constexpr StepShape kReplies{.tokens = 32, .outputs = 32, .depth = kShallow, .decoding = true};

@@ -60,8 +60,8 @@ void shallow(Scenario& s, Heads heads) {
   s.add_step(kOneToken, {{3, 1}});
   s.add_step(kOneToken, {{3, 1}});
   s.add_step(kTiled, {{1, 3}, {3, 80}});
-  s.add_step(kFewTokens, {{3, 1}, {2, 1}, {0, 4}, {1, 2}});
-  s.add_step(kFewTokens, {{2, 1}, {3, 2}});
+  s.add_step(kEightTokens, {{3, 1}, {2, 1}, {0, 4}, {1, 2}});
+  s.add_step(kEightTokens, {{2, 1}, {3, 2}});
   s.add_step(kOneToken, {{4, 1}});
   s.add_step(kOneToken, {{3, 1}});
 }
@@ -72,7 +72,7 @@ void split(Scenario& s, Heads heads, int chunks) {
   for (int chunk = 0; chunk < chunks; ++chunk) s.add_step(deep(kTiled), {{0, 128}});
   s.add_step(deep(kOneToken), {{0, 1}});
   s.add_step(deep(kTiled), {{1, 70}, {0, 29}});
-  s.add_step(deep(kFewTokens), {{1, 1}, {0, 3}, {2, 1}});
+  s.add_step(deep(kEightTokens), {{1, 1}, {0, 3}, {2, 1}});
   s.add_step(deep(kOneToken), {{0, 1}});
   s.add_step(deep(kOneToken), {{3, 1}});
 }
@@ -81,7 +81,7 @@ void window_frees_pages(Scenario& s) {
   constexpr int kWindow = 100;
   set_attention(s, {.group = 4, .kv_heads = 1, .dims = 64, .window = kWindow});
   for (const int tokens : {128, 35, 128, 90}) {
-    for (const auto& [shape, count] : {std::pair{kTiled, tokens}, {kOneToken, 1}, {kFewTokens, 5}}) {
+    for (const auto& [shape, count] : {std::pair{kTiled, tokens}, {kOneToken, 1}, {kEightTokens, 5}}) {
       s.add_step(deep(shape), {{0, count}});
       s.free_pages_outside(0, kWindow);
       spoil_pages(s, deep(kTiled), 2);
@@ -116,7 +116,7 @@ void stale_nan(Scenario& s) {
   for (const StepShape shape : {kOneToken, deep(kOneToken)}) s.add_step(shape, {{0, 1}});
   s.add_step(kTiled, {{1, 63}, {2, 5}});
   s.add_step(kTiled, {{1, 2}, {3, 64}});
-  for (const StepShape shape : {kFewTokens, deep(kFewTokens)}) s.add_step(shape, {{3, 1}, {1, 2}, {4, 1}});
+  for (const StepShape shape : {kEightTokens, deep(kEightTokens)}) s.add_step(shape, {{3, 1}, {1, 2}, {4, 1}});
 }
 
 void full_chunk(Scenario& s) {

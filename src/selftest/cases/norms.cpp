@@ -72,7 +72,7 @@ void near_misses(Scenario& s) {
     g.keep(rope(normalize(x, norms[2]), turns));
     g.keep(normalize(x, norms[3]) * linear(x, weights[2]));
   });
-  s.add_step(kFewTokens, {{1, 3}, {0, 4}});
+  s.add_step(kEightTokens, {{1, 3}, {0, 4}});
 }
 
 // The stream takes a branch's norm, and goes on into products of two types and into a later sum.

@@ -27,8 +27,8 @@ void embedding(Scenario& s, const WeightType& type) {
     g.keep(embed_tokens(g, tokens));
     g.keep(embed_positions(g, positions));
   });
-  s.add_step(kFewTokens, {{0, 2}}).pieces[0].tokens = {kVocabulary - 1, 0};
-  s.add_usual_steps(kFewTokens);
+  s.add_step(kEightTokens, {{0, 2}}).pieces[0].tokens = {kVocabulary - 1, 0};
+  s.add_usual_steps(kEightTokens);
 }
 
 void long_sum(Scenario& s, std::string_view type) {
@@ -36,7 +36,7 @@ void long_sum(Scenario& s, std::string_view type) {
   const Weight weight = s.matrix(type, 36, kLongSum);
   s.set_graph([=](Graph& g) { g.keep(linear(normalize(input(g, kLongSum), norm), weight)); });
   s.add_step(kOneToken, {{0, 1}});
-  s.add_step(kFewTokens, {{0, 7}});
+  s.add_step(kEightTokens, {{0, 7}});
   s.add_step(kTiled, {{0, 9}});
 }
 

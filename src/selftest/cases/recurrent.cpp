@@ -9,24 +9,24 @@ namespace {
 
 // Every way to name slots, in every shape, with spans both shorter and longer than a convolution's reach.
 void add_stateful_steps(Scenario& s) {
-  s.add_spoiling_step(kFewTokens, {{0, 2}, {1, 2}, {2, 2}, {3, 1}, {4, 1}});
+  s.add_spoiling_step(kEightTokens, {{0, 2}, {1, 2}, {2, 2}, {3, 1}, {4, 1}});
   for (std::int32_t sequence = 0; sequence <= 4; ++sequence) s.end_sequence(sequence);
   s.add_step(kTiled, {{1, 1}, {0, 67}, {2, 2}});
   s.add_step(kOneToken, {{4, 1}});
   s.take_snapshot(0);
   s.add_step(kOneToken, {{0, 1}});
-  s.add_step(kFewTokens, {{2, 1}, {0, 4}, {3, 2}, {1, 1}});
+  s.add_step(kEightTokens, {{2, 1}, {0, 4}, {3, 2}, {1, 1}});
   s.return_to_snapshot(0);
   s.take_snapshot(2);
-  s.add_step(kFewTokens, {{0, 2}, {2, 1}, {4, 5}});
+  s.add_step(kEightTokens, {{0, 2}, {2, 1}, {4, 5}});
   s.return_to_snapshot(0);
   s.return_to_snapshot(2);
   s.take_snapshot(5);
   s.add_step(kTiled, {{1, 33}, {0, 9}, {2, 1}, {3, 2}, {5, 3}});
   s.add_step(kReplies, {{5, 1}, {3, 1}, {2, 1}, {1, 1}, {0, 1}, {4, 1}});
-  s.add_step(kFewTokens, {{0, 5, 4}, {1, 3, 1}});
+  s.add_step(kEightTokens, {{0, 5, 4}, {1, 3, 1}});
   s.add_step(kReplies, {{1, kMaxReplySpan, 7}, {3, 1}, {0, 6, 5}, {2, 3}, {6, 2, 1}});
-  s.add_step(kFewTokens, {{1, 2}, {2, 1}, {6, 1}});
+  s.add_step(kEightTokens, {{1, 2}, {2, 1}, {6, 1}});
   s.add_step(kOneToken, {{0, 1}});
 }
 

@@ -129,7 +129,7 @@ void gpt2_vocabulary(Scenario& s) {
   });
   const Settings settings = filters();
   std::size_t turn = 0;
-  for (const StepShape shape : {kFewTokens, kFewTokens, kFewTokens, kOneToken, kOneToken}) {
+  for (const StepShape shape : {kEightTokens, kEightTokens, kEightTokens, kOneToken, kOneToken}) {
     Batch& batch = s.add_step(shape, {{0, shape.tokens}});
     for (std::int32_t row = 0; row < shape.tokens; ++row) {
       batch.draws.push_back({.row = row, .sampler = with_seed(s, settings[turn++ % settings.size()])});
@@ -148,10 +148,10 @@ void pending(Scenario& s) {
   s.set_graph([=](Graph& g) { sample(select_outputs(embed_tokens(g, table))); });
 
   const SamplerSettings settings{.temperature = 1, .top_k = 5, .repeat_penalty = 1.5F};
-  s.add_step(kFewTokens, {{2, 3}, {5, 4}}).draws = {{.row = 2}, {.row = 6}};
+  s.add_step(kEightTokens, {{2, 3}, {5, 4}}).draws = {{.row = 2}, {.row = 6}};
   std::array<int, kCache.sequences> drawn{};
   for (int step = 0; step < 40; ++step) {
-    Batch& batch = step % 3 == 0 ? s.add_step(kFewTokens, {{5, 1}, {2, 1}}) : s.add_step(kOneToken, {{2, 1}});
+    Batch& batch = step % 3 == 0 ? s.add_step(kEightTokens, {{5, 1}, {2, 1}}) : s.add_step(kOneToken, {{2, 1}});
     for (Batch::Piece& piece : batch.pieces) {
       piece.tokens = {kPendingToken};
       std::vector<TokenId> recent(std::min(++drawn.at(piece.sequence), kMaxQueuedSteps), kPendingToken);

@@ -169,6 +169,18 @@ TEST_F(QuickCheck, PassesAndTakesTheKernelsOfTheHighestTier) {
   EXPECT_THAT(kernels_in(result), testing::IsSupersetOf(wanted));
 }
 
+TEST_F(QuickCheck, OfAnInt8CachePassesAndTakesItsKernels) {
+  const Tier tier = device().tiers.back();
+  CacheShape cache = selftest::kCache;
+  cache.int8 = true;
+  const selftest::Result result =
+      selftest::quick_check_int8_cache(*open({.tier = tier, .cache = cache}),
+                                       selftest::arithmetic_of(tier, Precision::fast), selftest::KernelNames::wanted);
+  EXPECT_LE(result.error, result.bound) << result.detail;
+  EXPECT_LT(result.bound, 0.1);
+  EXPECT_THAT(kernels_in(result), testing::IsSupersetOf({"quantize_cache", "attention"}));
+}
+
 TEST(KernelList, EveryEmbeddedKernelIsInSomeTier) {
   Names embedded;
   for (const Spirv& spirv : embedded_spirv()) embedded.emplace(spirv.name);

@@ -1,6 +1,7 @@
 // The check on first use, on a device whose kernels are made to go wrong.
 #include "backends/vulkan/validated.hpp"
 #include "engine/load.hpp"
+#include "engine/verdicts.hpp"
 #include "models/tiny_model.hpp"
 #include "support/fails_with.hpp"
 
@@ -26,6 +27,15 @@ TEST_F(SelfCheck, RefusesAWrongTierAndRemembersBothVerdicts) {
   EXPECT_TRUE(sound.replacement.valid());
   EXPECT_EQ(&sound.confirmed(), &sound);
   EXPECT_FALSE(select("fp32").replacement.valid());
+}
+
+TEST_F(SelfCheck, RefusesAWrongInt8CacheAndNoOther) {
+  VerdictFile(device(), "fp32", kernels_fingerprint()).write({.passed = true});
+  const scoria::Device gpu = select_device({.device = 0, .tier = "fp32"}, {.lowest_wrong_tier = Tier::fp32});
+  EXPECT_NO_THROW(gpu.open({}));
+  EXPECT_TRUE(test::fails_with(ErrorKind::device, {"int8 cache fails its self-check", "instead of", "--kv f16"},
+                               [&] { gpu.open({.int8 = true}); }));
+  EXPECT_FALSE(VerdictFile(device(), "fp32-int8-cache", kernels_fingerprint()).read().value().passed);
 }
 
 // A driver's error is no verdict on its arithmetic.
