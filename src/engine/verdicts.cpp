@@ -2,11 +2,10 @@
 
 #include <fmt/ranges.h>
 
-#include <fstream>
+#include <algorithm>
 
+#include "base/cache_file.hpp"
 #include "base/log.hpp"
-#include "base/mapped_file.hpp"
-#include "base/replace_file.hpp"
 #include "base/system.hpp"
 
 namespace scoria {
@@ -31,18 +30,18 @@ VerdictFile::VerdictFile(const DeviceInfo& gpu, std::string_view kernels, std::u
                            kernels_fingerprint)) {}
 
 std::optional<Verdict> VerdictFile::read() const {
-  std::string text(kMaxFileBytes, '\0');
-  std::ifstream file(path_, std::ios::binary);
-  text.resize(static_cast<std::size_t>(file.read(text.data(), std::ssize(text)).gcount()));
+  const std::unique_ptr<MappedFile> file = open_cache_file(path_, kMaxFileBytes);
+  const std::string_view text = file ? file->text() : "";
   if (!text.starts_with(heading_) || text.find('\n', heading_.size()) != text.size() - 1) return std::nullopt;
-  const std::string line = text.substr(heading_.size(), text.size() - heading_.size() - 1);
+  const std::string_view line = text.substr(heading_.size(), text.size() - heading_.size() - 1);
   if (line == kPassed) return Verdict{.passed = true};
-  if (line.starts_with(kFailed)) return Verdict{.fault = line.substr(kFailed.size())};
-  return std::nullopt;
+  const bool is_text = std::ranges::all_of(line, [](char c) { return c >= ' ' && c <= '~'; });
+  if (!is_text || !line.starts_with(kFailed) || line == kFailed) return std::nullopt;
+  return Verdict{.fault = std::string(line.substr(kFailed.size()))};
 }
 
 void VerdictFile::write(const Verdict& verdict) const {
-  if (replace_file(path_, {heading_, verdict.passed ? kPassed : kFailed, verdict.fault, "\n"})) return;
+  if (replace_cache_file(path_, {heading_, verdict.passed ? kPassed : kFailed, verdict.fault, "\n"})) return;
   log_warning("Cannot write {}, so the next start will check the GPU again. Set SCORIA_HOME to a writable folder.",
               quoted_path(path_));
 }

@@ -4,17 +4,15 @@
 #include <span>
 
 #include "base/bytes.hpp"
-#include "base/error.hpp"
+#include "base/cache_file.hpp"
 #include "base/log.hpp"
-#include "base/mapped_file.hpp"
-#include "base/replace_file.hpp"
 #include "base/system.hpp"
 
 namespace scoria::vulkan {
 namespace {
 
 // Drivers only ever add to a cache, so one that has outgrown this starts again.
-constexpr std::uintmax_t kMaxFileBytes = std::uintmax_t{64} << 20;
+constexpr std::size_t kMaxFileBytes = std::size_t{64} << 20;
 
 // The driver's data follows it. Drivers trust that data, and some crash on a damaged copy, hence the checksum.
 struct Header {
@@ -31,21 +29,16 @@ Header header_for(std::string_view data) {
 
 // The file can be tens of megabytes, and the driver keeps its own copy, so it is only mapped. Null if it is not sound.
 std::unique_ptr<MappedFile> open_if_sound(const std::filesystem::path& path) {
-  try {
-    auto file = std::make_unique<MappedFile>(path);
-    const std::string_view text = file->text();
-    if (text.size() < sizeof(Header) || text.size() > kMaxFileBytes) return nullptr;
-    return load_bytes<Header>(file->bytes().data()) == header_for(text.substr(sizeof(Header))) ? std::move(file)
-                                                                                               : nullptr;
-  } catch (const Error&) {
-    return nullptr;
-  }
+  std::unique_ptr<MappedFile> file = open_cache_file(path, kMaxFileBytes);
+  if (!file || file->text().size() < sizeof(Header)) return nullptr;
+  if (load_bytes<Header>(file->bytes().data()) != header_for(file->text().substr(sizeof(Header)))) return nullptr;
+  return file;
 }
 
 bool write_data(const std::filesystem::path& path, std::span<const std::uint8_t> bytes) {
   const std::string_view data(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   const Header header = header_for(data);
-  return replace_file(path, {{reinterpret_cast<const char*>(&header), sizeof header}, data});
+  return replace_cache_file(path, {{reinterpret_cast<const char*>(&header), sizeof header}, data});
 }
 
 }  // namespace
@@ -54,22 +47,27 @@ PipelineCache::PipelineCache(const Device& device, bool stored)
     : path_(cache_folder() / "pipelines" / (device.caps().pipeline_cache_id + ".bin")), writable_(stored) {
   const std::unique_ptr<MappedFile> file = stored ? open_if_sound(path_) : nullptr;
   const std::string_view data = file ? file->text().substr(sizeof(Header)) : "";
-  saved_bytes_ = data.size();
-  cache_ = device.handle().createPipelineCache({.initialDataSize = data.size(), .pInitialData = data.data()});
+  try {
+    cache_ = device.handle().createPipelineCache({.initialDataSize = data.size(), .pInitialData = data.data()});
+    saved_bytes_ = data.size();
+  } catch (const vk::SystemError&) {  // a driver ought to ignore data that it cannot use, but may refuse it
+    cache_ = device.handle().createPipelineCache({});
+  }
 }
 
 void PipelineCache::save() {
   saving_ = std::async(std::launch::async, [this, earlier = std::move(saving_)]() mutable {
     earlier = {};  // waits for it
-    write_if_grown();
+    write_if_changed();
   });
 }
 
-void PipelineCache::write_if_grown() {
+// It is smaller than the file if the driver has ignored that.
+void PipelineCache::write_if_changed() {
   if (!writable_) return;
   std::size_t bytes = 0;
   const vk::Result asked = cache_.getDevice().getPipelineCacheData(*cache_, &bytes, nullptr, *cache_.getDispatcher());
-  if (asked != vk::Result::eSuccess || bytes <= saved_bytes_) return;
+  if (asked != vk::Result::eSuccess || bytes == saved_bytes_) return;
   const std::vector<std::uint8_t> data = cache_.getData();
   saved_bytes_ = data.size();
   writable_ = write_data(path_, data);

@@ -16,11 +16,11 @@ class PipelineCache {
 
   const vk::raii::PipelineCache& handle() const { return cache_; }
 
-  // Writes the file if the cache has grown, in the background. The destructor waits for that.
+  // Writes the file if the cache's size has changed, in the background. The destructor waits for that.
   void save();
 
  private:
-  void write_if_grown();
+  void write_if_changed();
 
   std::filesystem::path path_;
   std::size_t saved_bytes_ = 0;

@@ -32,8 +32,6 @@ class Winners {
   void save() const;
 
  private:
-  Tiles read() const;
-
   std::string device_;
   std::filesystem::path path_;
   Tiles tiles_;

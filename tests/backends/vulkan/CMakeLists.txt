@@ -4,6 +4,13 @@ endif()
 
 scoria_test(vulkan USES engine)
 
+# The sample becomes a literal, since the program is also run on machines that have no checkout.
+set(sample ${PROJECT_SOURCE_DIR}/tests/compatibility/samples/tuning/lavapipe.json)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sample})
+file(READ ${sample} sample_text)
+file(CONFIGURE OUTPUT stored_tuning.inc CONTENT "R\"json(@sample_text@)json\"\n" @ONLY)
+set_source_files_properties(tuning_test.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+
 # A software driver compiles kernels on one core, so the tests are spread over several runs.
 function(vulkan_run name cost filter)
   if(NOT TEST ${name})

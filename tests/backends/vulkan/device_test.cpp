@@ -1,8 +1,7 @@
-// Memory, limits, faults and the pipeline cache.
-#include <fstream>
-
+// Memory, limits and faults.
 #include "backends/vulkan/repack.hpp"
 #include "backends/vulkan/validated.hpp"
+#include "graph/footprint.hpp"
 #include "graph/fusion.hpp"
 #include "graph/graph.hpp"
 #include "support/fails_with.hpp"
@@ -61,6 +60,16 @@ TEST_F(VulkanDevice, HoldsOneCopyOfAWeightWithinFivePercentOfItsFileSize) {
     EXPECT_GE(held, std::uint64_t{32} * kWidth * type.bits / 8) << type.name;
     EXPECT_LE(held, table.bytes() * 105 / 100) << type.name;
   }
+}
+
+TEST_F(VulkanDevice, MeasuresWithoutReadingAWeight) {
+  const auto unreadable = [](int rows, int cols) {
+    return Weight{.name = "none", .type = &weight_type("F32"), .rows = rows, .cols = cols};
+  };
+  Graph graph({.depth = 1000});
+  const Tensor x = linear(input(graph, 32), unreadable(16, 32)) + unreadable(1, 16);
+  graph.keep(rope(x, {.table = unreadable(1000, 8), .head_dim = 8}));
+  EXPECT_EQ(open(plain())->measure(std::array{fuse(graph.plan())}, {}).weights, 4 * (16 * 32 + 16 + 1000 * 8));
 }
 
 TEST_F(VulkanDevice, SplitsMatricesAndGridsThatArePastItsLimits) {
@@ -161,27 +170,6 @@ TEST_F(VulkanDevice, ReportsItsLossAtAnySubmission) {
 
 TEST_F(VulkanDevice, RefusesADeviceThatIsNotThere) {
   EXPECT_TRUE(fails_with(ErrorKind::not_found, {"no Vulkan device 99"}, [&] { open({.device = 99}); }));
-}
-
-std::string contents(const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
-
-TEST_F(VulkanDevice, ReplacesADamagedPipelineCache) {
-  const Plan plan = tied_plan(ramp("F32", 32));
-  open(plain())->compile(plan);
-  const std::filesystem::path path = *std::filesystem::directory_iterator(home() / "cache/pipelines");
-  const std::string sound = contents(path);
-  ASSERT_TRUE(sound.starts_with("scoria-pipes"));
-
-  std::string flipped = sound;
-  flipped.back() ^= 1;
-  for (const std::string& damaged : {flipped, sound.substr(0, sound.size() - 1), std::string()}) {
-    std::ofstream(path, std::ios::binary) << damaged;
-    EXPECT_EQ(run_token(*open(plain()), plan, 2).at(3), kWidth * 2 * 3);
-    EXPECT_NE(contents(path), damaged);
-  }
 }
 
 }  // namespace

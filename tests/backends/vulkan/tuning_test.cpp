@@ -44,9 +44,13 @@ class StoredWinners : public testing::Test {
  protected:
   StoredWinners() { test::set_scoria_home(home_.path()); }
 
-  std::string tile_after_reading(std::string_view text) const {
+  void store(std::string_view text) const {
     std::filesystem::create_directories(home_.path() / "cache/tuning");
     std::ofstream(home_.path() / "cache/tuning/gpu.json") << text;
+  }
+
+  std::string tile_after_reading(std::string_view text) const {
+    store(text);
     return describe(MatvecTile(Tuning(gpu_, std::nullopt).matvec(kShape)));
   }
 
@@ -63,6 +67,21 @@ TEST_F(StoredWinners, AreUsedOnlyIfTheyAreCandidates) {
                                   std::string(R"({"version": 2, "tiles": {}})")}) {
     EXPECT_EQ(tile_after_reading(text), usual) << text;
   }
+}
+
+TEST_F(StoredWinners, OfVersionOneStillNameTheirShapesAndTiles) {
+  const auto tiles = [&] {
+    const Tuning tuning(gpu_, std::nullopt);
+    return std::array{describe(MatvecTile(tuning.matvec({264, 9, 1, 32, false}))),
+                      describe(AttentionTile(tuning.attention({8, 33, 1, 1, 4096, false})))};
+  };
+  const auto usual = tiles();
+  store(
+#include "stored_tuning.inc"
+  );
+  const auto stored = tiles();
+  EXPECT_THAT(stored, testing::ElementsAre("threads=256 rows=16 ahead=1", "tokens=1 heads=3 splits=1 keys=0"));
+  EXPECT_THAT(usual, testing::Pointwise(testing::Ne(), stored));
 }
 
 TEST_F(StoredWinners, OfTwoProcessesAreBothKept) {
