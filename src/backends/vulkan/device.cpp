@@ -159,8 +159,8 @@ bool Device::shares_memory() const {
 }
 
 bool Device::next_allocation_fails(std::uint64_t bytes) {
-  // Only up to the one that is to fail: a server would pass any int within weeks.
-  const bool is_chosen = allocations_ <= faults_.failing_allocation && allocations_++ == faults_.failing_allocation;
+  const bool is_chosen = allocations_ == faults_.failing_allocation;
+  if (allocations_ <= faults_.failing_allocation) ++allocations_;  // no further: a server would pass any int in weeks
   return is_chosen || bytes > caps_.max_allocation_bytes || (faults_.memory_bytes && bytes > free_bytes());
 }
 
