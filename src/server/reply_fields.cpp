@@ -164,15 +164,18 @@ Task read_reply_fields(RequestBody& body, const Offer& offer) {
   for (const auto& [key, neutral] : kUnimplemented) refuse_unless(body[key], neutral);
   for (const std::string_view key : kHarmless) body[key];
   if (body["best_of"].integer(1, kMaxChoices) > read_choice_count(body)) refuse_unless(body["best_of"], "1");
-  return {.options = {.sampling = read_sampling(body),
-                      .max_tokens = read_max_tokens(body.either("max_completion_tokens", "max_tokens")),
-                      .ignore_eos = body["ignore_eos"].flag().value_or(false)},
-          .reading = {.stops = read_stops(body["stop"])},
-          .steering = {.logit_bias = read_logit_bias(body["logit_bias"], offer.service.vocabulary()),
-                       .presence_penalty = body["presence_penalty"].number(-kMaxPenalty, kMaxPenalty).value_or(0),
-                       .frequency_penalty = body["frequency_penalty"].number(-kMaxPenalty, kMaxPenalty).value_or(0)},
-          .reuses_prefix = body["cache_prompt"].flag().value_or(true),
-          .cache_salt = read_cache_salt(body["cache_salt"])};
+  // Not one initializer: if a later part of that throws, GCC 12 and 14 destroy the structs nested in it twice.
+  Task task;
+  task.options.sampling = read_sampling(body);
+  task.options.max_tokens = read_max_tokens(body.either("max_completion_tokens", "max_tokens"));
+  task.options.ignore_eos = body["ignore_eos"].flag().value_or(false);
+  task.reading.stops = read_stops(body["stop"]);
+  task.steering.logit_bias = read_logit_bias(body["logit_bias"], offer.service.vocabulary());
+  task.steering.presence_penalty = body["presence_penalty"].number(-kMaxPenalty, kMaxPenalty).value_or(0);
+  task.steering.frequency_penalty = body["frequency_penalty"].number(-kMaxPenalty, kMaxPenalty).value_or(0);
+  task.reuses_prefix = body["cache_prompt"].flag().value_or(true);
+  task.cache_salt = read_cache_salt(body["cache_salt"]);
+  return task;
 }
 
 int read_choice_count(RequestBody& body) {

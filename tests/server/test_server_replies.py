@@ -186,10 +186,16 @@ def test_a_wrong_or_unimplemented_field_is_named(server, field, value):
         assert (error["type"], error["param"]) == ("invalid_request_error", field)
 
 
-def test_a_whole_reply_is_refused_if_its_logprobs_could_exhaust_memory(server):
-    many = play(n=128, logprobs=True, top_logprobs=20)
-    assert server.refusal(CHAT, **many)["param"] == "logprobs"
-    assert len(server.post(CHAT, **many, max_tokens=1, best_of=1)["choices"]) == 128
+def test_a_wrong_field_among_others_that_have_been_read_is_only_refused(server):
+    schemas = server.http.get("/openapi.json").json()["components"]["schemas"]
+    full = play(stop=["a" * 99], logit_bias={"5": 1}, cache_salt="s" * 99, tools=[LS])
+    for field in {**schemas["ReplyFields"]["properties"], **schemas["ChatRequest"]["properties"]}:
+        assert server.refusal(CHAT, **full | {field: [[]]})["param"].startswith(field)
+
+
+def test_the_most_choices_with_the_most_logprobs(server):
+    many = play(n=128, logprobs=True, top_logprobs=20, max_tokens=1, best_of=1)
+    assert len(server.post(CHAT, **many)["choices"]) == 128
 
 
 def test_a_neutral_value_passes_and_an_unknown_field_is_reported(server):
