@@ -1,4 +1,4 @@
-# What examples/ray_serve.py and its tests need; used by `./dev ray`.
+# What examples/ray_serve and its tests need; used by `./dev ray`.
 channels:
   - conda-forge
 dependencies:

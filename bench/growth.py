@@ -31,6 +31,7 @@ from support.scripted_chat import TEMPLATE  # type: ignore[import-not-found]  # 
 from support.serving import Server  # type: ignore[import-not-found]  # noqa: E402
 
 REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+TINY_CONTEXT = 2_000_000  # its tokens are bytes
 MOST_GROWTH = 12
 SAMPLES = 7
 WORDS = (ROOT / "tests" / "exactness" / "passage.txt").read_text(encoding="utf-8").split()
@@ -99,7 +100,7 @@ def least(costs: list[Cost]) -> Cost:
 class Bench:
     def __init__(self, program: Path, folder: Path) -> None:
         self.program, self.folder = program, folder
-        self.tiny = write_chain_model(folder / "tiny.gguf", template=TEMPLATE, context=1_000_000)
+        self.tiny = write_chain_model(folder / "tiny.gguf", template=TEMPLATE, context=TINY_CONTEXT)
 
     @cached_property
     def real(self) -> str:
@@ -110,7 +111,7 @@ class Bench:
 
     def request(self, path: str, body_of: Callable[[int], Json], expected: str, size: int) -> Cost:
         """In a new server, whose allocator has nothing left over from another size."""
-        model, context = (self.tiny, 1_000_000) if "completions" in path else (self.real, 64)
+        model, context = (self.tiny, TINY_CONTEXT) if "completions" in path else (self.real, 64)
         with self.serve(
             "requests", model, "--context", context, "--parallel", 1, "--cache-contexts", 1, "--queue", 0
         ) as server:
@@ -163,7 +164,7 @@ class Bench:
                 partial(self.request, "/v1/messages/count_tokens", history, "input_tokens"),
             ),
             "tools": (100, "tools", partial(self.request, chatting, tools, "asks for 2 replies")),
-            "schema": (100, "properties", partial(self.request, chatting, answer_schema, "finish_reason")),
+            "schema": (200, "properties", partial(self.request, chatting, answer_schema, "finish_reason")),
             "log-verify": (1000, "records", partial(self.on_log, self.verifying)),
             "log-start": (1000, "records", partial(self.on_log, self.starting)),
         }

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <openssl/types.h>
-
 #include <memory>
 #include <string>
+
+struct ssl_ctx_st;  // OpenSSL's SSL_CTX
 
 namespace scoria::server {
 
@@ -13,6 +13,6 @@ struct TlsFiles {
 };
 
 // For a server, with TLS 1.2 or later. The files may be in any encoding that decode_text() takes.
-std::shared_ptr<SSL_CTX> load_tls_context(const TlsFiles& files);
+std::shared_ptr<ssl_ctx_st> load_tls_context(const TlsFiles& files);
 
 }  // namespace scoria::server

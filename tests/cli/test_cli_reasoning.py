@@ -6,6 +6,7 @@ import pytest
 from gguf import TokenType
 
 from support.chain_model import write_thinking_model
+from support.saved_as import AWKWARD_FOLDER, SAVED_AS
 
 
 @pytest.fixture(scope="module", params=[TokenType.CONTROL, TokenType.USER_DEFINED])
@@ -48,10 +49,10 @@ def test_a_switch_that_the_template_lacks_is_a_warning(scoria, chain, flag):
     assert f"warning: {flag} has no effect" in result.stderr.decode()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_template_file_replaces_the_models(scoria, chain, tmp_path, encoding):
-    path = tmp_path / "my.jinja"
-    path.write_bytes("{{ bos_token }}é\r\n{% if true %}\r\n1{% endif %}\r\n".encode(encoding))
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_a_template_file_replaces_the_models(scoria, chain, tmp_path, form):
+    path = tmp_path / f"{AWKWARD_FOLDER}.jinja"
+    path.write_bytes(SAVED_AS[form]("{{ bos_token }}é\n{% if true %}\n1{% endif %}\n"))
     assert scoria("run", chain, "a", "--chat-template", path).stdout.decode() == "é語\n"
     request = json.dumps({"messages": [{"role": "user", "content": "a"}]}).encode()
     assert scoria("prompt", chain, "--chat-template", path, stdin=request).stdout.decode() == "<s>é\n1"

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from support.saved_as import AWKWARD_FOLDER, SAVED_AS
+from support.saved_as import SAVED_AS
 from support.surface import help_texts
 
 CPU = ["--backend", "cpu"]
@@ -146,17 +146,13 @@ def test_what_must_write_in_a_read_only_home_says_where_else_it_can(start, start
 
 
 @pytest.mark.parametrize("form", SAVED_AS)
-def test_prompts_and_templates_however_they_were_saved(scoria, chain, tmp_path, form):
+def test_prompts_however_they_were_saved(scoria, chain, form):
     def counted(*words, **options):
         reply = json.loads(scoria("run", chain, "--json", *CPU, *words, **options).stdout)
         return reply["text"], reply["prompt_tokens"]
 
     saved = SAVED_AS[form]("z\n1\n")
     assert counted("--raw", stdin=saved) == ("é語", 4)
-    template = tmp_path / AWKWARD_FOLDER / "own.jinja"
-    template.parent.mkdir()
-    template.write_bytes(SAVED_AS[form]("z\n{{ messages[0].content }}\n"))
-    assert counted("1", "--chat-template", template) == ("é語", 3)
     if not form.startswith("utf-16"):  # no argument can hold its NULs
         substituted = saved.rstrip(b"\n")  # as by "$(cat FILE)"
         assert counted(substituted, "--system", substituted) == ("é語", 10)

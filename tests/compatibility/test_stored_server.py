@@ -50,10 +50,15 @@ def test_the_chat_pages_records(browser, serve, scripted):
         expect(replies.first).to_contain_text("12 tokens in (8 cached), 41 out")
         expect(page.locator("#notices")).to_be_empty()
         with page.expect_request("**/scoria/chat") as sent:
-            replies.first.get_by_role("button", name="Retry").click()
+            replies.last.get_by_role("button", name="Retry").click()
     assert sent.value.post_data_json == {
         "model": "scripted",
-        "messages": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Two and two?"}],
+        "messages": [
+            {"role": "system", "content": "Be brief."},
+            {"role": "user", "content": "Two and two?"},
+            {"role": "assistant", "content": "**Four**"},
+            {"role": "user", "content": "And three?"},
+        ],
         "temperature": 0,
         "top_k": 5,
         "seed": 2**64 - 1,

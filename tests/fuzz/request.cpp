@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdlib>
 #include <map>
+#include <random>
 #include <utility>
 
 #include "base/ascii.hpp"
@@ -103,6 +104,39 @@ void check(const HttpResponse& response) {
   }
 }
 
+void collect_nodes(Json& json, std::vector<Json*>& nodes) {
+  nodes.push_back(&json);
+  if (!json.is_structured()) return;
+  for (Json& inner : json) collect_nodes(inner, nodes);
+}
+
+// Puts an odd value in the place of one, or moves a part of this or an earlier body there, or removes a member.
+void change_one_value(Json& body, std::minstd_rand& random) {
+  static Json odd =
+      Json::parse(R"([null, true, false, 0, -1, 1, 2, 0.5, 1e-45, 1e300, 2147483647, 4294967296, "", "\u0000",
+      "é", "</think>", "<|im_end|>", [], {}, [[]], [{}], [null], [""], [0]])");
+  static Json earlier = Json::object();
+  const auto any_in = [&](Json& json) -> Json& {
+    std::vector<Json*> nodes;
+    collect_nodes(json, nodes);
+    return *nodes[random() % nodes.size()];
+  };
+  const Json other = any_in(random() % 2 == 0 ? odd : earlier);
+  earlier = body;
+  Json& place = random() % 4 == 0 ? body : any_in(body);
+  const auto any_member = [&](auto& container) { return std::next(container.begin(), random() % container.size()); };
+  if (place.is_object() && other.is_object() && !other.empty()) {
+    const auto member = any_member(other);
+    place[member.key()] = *member;
+  } else if (place.is_structured() && !place.empty() && random() % 2 == 0) {
+    place.erase(any_member(place));
+  } else if (place.is_array() && random() % 2 == 0) {
+    place.push_back(other);
+  } else if (&place != &body) {
+    place = other;
+  }
+}
+
 }  // namespace
 
 void fuzz(std::string_view input) {
@@ -125,3 +159,17 @@ void fuzz(std::string_view input) {
 }
 
 }  // namespace scoria
+
+extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t room);
+
+// Changed bytes are seldom still JSON, so every other change is one of values.
+extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t room, unsigned seed) {
+  std::minstd_rand random(seed);
+  std::string_view input(reinterpret_cast<const char*>(data), size);
+  const std::string head(scoria::take_until(input, "\n\n"));
+  scoria::Json body = random() % 2 == 0 ? scoria::Json::parse(input, nullptr, false) : scoria::Json();
+  if (!body.is_object()) return LLVMFuzzerMutate(data, size, room);
+  scoria::change_one_value(body, random);
+  const std::string changed = head + "\n\n" + scoria::json_text(body);
+  return changed.size() > room ? size : changed.copy(reinterpret_cast<char*>(data), room);
+}

@@ -13,7 +13,7 @@ import pytest
 
 from support.scripted_agent import function
 from support.scripted_chat import play
-from support.serving import PATIENCE_S, Server, make_certificate, until
+from support.serving import PATIENCE_S, VAST, Server, make_certificate, until
 
 CHAT = "/v1/chat/completions"
 COMPLETE = "/v1/completions"
@@ -21,7 +21,6 @@ MESSAGES = "/v1/messages"
 RESPONSES = "/v1/responses"
 USER = {"role": "user", "content": "a"}
 HEAD = b"POST /v1/completions HTTP/1.1\r\nHost: localhost\r\n"
-VAST = ["--context", 100_000, "--cache-contexts", 1, "--parallel", 1]  # a reply that fills this takes hours
 
 
 @pytest.fixture(scope="module")

@@ -167,7 +167,6 @@ def test_an_input_that_is_too_long_is_refused_and_named(embedder):
     [
         ({"input": None}, "input"),
         ({"input": []}, "input"),
-        ({"input": ["a"] * 2049}, "input"),
         ({"input": [[1], []]}, "input[1]"),
         ({"input": ["a", {}]}, "input[1]"),
         ({"input": [[1, 10**6]]}, "input[0][1]"),

@@ -7,11 +7,10 @@ from pathlib import Path
 import pytest
 
 from support.scripted_chat import play
-from support.serving import until
+from support.serving import VAST, until
 
 CHAT = "/v1/chat/completions"
 COMPLETE = "/v1/completions"
-VAST = ["--context", 100_000, "--cache-contexts", 1, "--parallel", 1]  # a reply that fills this takes hours
 
 
 @pytest.mark.parametrize("streams", [False, True])

@@ -12,6 +12,7 @@ import pytest
 from openai.types.responses import Response, ResponseStreamEvent
 
 from support.scripted_agent import LS_SCHEMA, assert_cached_as_chat, chat_call, function
+from support.serving import VAST
 
 RESPONSES = "/v1/responses"
 LS = {"type": "function", "name": "ls", "parameters": LS_SCHEMA, "strict": False}
@@ -208,8 +209,7 @@ def test_queued_streams_begin_at_once_and_get_heartbeats(serve, agent_model):
         lines = (line for line in connection.makefile("rb") if line.startswith(b"data: "))
         return [json.loads(next(lines).removeprefix(b"data: "))["type"] for _ in range(count)]
 
-    flags = ["--context", 100_000, "--cache-contexts", 1, "--parallel", 1, "--threads", 1]
-    with serve(agent_model, *flags) as server, server.send(RESPONSES, input="endless"):
+    with serve(agent_model, *VAST, "--threads", 1) as server, server.send(RESPONSES, input="endless"):
         server.await_load(running=1)
         with (
             server.send(RESPONSES, input="hello", stream=True) as responses,

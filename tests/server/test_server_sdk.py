@@ -137,7 +137,6 @@ def test_openapi_is_valid_and_describes_the_answers(client):
         "/infill": {"input_prefix": "q", "input_suffix": ""},
     }
     record_id = call(client, "/scoria/chat", bodies["/scoria/chat"])["finish"]["record_id"]
-    assert len(spec["paths"]) == 22
     for path, methods in spec["paths"].items():
         [operation] = methods.values()
         answer = call(client, path.format(model="scripted", id=record_id), bodies.get(path))

@@ -15,6 +15,7 @@ import openai
 from prometheus_client.parser import text_string_to_metric_families
 
 PATIENCE_S = 300  # only so that a hang fails the test
+VAST = ["--context", 100_000, "--cache-contexts", 1, "--parallel", 1]  # a reply that fills this takes hours
 
 
 class Server:
