@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/system.hpp"
 #include "engine/ranks/followers.hpp"
 #include "graph/kernel_times.hpp"
 
@@ -224,6 +225,7 @@ std::vector<Runner::Stage>& Runner::stages_for(StepShape shape) {
   if (const auto built = buckets_.find(shape); built != buckets_.end()) return built->second;
   std::vector<Stage> stages;
   for (PlanPart& part : planner_.parts(shape)) stages.push_back(compile(std::move(part)));
+  release_free_memory();  // a driver's compiler leaves some in the heap of each thread, anew after every recovery
   return buckets_[shape] = std::move(stages);
 }
 

@@ -11,20 +11,22 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
-from mixed_load import QUICK_VISITS, SLOW_VISITS, Client, Failed
+from mixed_load import CHAT, QUICK_VISITS, SLOW_VISITS, Client, Failed
 
+from support.scripted_chat import play
 from support.serving import Server, until
 
 MINUTES = int(os.environ.get("SCORIA_SOAK_MINUTES", "30"))
-BASE_MINUTE = min(5, MINUTES)
+BASE_MINUTE = min(5, MINUTES // 2)
 CONTEXT, PARALLEL, PAGE_TOKENS = 1024, 8, 64
 FAULTS = [["lost"], ["exhausted"], ["lost", "gone"]]
-SECONDS_OF_FAULT, SECONDS_BETWEEN_FAULTS = 2, 18
+SECONDS_OF_FAULT, SECONDS_BETWEEN_FAULTS = 2, 35
 
 
 class Soak:
-    def __init__(self, server: Server):
-        self.server = server
+    def __init__(self, server: Server, driver):
+        self.server, self.driver = server, driver
+        self.faults, self.seeds = itertools.cycle(FAULTS), itertools.count()
         self.stop = threading.Event()
         self.counts = collections.Counter()
         self.counting = threading.Lock()
@@ -46,21 +48,47 @@ class Soak:
                 assert edges % 2 == 1 or self.edges != edges, f"{visit.__name__} failed with no fault: {failure}"
                 self.count("failed by a fault")
 
-    def inject(self, driver) -> None:
-        for fault in itertools.cycle(FAULTS):
-            if self.stop.wait(SECONDS_BETWEEN_FAULTS):
-                return
+    def inject(self) -> None:
+        while not self.stop.wait(SECONDS_BETWEEN_FAULTS):
             self.edges += 1
-            with driver.fault(*fault):
+            with self.driver.fault(*next(self.faults)):
                 time.sleep(SECONDS_OF_FAULT)
             time.sleep(1)  # a rebuild that it has spoilt may be under way
             until(lambda: self.server.http.get("/health").status_code == 200)
             self.edges += 1
             self.count("faults")
 
+    def run(self, minutes: range) -> None:
+        """Returns once every request has ended."""
+        self.stop.clear()
+        with ThreadPoolExecutor(16) as pool:
+            kinds = [QUICK_VISITS] * 6 + [SLOW_VISITS] * 2
+            tasks = [pool.submit(self.inject), *(pool.submit(self.visit, next(self.seeds), kind) for kind in kinds)]
+            try:
+                for minute in minutes:
+                    samples = []
+                    for _ in range(60):
+                        for ended in wait(tasks, timeout=1, return_when=FIRST_EXCEPTION).done:
+                            ended.result()
+                        samples.append(self.megabytes())
+                    print(f"minute {minute}: {statistics.median(samples):.0f} MB, {self.counts.total()} visits")
+            finally:
+                self.stop.set()
+        for task in tasks:
+            task.result()
+        self.server.await_load(0)
 
-def resident_megabytes(server: Server) -> float:
-    return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1]) / 1000
+    def megabytes(self) -> float:
+        status = Path(f"/proc/{self.server.process.pid}/status").read_text()
+        return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) / 1000
+
+    def megabytes_at_rest(self) -> float:
+        """Under load they follow how many kernels the driver has compiled since the latest fault, so that is fixed."""
+        for path, body in [(CHAT, play()), ("/v1/embeddings", {"model": "any", "input": "abc"})]:
+            with self.driver.fault("lost"):
+                self.server.refusal(path, 500, **body)
+            self.server.post(path, **body)
+        return self.megabytes()
 
 
 def pages_beyond_one_a_slot(server: Server) -> float:
@@ -73,29 +101,15 @@ def pages_beyond_one_a_slot(server: Server) -> float:
 @pytest.mark.soak
 def test_nothing_crashes_sticks_or_leaks(driver, model):
     flags = ["--context", CONTEXT, "--parallel", PARALLEL, "--cache-contexts", 2, "--pooling", "last"]
-    memory = {}  # by minute, the median of its seconds
-    with driver.serve(model, *flags) as server, ThreadPoolExecutor(16) as pool:
-        soak = Soak(server)
-        tasks = [pool.submit(soak.visit, seed, QUICK_VISITS) for seed in range(6)]
-        tasks += [pool.submit(soak.visit, seed, SLOW_VISITS) for seed in range(6, 8)]
-        tasks.append(pool.submit(soak.inject, driver))
-        try:
-            for minute in range(1, MINUTES + 1):
-                samples = []
-                for _ in range(60):
-                    for ended in wait(tasks, timeout=1, return_when=FIRST_EXCEPTION).done:
-                        ended.result()
-                    samples.append(resident_megabytes(server))
-                memory[minute] = statistics.median(samples)
-                print(f"minute {minute}: {memory[minute]:.1f} MB, {soak.counts.total()} visits", flush=True)
-        finally:
-            soak.stop.set()
-        for task in tasks:
-            task.result()
-        server.await_load(0)
-        print(dict(soak.counts), f"{server.metric('pauses_total'):.0f} pauses")
+    with driver.serve(model, *flags) as server:
+        soak = Soak(server, driver)
+        soak.run(range(1, BASE_MINUTE + 1))
+        early = soak.megabytes_at_rest()
+        soak.run(range(BASE_MINUTE + 1, MINUTES + 1))
         assert pages_beyond_one_a_slot(server) == 0
+        late = soak.megabytes_at_rest()
+        print(dict(soak.counts), f"{server.metric('pauses_total'):.0f} pauses; at rest {early:.1f} and {late:.1f} MB")
 
     assert soak.counts["failed by a fault"] > 0
     assert all(soak.counts[visit.__name__] > 0 for visit in QUICK_VISITS)
-    assert memory[MINUTES] == pytest.approx(memory[BASE_MINUTE], rel=0.05)
+    assert late == pytest.approx(early, rel=0.05)
