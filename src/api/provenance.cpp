@@ -4,7 +4,6 @@
 #include "quantize/quantizer.hpp"
 #include "trust/identity.hpp"
 #include "trust/manifest.hpp"
-#include "trust/merkle.hpp"
 
 namespace scoria {
 
@@ -16,13 +15,11 @@ std::future<Provenance> trace_provenance(const ModelFiles& files, const EngineOp
   });
 }
 
-// The cache's file is hashed as the GGUF that it is. It names its source's root, and so covers the tokenizer too.
+// The cache's file names its source's root, and so covers the tokenizer too.
 std::future<Provenance> trace_provenance(const quantize::Quantized& quantized, const std::string& recipe,
                                          const EngineOptions& options) {
   return std::async(std::launch::async, [quantized, recipe, options] {
-    const trust::Digest hash = trust::tree_hashes({&quantized.stored, 1}, options.threads.value_or(0)).front();
-    const trust::HashedPart file{.size = quantized.stored.size(), .hash = hash};
-    Provenance provenance{.root = trust::root_of({&file, 1}), .source = {{quantized.source_root, recipe}}};
+    Provenance provenance{.root = quantized.root, .source = {{quantized.source_root, recipe}}};
     if (!options.require_signed) return provenance;
     const Provenance source = trace_provenance(quantized.files, options).get();
     if (source.root != quantized.source_root) {

@@ -21,10 +21,12 @@ class ByteReader {
   std::size_t position() const { return position_; }
   std::span<const std::byte> rest() const { return bytes_.subspan(position_); }
 
-  // Throws unless `count` items of `size` bytes are left. Call it before allocating for a count that the file gives.
+  // Throws unless `count` items of `size` bytes are left, within kMaxHeaderBytes. Call it before allocating or looping
+  // for a count that the file gives.
   void expect(std::uint64_t count, std::size_t size) const;
 
   std::span<const std::byte> take(std::uint64_t count, std::size_t size = 1);
+  std::string_view take_text(std::uint64_t size);
 
   template <typename T>
   T read() {
@@ -32,7 +34,9 @@ class ByteReader {
   }
 
   // A 64-bit length, then that many bytes.
-  std::string_view read_string();
+  std::string_view read_string() { return take_text(read<std::uint64_t>()); }
+  // The same for a key or a tensor, which may have kMaxNameBytes.
+  std::string_view read_name();
 
  private:
   std::span<const std::byte> bytes_;

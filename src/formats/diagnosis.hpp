@@ -1,6 +1,7 @@
 // Errors that every reader of model files shares. `origin` is a quoted path.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace scoria {
@@ -10,8 +11,9 @@ namespace scoria {
 // `value` is ready to print.
 [[noreturn]] void fail_unimplemented(std::string_view origin, std::string_view key, std::string_view value);
 
-// Throws if `bytes` is what a failed download leaves in a file's place: a Git LFS pointer or a web page.
-void refuse_placeholder(std::string_view bytes, std::string_view origin);
+// decode_text(), which refuses what a failed download or a mix-up leaves in a text file's place: a Git LFS pointer, a
+// web page, an archive or a pickle.
+std::string decode_model_text(std::string_view bytes, std::string_view origin);
 
 // Throws an error that says what `bytes` is, given that it is not `wanted` ("a GGUF file").
 [[noreturn]] void fail_foreign(std::string_view bytes, std::string_view origin, std::string_view wanted);

@@ -53,7 +53,8 @@ Pooling read_pooling_mode(const JsonFields& config) {
   }
   std::vector<Pooling> chosen;
   for (const auto& [key, value] : config.json().items()) {
-    if (!key.starts_with("pooling_mode_") || config.boolean(key) != true) continue;
+    if (!key.starts_with("pooling_mode_") || value.is_null() || value == false) continue;
+    if (!value.is_boolean()) config.reject(key, "true or false");
     const std::optional<Pooling> pooling = find_pooling(&Spellings::flag, key);
     if (!pooling) fail_unimplemented(config.origin(), in_quotes(key), "true");
     chosen.push_back(*pooling);

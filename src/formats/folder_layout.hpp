@@ -1,4 +1,4 @@
-// The files of a checkpoint folder, besides its weights, that can change an answer. A model's root covers these, and
+// The files of a checkpoint folder that can change an answer. A model's root covers its weights and kTextFiles, and
 // ModelFiles reads no others. To add one changes the root of every folder that has it (docs/identity.md).
 #pragma once
 
@@ -9,7 +9,10 @@
 
 namespace scoria {
 
+inline constexpr std::string_view kWeightsFile = "model.safetensors";
+
 inline constexpr std::string_view kConfigFile = "config.json";
+inline constexpr std::string_view kGenerationConfigFile = "generation_config.json";
 inline constexpr std::string_view kShardIndexFile = "model.safetensors.index.json";
 inline constexpr std::string_view kTokenizerFile = "tokenizer.json";
 inline constexpr std::string_view kModulesFile = "modules.json";
@@ -17,7 +20,7 @@ inline constexpr std::string_view kModulesFile = "modules.json";
 inline constexpr auto kTextFiles = std::to_array<std::string_view>({
     kConfigFile,
     kShardIndexFile,
-    "generation_config.json",
+    kGenerationConfigFile,
     kTokenizerFile,
     "tokenizer_config.json",
     "special_tokens_map.json",

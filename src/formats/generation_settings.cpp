@@ -4,14 +4,15 @@
 #include <set>
 #include <utility>
 
+#include "formats/checked_numbers.hpp"
+#include "formats/folder_layout.hpp"
+#include "formats/limits.hpp"
 #include "formats/model_files.hpp"
-#include "formats/settings.hpp"
 
 namespace scoria {
 namespace {
 
 constexpr int kMaxInt = std::numeric_limits<int>::max();
-constexpr double kMaxFactor = 1e6;
 
 struct SamplingKeys {
   std::string_view temperature, top_k, top_p, min_p, repeat_penalty;
@@ -20,11 +21,11 @@ struct SamplingKeys {
 template <typename Fields>
 SamplingDefaults read_sampling(const Fields& fields, const SamplingKeys& keys) {
   SamplingDefaults sampling{
-      .temperature = number_in(fields, keys.temperature, 0, kMaxFactor),
+      .temperature = number_in(fields, keys.temperature, 0, kMaxMultiplier),
       .top_k = integer_in(fields, keys.top_k, -1, kMaxInt),
       .top_p = number_in(fields, keys.top_p, 0, 1),
       .min_p = number_in(fields, keys.min_p, 0, 1),
-      .repeat_penalty = number_in(fields, keys.repeat_penalty, 1 / kMaxFactor, kMaxFactor),
+      .repeat_penalty = number_in(fields, keys.repeat_penalty, kMinMultiplier, kMaxMultiplier),
   };
   if (sampling.top_k == -1) sampling.top_k = 0;  // vLLM's way to say "off"
   return sampling;
@@ -76,11 +77,11 @@ GenerationSettings read_generation_settings(const ModelFiles& files) {
       settings.suppressed_ids = sorted_ids(*ids);
     settings.sampling = gguf_sampling(*metadata);
   }
-  if (const auto config = files.read_json("config.json")) {
+  if (const auto config = files.read_json(kConfigFile)) {
     add_eos_ids(*config);
     if (const auto text_config = config->object("text_config")) add_eos_ids(*text_config);
   }
-  if (const auto config = files.read_json("generation_config.json")) {
+  if (const auto config = files.read_json(kGenerationConfigFile)) {
     add_eos_ids(*config);
     settings.suppressed_ids = sorted_ids(config->integers("suppress_tokens"));
     settings.sampling = transformers_sampling(*config);

@@ -7,6 +7,7 @@
 #include "base/math.hpp"
 #include "formats/byte_reader.hpp"
 #include "formats/diagnosis.hpp"
+#include "formats/file_limits.hpp"
 #include "formats/gguf_types.hpp"
 
 namespace scoria {
@@ -14,7 +15,7 @@ namespace {
 
 constexpr std::string_view kMagic = "GGUF";
 constexpr std::uint32_t kMaxRank = 4;
-constexpr std::uint64_t kMaxEntries = 1 << 20;  // of keys, and of tensors
+constexpr std::size_t kSmallestTensorEntry = 24;  // in bytes
 
 void check_version(const MappedFile& file, ByteReader& reader) {
   if (file.text().empty() || !kMagic.starts_with(file.text().substr(0, kMagic.size()))) {
@@ -30,9 +31,9 @@ void check_version(const MappedFile& file, ByteReader& reader) {
        reader.origin(), version);
 }
 
-std::uint64_t read_count(ByteReader& reader, std::string_view what) {
+std::uint64_t read_count(ByteReader& reader, std::uint64_t limit, std::string_view what) {
   const auto count = reader.read<std::uint64_t>();
-  if (count > kMaxEntries) fail_damaged(reader.origin(), fmt::format("it claims to have {} {}", count, what));
+  check_limit(reader.origin(), count, limit, what);
   return count;
 }
 
@@ -53,9 +54,9 @@ struct TensorEntry {
 };
 
 TensorEntry read_tensor_entry(ByteReader& reader, const std::shared_ptr<const MappedFile>& file) {
-  StoredTensor tensor{.name = std::string(reader.read_string()), .file = file};
+  StoredTensor tensor{.name = std::string(reader.read_name()), .file = file};
   const auto rank = reader.read<std::uint32_t>();
-  if (rank > kMaxRank) tensor.fail_damaged(fmt::format("has {} dimensions", rank));
+  check_limit(reader.origin(), rank, kMaxRank, "dimensions in a tensor");
   for (std::uint32_t i = 0; i < rank; ++i) tensor.shape.insert(tensor.shape.begin(), reader.read<std::int64_t>());
 
   const GgufType type = gguf_type(reader.read<std::uint32_t>());
@@ -75,11 +76,12 @@ GgufFile read_gguf(const std::filesystem::path& path) {
   const auto file = std::make_shared<const MappedFile>(path);
   ByteReader reader(file->bytes(), quoted_path(path));
   check_version(*file, reader);
-  const std::uint64_t tensor_count = read_count(reader, "tensors");
-  const std::uint64_t key_count = read_count(reader, "keys");
+  const std::uint64_t tensor_count = read_count(reader, kMaxTensors, "tensors");
+  const std::uint64_t key_count = read_count(reader, kMaxKeys, "keys");
   GgufFile gguf{file, GgufMetadata(reader, key_count)};
 
   std::vector<TensorEntry> entries;
+  reader.expect(tensor_count, kSmallestTensorEntry);
   entries.reserve(tensor_count);
   for (std::uint64_t i = 0; i < tensor_count; ++i) entries.push_back(read_tensor_entry(reader, file));
   const std::uint64_t alignment = read_alignment(gguf.metadata);

@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/overloaded.hpp"
-#include "formats/diagnosis.hpp"
+#include "formats/file_limits.hpp"
 #include "formats/limits.hpp"
 
 namespace scoria {
@@ -64,9 +64,7 @@ JsonFields read_gguf_settings(const GgufMetadata& metadata, const Architecture& 
 
   for (const auto& [key, value, stored] : metadata.entries()) {
     if (key.starts_with(prefix)) settings[std::string(key)] = to_json(value);
-    if (settings.size() > kMaxSettings) {
-      fail_damaged(metadata.origin(), fmt::format("it has more than {} settings of its architecture", kMaxSettings));
-    }
+    check_limit(metadata.origin(), settings.size(), kMaxSettings, "or more settings of its architecture");
   }
   const JsonFields fields(std::move(settings), metadata.origin());
   fields.accept_only(accepted);

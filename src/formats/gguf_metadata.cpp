@@ -11,6 +11,7 @@
 #include "base/overloaded.hpp"
 #include "formats/byte_reader.hpp"
 #include "formats/diagnosis.hpp"
+#include "formats/file_limits.hpp"
 #include "formats/gguf_value_type.hpp"
 
 namespace scoria {
@@ -31,14 +32,17 @@ ValueType read_type(ByteReader& reader) {
 GgufValue read_value(ByteReader& reader, ValueType type, int depth = 0);
 
 GgufArray read_array(ByteReader& reader, int depth) {
-  if (depth == kMaxArrayDepth) fail_damaged(reader.origin(), "its arrays are nested too deeply");
+  check_limit(reader.origin(), depth + 1, kMaxArrayDepth, "or more levels of nested arrays");
   const ValueType type = read_type(reader);
   const auto size = reader.read<std::uint64_t>();
+  const std::size_t least_bytes = kValueBytes.at(static_cast<std::size_t>(type));
+  check_limit(reader.origin(), size, kMaxArrayEntries, "entries in an array");
+  reader.expect(size, least_bytes);
   const auto start = reader.rest();
   if (type == ValueType::string || type == ValueType::array) {
     for (std::uint64_t i = 0; i < size; ++i) read_value(reader, type, depth + 1);
   } else {
-    reader.take(size, kValueBytes.at(static_cast<std::size_t>(type)));
+    reader.take(size, least_bytes);
   }
   return {static_cast<std::uint32_t>(type), size, start.first(start.size() - reader.rest().size())};
 }
@@ -123,7 +127,7 @@ std::string describe(const GgufValue& value) {
 
 GgufMetadata::GgufMetadata(ByteReader& reader, std::uint64_t count) : origin_(reader.origin()) {
   for (std::uint64_t i = 0; i < count; ++i) {
-    const std::string_view key = reader.read_string();
+    const std::string_view key = reader.read_name();
     const std::span<const std::byte> start = reader.rest();
     const GgufValue value = read_value(reader, read_type(reader));
     if (!index_.emplace(key, entries_.size()).second) {

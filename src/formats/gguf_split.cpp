@@ -4,11 +4,10 @@
 #include <system_error>
 
 #include "base/error.hpp"
+#include "formats/file_limits.hpp"
 
 namespace scoria {
 namespace {
-
-constexpr std::int64_t kMaxParts = 65535;
 
 // What a part says of its place in the set.
 struct Place {
@@ -22,7 +21,8 @@ struct Place {
 Place read_place(const GgufMetadata& metadata) {
   const std::int64_t parts = metadata.integer("split.count").value_or(1);
   if (parts == 0 || parts == 1) return {};  // merging parts leaves a count of 0
-  if (parts < 0 || parts > kMaxParts) metadata.reject("split.count", fmt::format("from 0 to {}", kMaxParts));
+  if (parts < 0 || parts > kMaxWeightFiles)
+    metadata.reject("split.count", fmt::format("from 0 to {}", kMaxWeightFiles));
   const std::int64_t index = metadata.integer("split.no").value_or(-1);
   if (index < 0 || index >= parts) metadata.reject("split.no", fmt::format("from 0 to {}", parts - 1));
   const std::int64_t tensors = metadata.integer("split.tensors.count").value_or(-1);
@@ -75,6 +75,7 @@ WeightFiles read_gguf_parts(const GgufFile& first_part) {
     const GgufFile part = read_sibling(first_part, index);
     parts.files.push_back(part.file);
     tensors.insert(tensors.end(), part.tensors.begin(), part.tensors.end());
+    check_limit(first_part.metadata.origin(), tensors.size(), kMaxTensors, "or more tensors in its parts");
   }
   check_distinct(tensors);
   if (std::ssize(tensors) != place.tensors) {

@@ -5,10 +5,10 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "formats/checked_numbers.hpp"
 #include "formats/diagnosis.hpp"
 #include "formats/gguf_config.hpp"
 #include "formats/model_files.hpp"
-#include "formats/settings.hpp"
 #include "formats/transformers_config.hpp"
 
 namespace scoria {

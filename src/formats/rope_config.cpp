@@ -6,8 +6,8 @@
 
 #include "base/display.hpp"
 #include "base/json.hpp"
+#include "formats/checked_numbers.hpp"
 #include "formats/diagnosis.hpp"
-#include "formats/settings.hpp"
 #include "formats/weight_store.hpp"
 
 namespace scoria {
@@ -15,9 +15,7 @@ namespace {
 
 constexpr double kMinBase = 1.001;  // YaRN divides by its logarithm
 constexpr double kMaxBase = 1e30;
-constexpr double kMinDivisor = kMinMultiplier;
 constexpr double kStillDivisor = 1e29;  // the converter's way to say that a pair does not rotate is 1e30
-constexpr Key kOriginalContext{"original_max_position_embeddings", "rope.scaling.original_context_length"};
 
 std::vector<double> unscaled(const Settings& settings, double base, int dims) {
   if (dims == 0 || dims % 2 != 0) settings.fail_inconsistent(fmt::format("RoPE cannot pair up a head of {}", dims));
@@ -28,7 +26,7 @@ std::vector<double> unscaled(const Settings& settings, double base, int dims) {
 std::vector<double> divided(std::vector<double> frequencies, const std::vector<double>& divisors,
                             const Settings& settings, std::string_view source) {
   if (divisors.size() != frequencies.size() ||
-      !std::ranges::all_of(divisors, [](double divisor) { return divisor >= kMinDivisor; })) {
+      !std::ranges::all_of(divisors, [](double divisor) { return divisor >= kMinMultiplier; })) {
     fail_damaged(settings.origin(),
                  fmt::format("{} is not {} positive numbers", in_quotes(source), frequencies.size()));
   }

@@ -5,12 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "formats/model_settings.hpp"
 #include "formats/rope_scaling.hpp"
 
 namespace scoria {
 
-class Settings;
 class WeightStore;
+
+inline constexpr Key kOriginalContext{"original_max_position_embeddings", "rope.scaling.original_context_length"};
 
 // Which layers a set of angles is for.
 enum class RopeKind : std::uint8_t {

@@ -5,17 +5,16 @@
 #include <cctype>
 #include <string_view>
 
-#include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "formats/byte_reader.hpp"
 #include "formats/diagnosis.hpp"
+#include "formats/file_limits.hpp"
 #include "formats/json_fields.hpp"
 
 namespace scoria {
 namespace {
 
-constexpr std::size_t kMaxHeaderBytes = 100'000'000;  // the format's own limit
 constexpr std::size_t kMaxRank = 16;
 
 std::string_view read_header(const MappedFile& file, ByteReader& reader) {
@@ -24,11 +23,9 @@ std::string_view read_header(const MappedFile& file, ByteReader& reader) {
   if (text.empty() || (text.size() > kStart && text[kStart] != '{')) {
     fail_foreign(text, reader.origin(), "a safetensors file");
   }
-  const std::string_view header = reader.read_string();
-  if (header.size() > kMaxHeaderBytes) {
-    fail_damaged(reader.origin(), fmt::format("it claims a header of {}", human_size(header.size())));
-  }
-  return header;
+  const auto size = reader.read<std::uint64_t>();
+  check_limit(reader.origin(), size, kMaxSafetensorsHeaderBytes, "bytes of header");
+  return reader.take_text(size);
 }
 
 const WeightType* find_float_type(std::string_view dtype) {
@@ -51,7 +48,8 @@ void read_entry(const JsonFields& entry, std::uint64_t data_start, StoredTensor&
   tensor.type = find_float_type(tensor.type_name);
 
   tensor.shape = entry.integers("shape");
-  if (entry.find("shape") == nullptr || tensor.shape.size() > kMaxRank) tensor.fail_damaged("has no valid shape");
+  if (entry.find("shape") == nullptr) tensor.fail_damaged("has no valid shape");
+  check_limit(entry.origin(), tensor.shape.size(), kMaxRank, "dimensions in a tensor");
   const std::int64_t elements = tensor.elements();
 
   const std::vector<std::int64_t> offsets = entry.integers("data_offsets");

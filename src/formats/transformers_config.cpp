@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "formats/diagnosis.hpp"
+#include "formats/file_limits.hpp"
 
 namespace scoria {
 namespace {
@@ -12,6 +13,16 @@ namespace {
 constexpr std::string_view kUsualSettings = R"({
     "num_key_value_heads": null, "head_dim": null, "tie_word_embeddings": false, "rope_theta": 10000,
     "rope_scaling": null, "rope_parameters": null, "original_max_position_embeddings": null})";
+
+// Settings are searched for each layer of each graph. The longest real ones have a few entries a layer.
+constexpr std::size_t kMaxValuesInSetting = 8192;
+
+std::size_t count_values(const Json& value) {
+  if (!value.is_structured()) return 0;
+  std::size_t count = value.size();
+  for (const Json& inner : value) count += count_values(inner);
+  return count;
+}
 
 JsonFields text_part(const JsonFields& file) {
   return file.object("text_config").value_or(file);
@@ -55,7 +66,9 @@ JsonFields read_transformers_settings(const JsonFields& file, const Architecture
   for (const auto& [key, value] : settings.items()) {
     // transformers fills in a whole object, such as rope_parameters, where the file has null.
     const bool stated = value.is_object() ? text.find(key) != nullptr : text.json().contains(key);
-    if (stated) value = text.json().at(key);
+    if (!stated) continue;
+    check_limit(file.origin(), count_values(text.json().at(key)), kMaxValuesInSetting, "values in " + key);
+    value = text.json().at(key);
   }
   // A multimodal model may say this for its text part.
   if (file.boolean("tie_word_embeddings") == true) settings["tie_word_embeddings"] = true;

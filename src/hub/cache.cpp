@@ -3,17 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <fstream>
 #include <map>
 #include <set>
 
+#include "base/cache_path.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/mapped_file.hpp"
 #include "base/system.hpp"
 #include "hub/file.hpp"
 #include "hub/names.hpp"
-#include "hub/settings.hpp"
 
 namespace scoria::hub {
 namespace {
@@ -33,6 +32,11 @@ void write_whole(const fs::path& path, std::string_view text) {
   WritableFile file(temporary_beside(path));
   file.write(0, text);
   file.publish_as(path);
+}
+
+std::string read_ref(const fs::path& path) {
+  const std::string text = read_note(path);
+  return text.substr(0, text.find_first_of(" \t\r\n"));
 }
 
 // All but folders, without following links. None if there is no such folder.
@@ -79,16 +83,18 @@ fs::path Cache::snapshot(const std::string& commit) const {
 }
 
 std::optional<std::string> Cache::main_commit() const {
-  std::string commit = first_word(folder_ / "refs" / "main");
+  std::string commit = read_ref(folder_ / "refs" / "main");
   if (!is_sha1(commit) || !fs::is_directory(snapshot(commit))) return std::nullopt;
   return commit;
 }
 
 std::vector<std::string> Cache::commits() const {
   const std::optional<std::string> main = main_commit();
-  if (!main) return {};
-  std::set<std::string> branches{*main};
-  for (const fs::path& ref : entries_below(folder_ / "refs")) branches.insert(first_word(ref));
+  // A damaged ref still shows that the branch was fetched.
+  if (!fs::exists(folder_ / "refs" / "main") || !fs::is_directory(folder_ / "snapshots")) return {};
+  std::set<std::string> branches;
+  for (const fs::path& ref : entries_below(folder_ / "refs")) branches.insert(read_ref(ref));
+  if (main) branches.insert(*main);
   std::multimap<fs::file_time_type, std::string, std::greater<>> others;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_ / "snapshots")) {
     const std::string commit = entry.path().filename().string();
@@ -96,7 +102,8 @@ std::vector<std::string> Cache::commits() const {
       others.emplace(entry.last_write_time(), commit);
     }
   }
-  std::vector<std::string> commits{*main};
+  std::vector<std::string> commits;
+  if (main) commits.push_back(*main);
   for (const auto& [time, commit] : others) commits.push_back(commit);
   return commits;
 }
@@ -108,8 +115,8 @@ void Cache::set_main_commit(const std::string& commit) const {
 
 // A file that cannot be read costs no more than the choice.
 std::string Cache::chosen_label() const {
-  Json choice = Json::parse(std::ifstream(folder_ / kChoiceFile), nullptr, false);
-  const bool is_known = choice.is_object() && choice["version"] == kChoiceVersion && choice["label"].is_string();
+  Json choice = read_json_note(folder_ / kChoiceFile);
+  const bool is_known = choice["version"] == kChoiceVersion && choice["label"].is_string();
   return is_known ? choice["label"].get<std::string>() : "";
 }
 
@@ -141,6 +148,7 @@ void Cache::add(const std::string& commit, const std::string& path, const std::s
   const fs::path entry = snapshot(commit) / path;
   const fs::path temporary = temporary_beside(entry);
   fs::create_directories(entry.parent_path());
+  clear_way_for(fs::file_type::regular, entry);
   std::error_code no_links;  // as on exFAT
   fs::create_symlink(blob(hash).lexically_relative(entry.parent_path()), temporary, no_links);
   fs::rename(no_links ? blob(hash) : temporary, entry);

@@ -6,9 +6,11 @@
 #include <fstream>
 #include <future>
 
+#include "base/cache_path.hpp"
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "formats/file_limits.hpp"
 #include "hub/file.hpp"
 #include "hub/names.hpp"
 #include "hub/partial.hpp"
@@ -22,30 +24,11 @@ using namespace std::chrono_literals;
 
 constexpr auto kReportInterval = 100ms;
 constexpr auto kSaveInterval = 1s;
+constexpr std::uint64_t kMaxFileBytes = 10'000'000'000'000;  // so that the list of its pieces is short
 
 // These end a transfer from within.
 struct Stopped : std::exception {};
 struct RangeIgnored : std::exception {};
-
-bool has_hash(const fs::path& path, const RemoteFile& file) {
-  const bool from_git = is_sha1(file.hash);
-  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  if (!context || EVP_DigestInit_ex(context.get(), from_git ? EVP_sha1() : EVP_sha256(), nullptr) != 1) {
-    fail(ErrorKind::io, "OpenSSL cannot compute the hash of {}. Check its configuration.", in_quotes(file.path));
-  }
-  if (from_git) {
-    const std::string header = fmt::format("blob {}{}", file.size, '\0');
-    EVP_DigestUpdate(context.get(), header.data(), header.size());
-  }
-  std::ifstream stream(path, std::ios::binary);
-  std::vector<char> piece(1 << 20);
-  while (stream.read(piece.data(), std::ssize(piece)).gcount() > 0) {
-    EVP_DigestUpdate(context.get(), piece.data(), stream.gcount());
-  }
-  std::vector<unsigned char> digest(EVP_MD_CTX_get_size(context.get()));
-  EVP_DigestFinal_ex(context.get(), digest.data(), nullptr);
-  return fmt::format("{:02x}", fmt::join(digest, "")) == file.hash;
-}
 
 class Download {
  public:
@@ -187,9 +170,31 @@ class Download {
 
 }  // namespace
 
+bool has_hash(const fs::path& path, const RemoteFile& file) {
+  const bool from_git = is_sha1(file.hash);
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  if (!context || EVP_DigestInit_ex(context.get(), from_git ? EVP_sha1() : EVP_sha256(), nullptr) != 1) {
+    fail(ErrorKind::io, "OpenSSL cannot compute the hash of {}. Check its configuration.", in_quotes(file.path));
+  }
+  if (from_git) {
+    const std::string header = fmt::format("blob {}{}", file.size, '\0');
+    EVP_DigestUpdate(context.get(), header.data(), header.size());
+  }
+  std::ifstream stream(path, std::ios::binary);
+  std::vector<char> piece(1 << 20);
+  while (stream.read(piece.data(), std::ssize(piece)).gcount() > 0) {
+    EVP_DigestUpdate(context.get(), piece.data(), stream.gcount());
+  }
+  std::vector<unsigned char> digest(EVP_MD_CTX_get_size(context.get()));
+  EVP_DigestFinal_ex(context.get(), digest.data(), nullptr);
+  return fmt::format("{:02x}", fmt::join(digest, "")) == file.hash;
+}
+
 void download(const Remote& remote, const RemoteFile& file, const Cache& cache, const ProgressCallback& on_progress) {
   const fs::path blob = cache.blob(file.hash);
+  clear_way_for(fs::file_type::regular, blob);
   if (fs::exists(blob)) return;
+  check_limit(in_quotes(file.path), file.size, kMaxFileBytes, "bytes on the hub");
   WritableFile lock(cache.lock_file(file.hash));
   lock.lock(in_quotes(file.path));
   if (!fs::exists(blob)) Download(remote, file, blob, on_progress).run();

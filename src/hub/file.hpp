@@ -2,13 +2,16 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 #include <string_view>
 
 #include "base/file.hpp"
+#include "base/json_fwd.hpp"
 
 namespace scoria::hub {
 
-// A file open for writing, made along with its folders if need be. Failures throw std::filesystem::filesystem_error.
+// A file of the cache, open for writing. It is made if need be, along with its folders, and in place of anything that
+// is no file. Failures throw std::filesystem::filesystem_error.
 class WritableFile {
  public:
   explicit WritableFile(std::filesystem::path path);
@@ -30,5 +33,9 @@ class WritableFile {
   std::filesystem::path path_;
   File file_;
 };
+
+// A small file of the cache. One that is absent or cannot be read is empty, as text or as an object.
+std::string read_note(const std::filesystem::path& path);
+Json read_json_note(const std::filesystem::path& path);
 
 }  // namespace scoria::hub

@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/ascii.hpp"
 #include "base/display.hpp"
@@ -128,6 +129,7 @@ std::vector<Quantization> rank_quantizations(std::span<const std::string> paths,
   for (const std::string& label : labels_of(candidates)) {
     const std::vector<Candidate> matches = best_matches(candidates, label, LabelPlace::at_the_end);
     if (matches.size() != 1 || !(names_floats(label) || names_runnable_quants(label))) continue;
+    if (std::cmp_greater(matches.front().parts, paths.size())) continue;  // or the hub would be asked for each
     Quantization& quantization = ranked.emplace_back(label);
     for (const std::string& file : files_of(matches.front())) quantization.size += size_of(file);
   }

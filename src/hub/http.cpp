@@ -10,7 +10,6 @@
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/system.hpp"
-#include "hub/names.hpp"
 
 namespace scoria::hub {
 namespace {

@@ -4,6 +4,7 @@
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "hub/damage.hpp"
 #include "hub/download.hpp"
 #include "hub/retry.hpp"
 #include "hub/snapshot.hpp"
@@ -21,7 +22,7 @@ class Fetch {
 
   fs::path run() {
     const bool has_label = !name_.quant.empty();
-    if (!has_label) name_.quant = cache_.chosen_label();
+    if (!has_label) name_.quant = chosen_label();
     may_choose_ = !has_label && choose_;
     fs::path model = settings_.offline ? offline() : online();
     // Without a label the choice depends on what the repository, or the cache, happens to hold.
@@ -30,6 +31,15 @@ class Fetch {
   }
 
  private:
+  // The choice is noted after its download, so one that names nothing here is damaged, or its file has been deleted.
+  std::string chosen_label() const {
+    std::string label = cache_.chosen_label();
+    if (label.empty() || cached_model({name_.repository, label}, Parts::whole, cache_)) return label;
+    log_warning("`scoria pull` has chosen {} for {}, but the cache has no such file. Pull again to choose anew.",
+                in_quotes(label), name_.repository);
+    return "";
+  }
+
   fs::path offline() const {
     if (const auto model = cached_model(name_, parts_, cache_)) return *model;
     fail(ErrorKind::not_found, "{} is not in the cache at {}, or only part of it is. Unset HF_HUB_OFFLINE to get it.",
@@ -80,12 +90,27 @@ class Fetch {
   }
 
   bool obtain_from(Remote& remote, const std::string& path) const {
-    if (cache_.has(remote.commit(), path)) return true;
-    const std::optional<RemoteFile> file = remote.find(path);
-    if (!file) return false;
-    download(remote, *file, cache_, on_progress_);
-    cache_.add(remote.commit(), path, file->hash);
+    if (!cache_.has(remote.commit(), path)) {
+      const std::optional<RemoteFile> file = remote.find(path);
+      if (!file) return false;
+      store(remote, *file);
+    }
+    replace_if_damaged(remote, path);
     return true;
+  }
+
+  void store(const Remote& remote, const RemoteFile& file) const {
+    download(remote, file, cache_, on_progress_);
+    cache_.add(remote.commit(), file.path, file.hash);
+  }
+
+  void replace_if_damaged(Remote& remote, const std::string& path) const {
+    const fs::path entry = cache_.snapshot(remote.commit()) / path;
+    const std::optional<RemoteFile> file = is_malformed(entry) ? remote.find(path) : std::nullopt;
+    if (!file || has_hash(entry, *file)) return;
+    log_warning("The cached copy of {} is damaged, and is downloaded again.", in_quotes(path));
+    fs::remove(cache_.blob(file->hash));
+    store(remote, *file);
   }
 
   ModelName name_;

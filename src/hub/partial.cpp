@@ -1,8 +1,8 @@
 #include "hub/partial.hpp"
 
 #include <algorithm>
-#include <fstream>
 
+#include "base/cache_path.hpp"
 #include "base/json.hpp"
 #include "base/replace_file.hpp"
 
@@ -25,6 +25,7 @@ Partial::Partial(const fs::path& blob, std::uint64_t size)
       notes_(fs::path(blob).concat(".pieces.scoria")),
       file_(fs::path(blob).concat(".scoria")),
       size_(size) {
+  clear_way_for(fs::file_type::regular, notes_);
   const bool has_notes = fs::exists(notes_);
   if (file_.size() > size_) file_.clear();
   cut(std::clamp((size + kConnections - 1) / kConnections, kSmallestPiece, kLargestPiece), file_.size());
@@ -40,8 +41,8 @@ void Partial::cut(std::uint64_t piece_bytes, std::uint64_t whole_prefix) {
 }
 
 bool Partial::read_notes() {
-  Json notes = Json::parse(std::ifstream(notes_), nullptr, false);
-  if (!notes.is_object() || notes["version"] != kNotesVersion || notes["piece_bytes"] != piece_bytes_) return false;
+  Json notes = read_json_note(notes_);
+  if (notes["version"] != kNotesVersion || notes["piece_bytes"] != piece_bytes_) return false;
   const Json& filled = notes["filled"];
   if (!filled.is_array() || filled.size() != pieces()) return false;
   for (std::size_t piece = 0; piece < pieces(); ++piece) {

@@ -1,29 +1,36 @@
 #include "hub/settings.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <fstream>
-#include <iomanip>
 #include <sstream>
 
 #include "base/ascii.hpp"
 #include "base/display.hpp"
 #include "base/error.hpp"
+#include "base/mapped_file.hpp"
 #include "base/operating_system.hpp"
 #include "base/system.hpp"
-#include "hub/names.hpp"
+#include "base/text_file.hpp"
 
 namespace scoria::hub {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string first_word(std::istream&& text) {
-  constexpr int kLongestWord = 4096;
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+std::string first_word(const std::string& text) {
   std::string word;
-  text >> std::setw(kLongestWord) >> word;
-  return word.starts_with(kByteOrderMark) ? word.substr(kByteOrderMark.size()) : word;
+  std::istringstream(text) >> word;
+  return word;
+}
+
+// Empty if there is no such file. It may be a pipe, as from a password manager.
+std::string read_token_file(const fs::path& path) {
+  std::array<char, 4096> bytes{};
+  const auto size =
+      static_cast<std::size_t>(std::ifstream(path, std::ios::binary).read(bytes.data(), bytes.size()).gcount());
+  return decode_text({bytes.data(), size}, quoted_path(path));
 }
 
 // huggingface_hub expands a leading ~, which a shell leaves alone in quotes and in .env files.
@@ -56,9 +63,9 @@ std::string endpoint() {
 
 // Taking one word drops the line end that a pasted token often has, and keeps it from adding a header.
 std::string token() {
-  if (const auto value = environment_variable("HF_TOKEN")) return first_word(std::istringstream(*value));
-  if (const auto file = path_variable("HF_TOKEN_PATH")) return hub::first_word(*file);
-  return hub::first_word(hugging_face_home() / "token");
+  if (const auto value = environment_variable("HF_TOKEN")) return first_word(*value);
+  if (const auto file = path_variable("HF_TOKEN_PATH")) return first_word(read_token_file(*file));
+  return first_word(read_token_file(hugging_face_home() / "token"));
 }
 
 bool flag_variable(const char* name) {
@@ -87,10 +94,6 @@ Settings settings_from_environment() {
           .offline = flag_variable("HF_HUB_OFFLINE"),
           .question_timeout = seconds_variable("HF_HUB_ETAG_TIMEOUT", 10),
           .download_timeout = seconds_variable("HF_HUB_DOWNLOAD_TIMEOUT", 30)};
-}
-
-std::string first_word(const fs::path& file) {
-  return first_word(std::ifstream(file));
 }
 
 }  // namespace scoria::hub

@@ -18,7 +18,4 @@ struct Settings {
 
 Settings settings_from_environment();
 
-// The first word of a small file; empty if there is no such file.
-std::string first_word(const std::filesystem::path& file);
-
 }  // namespace scoria::hub

@@ -10,13 +10,13 @@
 #include "base/json.hpp"
 #include "base/mapped_file.hpp"
 #include "base/text_file.hpp"
+#include "formats/diagnosis.hpp"
 #include "formats/folder_layout.hpp"
 #include "hub/gguf_choice.hpp"
 
 namespace scoria::hub {
 namespace {
 
-constexpr const char* kWeights = "model.safetensors";
 constexpr std::array kRequired{kConfigFile, kTokenizerFile};
 
 // A download that lacked one of these would have another root than the publisher's folder.
@@ -40,7 +40,8 @@ void require(const ModelName& name, const Snapshot& snapshot, std::string_view p
 }
 
 std::set<std::string> shards_of(const ModelName& name, const std::filesystem::path& index_file) {
-  const Json index = parse_json(read_text_file(index_file), quoted_path(index_file));
+  const std::string origin = quoted_path(index_file);
+  const Json index = parse_json(decode_model_text(read_undecoded_text_file(index_file), origin), origin);
   const auto map = index.find("weight_map");
   const auto is_shard = [](const Json& file) {
     return file.is_string() && is_contained_path(file.get_ref<const std::string&>());
@@ -58,15 +59,15 @@ std::set<std::string> shards_of(const ModelName& name, const std::filesystem::pa
 // from one not yet downloaded. So those come first: once the required ones are there, all are.
 void gather_checkpoint(const ModelName& name, Parts parts, const Snapshot& snapshot) {
   if (parts == Parts::whole && !has_safetensors(snapshot.paths)) {
-    fail(ErrorKind::not_found, "Found no {}, nor a GGUF file, in {}. Use a repository that has one of them.", kWeights,
-         name.repository);
+    fail(ErrorKind::not_found, "Found no {}, nor a GGUF file, in {}. Use a repository that has one of them.",
+         kWeightsFile, name.repository);
   }
   for (const std::string& path : optional_files()) {
     if (lists(snapshot, path)) require(name, snapshot, path);
   }
   for (const std::string_view path : kRequired) require(name, snapshot, path);
   if (parts == Parts::vocabulary) return;
-  if (lists(snapshot, kWeights)) return require(name, snapshot, kWeights);
+  if (lists(snapshot, kWeightsFile)) return require(name, snapshot, kWeightsFile);
   require(name, snapshot, kShardIndexFile);
   for (const std::string& shard : shards_of(name, snapshot.folder / kShardIndexFile)) require(name, snapshot, shard);
 }
@@ -74,7 +75,7 @@ void gather_checkpoint(const ModelName& name, Parts parts, const Snapshot& snaps
 }  // namespace
 
 bool has_safetensors(std::span<const std::string> paths) {
-  return std::ranges::count(paths, kWeights) > 0 || std::ranges::count(paths, kShardIndexFile) > 0;
+  return std::ranges::count(paths, kWeightsFile) > 0 || std::ranges::count(paths, kShardIndexFile) > 0;
 }
 
 std::filesystem::path gather_model(const ModelName& name, Parts parts, const Snapshot& snapshot) {
@@ -107,7 +108,7 @@ std::vector<std::string> usual_names(const ModelName& name) {
   if (name.quant.empty()) {
     names = std::vector<std::string>(kRequired.begin(), kRequired.end());
     std::ranges::move(optional_files(), std::back_inserter(names));
-    names.insert(names.end(), {kWeights, std::string(kShardIndexFile)});
+    names.insert(names.end(), {std::string(kWeightsFile), std::string(kShardIndexFile)});
   }
   if (!name.quant.empty() || ascii_lowercase(name.repository).find("gguf") != std::string::npos) {
     std::ranges::move(usual_gguf_names(name), std::back_inserter(names));

@@ -12,17 +12,11 @@
 namespace scoria::models {
 namespace {
 
-constexpr Key kKvHeads{"num_key_value_heads", "attention.head_count_kv"};
-constexpr Key kHeadDim{"head_dim", "attention.key_length"};
-constexpr Key kValueDim{.gguf = "attention.value_length"};
-constexpr Key kWindow{"sliding_window", "attention.sliding_window"};
-constexpr Key kWindowPattern{.gguf = "attention.sliding_window_pattern"};
-
-int read_head_dim(const Layer& w, int heads) {
-  if (const auto stated = w.settings().integer(kHeadDim, 1, kMaxHeadDim)) return *stated;
-  const int width = w.config().width;
+int read_head_dim(const Settings& settings, int heads) {
+  if (const auto stated = settings.integer(kHeadDim, 1, kMaxHeadDim)) return *stated;
+  const int width = settings.size(kWidth);
   if (width % heads != 0 || width / heads > kMaxHeadDim) {
-    w.settings().fail_inconsistent(
+    settings.fail_inconsistent(
         fmt::format("a width of {} does not split into {} heads of at most {}", width, heads, kMaxHeadDim));
   }
   return width / heads;
@@ -37,15 +31,14 @@ Tensor prepare(Tensor x, const Layer& w, const Attention& attention, std::string
 
 }  // namespace
 
-Attention read_attention(const Layer& w) {
-  const Settings& settings = w.settings();
+Attention read_attention(const Settings& settings, int layer) {
   const int heads = settings.size(kHeads, kMaxHeads);
-  const int kv_heads = settings.layer_size(kKvHeads, w.index, kMaxHeads).value_or(heads);
+  const int kv_heads = settings.layer_size(kKvHeads, layer, kMaxHeads).value_or(heads);
   if (heads % kv_heads != 0) {
     settings.fail_inconsistent(fmt::format("{} heads cannot share {} key-value heads", heads, kv_heads));
   }
-  const int head_dim = read_head_dim(w, heads);
-  if (settings.integer(kValueDim, 1, kMaxHeadDim).value_or(head_dim) != head_dim) settings.refuse(kValueDim);
+  const int head_dim = read_head_dim(settings, heads);
+  if (settings.integer(kValueHeadDim, 1, kMaxHeadDim).value_or(head_dim) != head_dim) settings.refuse(kValueHeadDim);
   return {
       .heads = heads,
       .kv_heads = kv_heads,
@@ -61,6 +54,11 @@ std::optional<bool> listed_as_local(const Settings& settings, int layer) {
   if (pattern == nullptr) return settings.layer_has_type(layer, "sliding_attention");
   if (pattern->is_array()) return settings.layer_flag(kWindowPattern, layer);
   return (layer + 1) % settings.size(kWindowPattern, kMaxLayers) != 0;
+}
+
+bool is_local_by_period(const Settings& settings, int layer, int usual_period) {
+  const int period = settings.integer({"sliding_window_pattern"}, 1, kMaxLayers).value_or(usual_period);
+  return listed_as_local(settings, layer).value_or((layer + 1) % period != 0);
 }
 
 QkvWeights read_qkv(const Layer& w, int query_width, int kv_width) {

@@ -10,6 +10,11 @@
 namespace scoria::models {
 
 inline constexpr Key kHeads{"num_attention_heads", "attention.head_count", "n_head"};
+inline constexpr Key kKvHeads{"num_key_value_heads", "attention.head_count_kv"};
+inline constexpr Key kHeadDim{"head_dim", "attention.key_length"};
+inline constexpr Key kValueHeadDim{.gguf = "attention.value_length"};
+inline constexpr Key kWindow{"sliding_window", "attention.sliding_window"};
+inline constexpr Key kWindowPattern{.gguf = "attention.sliding_window_pattern"};
 
 enum class QkNorm : std::uint8_t { none, per_head, whole };
 
@@ -31,10 +36,15 @@ struct Attention {
 };
 
 // The sizes and the window that the settings give, and a scale of 1 / sqrt(head_dim).
-Attention read_attention(const Layer& w);
+Attention read_attention(const Settings& settings, int layer);
+inline Attention read_attention(const Layer& w) {
+  return read_attention(w.settings(), w.index);
+}
 
 // Whether the layer attends over the window only, if the file says so layer by layer.
 std::optional<bool> listed_as_local(const Settings& settings, int layer);
+// The same, and otherwise all layers do but the last of each period.
+bool is_local_by_period(const Settings& settings, int layer, int usual_period);
 
 struct QkvWeights {
   Linear q;

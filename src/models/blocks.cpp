@@ -3,13 +3,6 @@
 #include <cmath>
 
 namespace scoria::models {
-namespace {
-
-constexpr Key kRmsEpsilon{"rms_norm_eps", "attention.layer_norm_rms_epsilon", "layer_norm_epsilon"};
-constexpr Key kLayerNormEpsilon{"layer_norm_eps", "attention.layer_norm_epsilon", "layer_norm_epsilon"};
-constexpr Key kLogitCap{"final_logit_softcapping", "final_logit_softcapping"};
-
-}  // namespace
 
 Tensor token_embedding(Graph& graph, const Weights& model) {
   return embed_tokens(graph, model.matrix("token_embd", model.config().vocab_size, model.config().width));

@@ -8,6 +8,9 @@
 namespace scoria::models {
 
 inline constexpr Key kFfnWidth{"intermediate_size", "feed_forward_length", "n_inner"};
+inline constexpr Key kRmsEpsilon{"rms_norm_eps", "attention.layer_norm_rms_epsilon", "layer_norm_epsilon"};
+inline constexpr Key kLayerNormEpsilon{"layer_norm_eps", "attention.layer_norm_epsilon", "layer_norm_epsilon"};
+inline constexpr Key kLogitCap{"final_logit_softcapping", "final_logit_softcapping"};
 
 Tensor token_embedding(Graph& graph, const Weights& model);
 Tensor scaled_embedding(Graph& graph, const Weights& model);  // times the square root of the width

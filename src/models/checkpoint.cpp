@@ -1,9 +1,7 @@
 #include "models/checkpoint.hpp"
 
-#include <fmt/format.h>
-
 #include "base/error.hpp"
-#include "formats/diagnosis.hpp"
+#include "formats/file_limits.hpp"
 #include "formats/gguf_config.hpp"
 #include "formats/transformers_config.hpp"
 #include "formats/weight_store.hpp"
@@ -24,7 +22,7 @@ models::Registered identify(const ModelFiles& files) {
 int read_vocab_size(const Settings& settings, WeightStore& weights) {
   if (!settings.from_gguf()) return settings.size({"vocab_size"}, kMaxVocabSize);
   const std::int64_t rows = weights.get({.name = "token_embd.weight"}).rows;
-  if (rows > kMaxVocabSize) fail_damaged(settings.origin(), fmt::format("it has {} tokens", rows));
+  check_limit(settings.origin(), static_cast<std::uint64_t>(rows), kMaxVocabSize, "rows in its embedding");
   return static_cast<int>(rows);
 }
 
@@ -52,6 +50,8 @@ Checkpoint::Checkpoint(const ModelFiles& files, bool reads_pooling, std::optiona
       .layers = settings_->layers(),
       .width = settings_->size(kWidth),
   };
+  // Tables are made for the vocabulary before any Model is, so its size must be more than a claim.
+  weights_->get({.name = "token_embd.weight"}, config_.vocab_size, config_.width);
 
   if (reads_pooling) embedding_ = read_embedding_settings(files);
   const bool is_made_to_embed = embedding_ || is_encoder();

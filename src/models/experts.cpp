@@ -10,10 +10,6 @@
 namespace scoria::models {
 namespace {
 
-constexpr Key kExperts{"num_local_experts", "expert_count", "num_experts"};
-constexpr Key kChosenExperts{"num_experts_per_tok", "expert_used_count", "top_k_experts"};
-constexpr Key kExpertWidth{"moe_intermediate_size", "expert_feed_forward_length"};
-
 // One projection of every expert: from a stack, "ffn_up_exps", or else from "ffn_up.0", "ffn_up.1" and so on.
 std::vector<Linear> read_each(const Layer& w, std::string_view module, int count, std::int64_t out, int in) {
   std::vector<Linear> parts;

@@ -5,6 +5,10 @@
 
 namespace scoria::models {
 
+inline constexpr Key kExperts{"num_local_experts", "expert_count", "num_experts"};
+inline constexpr Key kChosenExperts{"num_experts_per_tok", "expert_used_count", "top_k_experts"};
+inline constexpr Key kExpertWidth{"moe_intermediate_size", "expert_feed_forward_length"};
+
 // 0 in a dense model.
 int count_experts(const Settings& settings);
 

@@ -117,8 +117,7 @@ struct IQ4_XS : FromPairs<kSuperGroups, kIq4Grid, std::int8_t, Half> {
   }
 };
 
-// 3 bits a weight: entries of 4 magnitudes, and signs
-// ------------------------------------------------------------------
+// 3 bits a weight: entries of 4 magnitudes, and signs -----------------------------------------------------------------
 
 template <std::size_t Entries>
 struct XxsFields {
@@ -188,8 +187,7 @@ struct IQ3_S : FromGrid<kSuperGroups, kIq3SGrid, SFields<8>, Half> {
   Scaling scaling(std::size_t group) const { return Scaling(odd_multiple(half_to_float(super), fields[group].scales)); }
 };
 
-// 2 bits a weight: entries of 8 magnitudes, and signs
-// ------------------------------------------------------------------
+// 2 bits a weight: entries of 8 magnitudes, and signs -----------------------------------------------------------------
 
 struct IQ2_XXS : FromGrid<kSuperGroups, kIq2XxsGrid, XxsFields<4>, Half> {
   struct Stored {
@@ -262,8 +260,7 @@ struct IQ2_S : FromGrid<kSuperGroups, kIq2SGrid, SFields<4>, Half> {
   Scaling scaling(std::size_t group) const { return odd_multiples(half_to_float(super) / 8, fields[group].scales, 4); }
 };
 
-// Under 2 bits a weight: entries of 8 values of -1, 0 or 1, moved up or down by an eighth
-// ------------------------------
+// Under 2 bits a weight: entries of 8 values of -1, 0 or 1, moved up or down by an eighth -----------------------------
 
 // The values count eighths.
 template <typename Down>

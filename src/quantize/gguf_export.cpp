@@ -5,7 +5,10 @@
 
 #include "base/display.hpp"
 #include "base/error.hpp"
+#include "base/log.hpp"
 #include "base/math.hpp"
+#include "formats/tensor_pool.hpp"
+#include "models/family.hpp"
 #include "quantize/gguf_tensors.hpp"
 #include "quantize/gguf_text.hpp"
 #include "quantize/presets.hpp"
@@ -28,6 +31,11 @@ GgufExport::GgufExport(Quantizer& quantizer, std::string_view name) : quantizer_
   keys_.set_string("general.name", name);
   setting_tensors_ = write_gguf_settings(source, keys_);
   write_gguf_text(source.files(), source.checkpoint().config(), keys_);
+  const std::string_view draft_head = source.checkpoint().family().files.draft_head;
+  if (!draft_head.empty() && TensorPool(source.files()).has_any(draft_head)) {
+    log_warning("The file will lack the multi-token head of {}. For --speculate mtp, run that folder with --quant.",
+                source.files().origin());
+  }
 }
 
 std::uint64_t GgufExport::file_size(const Recipe& recipe) const {

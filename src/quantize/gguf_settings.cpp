@@ -12,13 +12,12 @@
 #include "models/attention.hpp"
 #include "models/blocks.hpp"
 #include "models/experts.hpp"
+#include "models/family_settings.hpp"
 
 namespace scoria::quantize {
 namespace {
 
-using models::listed_as_local;
-
-constexpr int kAnySize = std::numeric_limits<int>::max();
+using namespace models;
 
 // What the parts below write with. Sizes come from the tensors' shapes where they can, since the model has checked
 // those.
@@ -46,13 +45,17 @@ class Conversion {
     writer_.set_ints(key(name), values);
   }
 
-  // These take config.json's keys.
-  int stated(std::string_view json, std::string_view alias = {}) const { return settings.size({json, {}, alias}); }
-  std::optional<double> stated_number(std::string_view json) const { return settings.fields().number(json); }
-  bool is_set(std::string_view json) const { return settings.flag({json}) == true; }
+  // From a setting's name in config.json to its name in GGUF.
+  void copy_size(const Key& key) { size(key.gguf, settings.size(key)); }
+  void copy_number(const Key& key) { number(key.gguf, stated_number(key)); }
 
-  // 0 if there is none, or if the context never passes it.
-  int window() const { return settings.integer({"sliding_window"}, 1, kAnySize).value_or(0); }
+  std::optional<double> stated_number(const Key& key) const { return settings.fields().number(settings.name(key)); }
+  bool is_set(const Key& key) const { return settings.flag(key) == true; }
+
+  // Before the family's own changes.
+  Attention attention() const { return read_attention(settings, 0); }
+  int window() const { return attention().window; }
+  // False too if the context never passes it.
   bool has_window() const { return window() > 0 && window() < config.context_length; }
 
   bool has(int layer, const char* tensor) const { return checkpoint().weights().has({layer, tensor}); }
@@ -82,32 +85,23 @@ class Conversion {
   GgufWriter& writer_;
 };
 
-int head_dim(const Conversion& c) {
-  return c.settings.integer({"head_dim"}, 1, kMaxHeadDim).value_or(c.config.width / c.settings.size(models::kHeads));
-}
-
-void heads(Conversion& c) {
-  const int count = c.settings.size(models::kHeads);
-  c.size("attention.head_count", count);
-  c.size("attention.head_count_kv", c.settings.integer({"num_key_value_heads"}, 1, count).value_or(count));
-  c.size("attention.key_length", head_dim(c));
-  c.size("attention.value_length", head_dim(c));
-}
-
 void experts(Conversion& c) {
-  const int count = models::count_experts(c.settings);
-  if (count == 0) return;
+  if (count_experts(c.settings) == 0) return;
   c.require(c.in_all_layers([&](int layer) { return c.has(layer, "ffn_gate_inp.weight"); }), "layers without experts");
-  c.size("expert_count", count);
-  c.size("expert_used_count", c.stated("num_experts_per_tok", "top_k_experts"));
-  c.size("expert_feed_forward_length",
+  c.copy_size(kExperts);
+  c.copy_size(kChosenExperts);
+  c.size(kExpertWidth.gguf,
          c.tensor(0, c.has(0, "ffn_down.0.weight") ? "ffn_down.0.weight" : "ffn_down_exps.weight").cols);
 }
 
 void decoder(Conversion& c) {
-  heads(c);
-  if (c.settings.has(models::kFfnWidth)) c.size("feed_forward_length", c.settings.size(models::kFfnWidth));
-  c.number("attention.layer_norm_rms_epsilon", c.stated_number("rms_norm_eps"));
+  const Attention attention = c.attention();
+  c.size(kHeads.gguf, attention.heads);
+  c.size(kKvHeads.gguf, attention.kv_heads);
+  c.size(kHeadDim.gguf, attention.head_dim);
+  c.size(kValueHeadDim.gguf, attention.head_dim);
+  if (c.settings.has(kFfnWidth)) c.copy_size(kFfnWidth);
+  c.copy_number(kRmsEpsilon);
 }
 
 std::vector<float> divisors(double base, const std::vector<double>& frequencies) {
@@ -123,7 +117,7 @@ std::vector<float> divisors(double base, const std::vector<double>& frequencies)
 void write_yarn(Conversion& c, const YarnScaling& yarn, double magnitude) {
   c.writer().set_string(c.key("rope.scaling.type"), "yarn");
   c.number("rope.scaling.factor", yarn.factor);
-  c.size("rope.scaling.original_context_length", yarn.original_context);
+  c.size(kOriginalContext.gguf, yarn.original_context);
   c.number("rope.scaling.yarn_beta_fast", yarn.fast_turns);
   c.number("rope.scaling.yarn_beta_slow", yarn.slow_turns);
   c.writer().set_bool(c.key("rope.scaling.yarn_truncate"), yarn.whole_pairs.value_or(true));
@@ -142,7 +136,7 @@ void write_rope(Conversion& c, RopeKind kind, int head_size) {
     write_yarn(c, *yarn, rope.magnitude);
   } else if (rope.long_after > 0) {
     c.require(c.config.family == "phi3", "LongRoPE in this family");
-    c.size("rope.scaling.original_context_length", rope.long_after);
+    c.size(kOriginalContext.gguf, rope.long_after);
     c.number("rope.scaling.attn_factor", rope.magnitude);
     c.tensors.emplace_back("rope_factors_long.weight", divisors(base, rope.long_frequencies));
     c.tensors.emplace_back("rope_factors_short.weight", divisors(base, rope.frequencies));
@@ -159,61 +153,57 @@ void write_local_rope(Conversion& c, int head_size) {
   c.number("rope.freq_base_swa", local.base);
 }
 
-void rope(Conversion& c) {
-  write_rope(c, RopeKind::shared, head_dim(c));
+void shared_rope(Conversion& c) {
+  write_rope(c, RopeKind::shared, c.attention().head_dim);
 }
 
 // Of Mistral and Phi-3.
 void window_in_all_layers(Conversion& c) {
   if (c.has_window()) log_warning("llama.cpp ignores this model's window, so it departs after {} tokens.", c.window());
-  if (c.has_window() || c.config.family == "phi3") c.size("attention.sliding_window", c.window());
+  if (c.has_window() || c.config.family == "phi3") c.size(kWindow.gguf, c.window());
 }
 
 // Readers know the period from the family.
 void windows_with_period(Conversion& c, int period) {
-  const int own = c.settings.integer({"sliding_window_pattern"}, 1, kMaxLayers).value_or(period);
   const auto is_usual = [&](int layer) {
-    return listed_as_local(c.settings, layer).value_or((layer + 1) % own != 0) == ((layer + 1) % period != 0);
+    return is_local_by_period(c.settings, layer, period) == ((layer + 1) % period != 0);
   };
   c.require(c.window() > 0 && c.in_all_layers(is_usual), "another pattern of windows than the family's");
-  c.size("attention.sliding_window", c.window());
+  c.size(kWindow.gguf, c.window());
 }
 
 void no_window(Conversion& c) {
-  const int first_local = c.settings.integer({"max_window_layers"}, 0, kAnySize).value_or(0);
-  const auto is_global = [&](int layer) { return !listed_as_local(c.settings, layer).value_or(layer >= first_local); };
-  c.require(!c.is_set("use_sliding_window") || !c.has_window() || c.in_all_layers(is_global), "use_sliding_window");
+  const auto is_global = [&](int layer) { return !qwen::is_local(c.settings, layer); };
+  c.require(!c.has_window() || c.in_all_layers(is_global), "use_sliding_window");
 }
 
-void gemma_scalars(Conversion& c, int layers_of_27b) {
-  const int usual = c.config.layers == layers_of_27b ? c.config.width / c.settings.size(models::kHeads) : head_dim(c);
-  c.require(c.stated_number("query_pre_attn_scalar").value_or(usual) == usual, "its query_pre_attn_scalar");
-  c.number("final_logit_softcapping", c.stated_number("final_logit_softcapping"));
+void any_gemma(Conversion& c, gemma::Generation generation) {
+  windows_with_period(c, generation.period);
+  const int usual = gemma::published_score_scalar(c.settings, generation);
+  c.require(c.stated_number(gemma::kScoreScalar).value_or(usual) == usual, "its query_pre_attn_scalar");
+  c.copy_number(kLogitCap);
 }
 
-void gemma2(Conversion& c) {
-  windows_with_period(c, 2);
-  gemma_scalars(c, 46);
-  c.require(c.stated_number("attn_logit_softcapping") > 0 && c.stated_number("final_logit_softcapping") > 0,
-            "a Gemma 2 without its caps");
-  c.number("attn_logit_softcapping", c.stated_number("attn_logit_softcapping"));
+void gemma2_keys(Conversion& c) {
+  any_gemma(c, gemma::kSecond);
+  c.require(c.stated_number(gemma::kScoreCap) > 0 && c.stated_number(kLogitCap) > 0, "a Gemma 2 without its caps");
+  c.copy_number(gemma::kScoreCap);
 }
 
-void gemma3(Conversion& c) {
-  windows_with_period(c, 6);
-  gemma_scalars(c, 62);
-  write_rope(c, RopeKind::global, head_dim(c));
-  write_local_rope(c, head_dim(c));
+void gemma3_keys(Conversion& c) {
+  any_gemma(c, gemma::kThird);
+  write_rope(c, RopeKind::global, c.attention().head_dim);
+  write_local_rope(c, c.attention().head_dim);
 }
 
-void gemma4(Conversion& c) {
+void gemma4_keys(Conversion& c) {
   std::vector<bool> is_local;
   std::vector<std::int32_t> kv_heads;
   std::vector<std::int32_t> ffn_widths;
   std::array<int, 2> head_sizes{};  // of global layers and of local ones
   std::array<int, 2> last_kv_heads{};
   for (int layer = 0; layer < c.config.layers; ++layer) {
-    const bool local = layer + 1 < c.config.layers && listed_as_local(c.settings, layer).value_or((layer + 1) % 6 != 0);
+    const bool local = gemma4::is_local(c.settings, layer);
     const auto head_size = static_cast<int>(c.tensor(layer, "attn_q_norm.weight").cols);
     const std::size_t kind = local ? 1 : 0;
     c.require(head_sizes[kind] == 0 || head_sizes[kind] == head_size, "heads of several sizes in layers of one kind");
@@ -225,51 +215,47 @@ void gemma4(Conversion& c) {
     kv_heads.push_back(last_kv_heads[kind]);
     ffn_widths.push_back(static_cast<std::int32_t>(c.tensor(layer, "ffn_down.weight").cols));
   }
-  const int local_size = head_sizes[1] > 0 ? head_sizes[1] : head_dim(c);
+  const int local_size = head_sizes[1] > 0 ? head_sizes[1] : c.attention().head_dim;
   for (const std::string key : {"attention.key_length", "attention.value_length", "rope.dimension_count"}) {
     c.size(key, head_sizes[0]);
     c.size(key + "_swa", local_size);
   }
   write_rope(c, RopeKind::global, head_sizes[0]);
   write_local_rope(c, local_size);
-  c.sizes("attention.head_count_kv", kv_heads);
-  c.sizes("feed_forward_length", ffn_widths);
-  c.size("attention.sliding_window", c.window());
-  c.writer().set_bools(c.key("attention.sliding_window_pattern"), is_local);
-  c.size("attention.shared_kv_layers", c.settings.fields().integer("num_kv_shared_layers").value_or(0));
-  c.size("embedding_length_per_layer_input", c.settings.fields().integer("hidden_size_per_layer_input").value_or(0));
-  c.number("final_logit_softcapping", c.stated_number("final_logit_softcapping"));
-  if (c.is_set("enable_moe_block")) experts(c);
+  c.sizes(kKvHeads.gguf, kv_heads);
+  c.sizes(kFfnWidth.gguf, ffn_widths);
+  c.size(kWindow.gguf, c.window());
+  c.writer().set_bools(c.key(kWindowPattern.gguf), is_local);
+  for (const Key& key : {gemma4::kBorrowingLayers, gemma4::kSideWidth}) {
+    c.size(key.gguf, c.settings.integer(key, 0, kMaxWidth).value_or(0));
+  }
+  c.copy_number(kLogitCap);
+  if (c.is_set(gemma4::kHasExperts)) experts(c);
 }
 
-void granite(Conversion& c) {
-  c.number("attention.scale", c.stated_number("attention_multiplier"));
-  c.number("embedding_scale", c.stated_number("embedding_multiplier"));
-  c.number("residual_scale", c.stated_number("residual_multiplier"));
-  c.number("logit_scale", c.stated_number("logits_scaling").value_or(1));
+void granite_keys(Conversion& c) {
+  for (const Key& key : {granite::kScoreFactor, granite::kEmbeddingFactor, granite::kBranchFactor}) c.copy_number(key);
+  c.number(granite::kLogitDivisor.gguf, c.stated_number(granite::kLogitDivisor).value_or(1));
 }
 
-void gpt_oss(Conversion& c) {
-  windows_with_period(c, 2);
+void gpt_oss_keys(Conversion& c) {
+  windows_with_period(c, gpt_oss::kPeriod);
 }
 
-void phi3(Conversion& c) {
-  const Key original{"original_max_position_embeddings"};
-  if (c.settings.has(original))
-    c.size("rope.scaling.original_context_length", c.settings.size(original, kMaxContextLength));
+void phi3_keys(Conversion& c) {
+  if (!c.settings.has(kOriginalContext)) return;
+  c.size(kOriginalContext.gguf, c.settings.size(kOriginalContext, kMaxContextLength));
 }
 
-void qwen3_moe(Conversion& c) {
-  c.require(models::count_experts(c.settings) > 0, "a Qwen3 MoE without experts");
-  c.require(c.is_set("norm_topk_prob"), "norm_topk_prob being false");
+void qwen3_moe_keys(Conversion& c) {
+  c.require(count_experts(c.settings) > 0, "a Qwen3 MoE without experts");
+  c.require(c.is_set(qwen::kRenormalizes), "norm_topk_prob being false");
 }
 
-void smollm3(Conversion& c) {
-  const int period = c.settings.integer({"no_rope_layer_interval"}, 1, kMaxLayers).value_or(4);
+void smollm3_keys(Conversion& c) {
   const auto is_usual = [&](int layer) {
-    const bool rotates = c.settings.layer_flag({"no_rope_layers"}, layer).value_or((layer + 1) % period != 0);
-    const bool local = listed_as_local(c.settings, layer).value_or(!rotates && c.is_set("use_sliding_window"));
-    return rotates == ((layer + 1) % 4 != 0) && !(local && c.has_window());
+    return smollm3::rotates(c.settings, layer) == ((layer + 1) % smollm3::kPeriod != 0) &&
+           !(smollm3::is_local(c.settings, layer) && c.has_window());
   };
   c.require(c.in_all_layers(is_usual), "a window, or other layers without RoPE than every fourth");
 }
@@ -280,14 +266,10 @@ void delta_net(Conversion& c) {
   while (period <= c.config.layers && !attends(period - 1)) ++period;
   c.require(c.in_all_layers([&](int layer) { return attends(layer) == ((layer + 1) % period == 0); }),
             "attention layers at uneven distances");
-  c.size("full_attention_interval", period);
-  c.size("ssm.conv_kernel", c.stated("linear_conv_kernel_dim"));
-  c.size("ssm.state_size", c.stated("linear_key_head_dim"));
-  c.size("ssm.group_count", c.stated("linear_num_key_heads"));
-  c.size("ssm.time_step_rank", c.stated("linear_num_value_heads"));
-  c.size("ssm.inner_size", std::int64_t{c.stated("linear_num_value_heads")} * c.stated("linear_value_head_dim"));
-  if (c.has(0, "ffn_down_shexp.weight"))
-    c.size("expert_shared_feed_forward_length", c.tensor(0, "ffn_down_shexp.weight").cols);
+  c.size(qwen35::kPeriod.gguf, period);
+  for (const Key& key : {qwen35::kTaps, qwen35::kKeyDim, qwen35::kKeyHeads, qwen35::kValueHeads}) c.copy_size(key);
+  c.size(qwen35::kValueWidth.gguf, qwen35::read_value_width(c.settings));
+  if (c.has(0, "ffn_down_shexp.weight")) c.copy_size(qwen35::kSharedWidth);
 
   std::array<std::int32_t, 4> sections{11, 11, 10, 0};  // of an image's axes, which text does not tell apart
   for (const char* key : {"rope_parameters", "rope_scaling"}) {
@@ -300,28 +282,27 @@ void delta_net(Conversion& c) {
 
 // Of GPT-2 and BERT.
 void with_layer_norm(Conversion& c) {
-  c.size("attention.head_count", c.settings.size(models::kHeads));
-  c.size("feed_forward_length", c.tensor(0, "ffn_up.weight").rows);
-  c.number("attention.layer_norm_epsilon", c.settings.epsilon({"layer_norm_eps", {}, "layer_norm_epsilon"}));
+  c.copy_size(kHeads);
+  c.size(kFfnWidth.gguf, c.tensor(0, "ffn_up.weight").rows);
+  c.copy_number(kLayerNormEpsilon);
   c.require(c.settings.flag({"scale_attn_weights"}) != false, "scale_attn_weights being false");
 }
 
-void bert(Conversion& c) {
+void bert_keys(Conversion& c) {
   c.writer().set_bool(c.key("attention.causal"), false);
   const Weight types = c.checkpoint().weights().get({.name = "token_types.weight"});
   c.writer().set_unsigned("tokenizer.ggml.token_type_count", static_cast<std::uint32_t>(types.rows));
 }
 
-void mamba(Conversion& c) {
-  c.require(!c.is_set("use_bias") && c.is_set("use_conv_bias"), "other biases than the convolution's");
-  const Weight rates = c.tensor(0, "ssm_a");
-  c.size("feed_forward_length", 0);
-  c.size("attention.head_count", 0);
-  c.number("attention.layer_norm_rms_epsilon", c.stated_number("layer_norm_epsilon"));
-  c.size("ssm.conv_kernel", c.stated("conv_kernel"));
-  c.size("ssm.inner_size", rates.rows);
-  c.size("ssm.state_size", rates.cols);
-  c.size("ssm.time_step_rank", c.tensor(0, "ssm_dt.weight").cols);
+void mamba_keys(Conversion& c) {
+  c.require(!c.is_set({"use_bias"}) && c.is_set({"use_conv_bias"}), "other biases than the convolution's");
+  c.size(kFfnWidth.gguf, 0);
+  c.size(kHeads.gguf, 0);
+  c.copy_number(kRmsEpsilon);
+  c.copy_size(mamba::kTaps);
+  c.size(mamba::kInnerWidth.gguf, c.tensor(0, "ssm_a").rows);
+  c.copy_size(mamba::kStateSize);
+  c.size(mamba::kIntervalRank.gguf, c.tensor(0, "ssm_dt.weight").cols);
   c.writer().set_bool(c.key("ssm.dt_b_c_rms"), false);
 }
 
@@ -331,23 +312,23 @@ struct Parts {
 };
 
 constexpr auto kArchitectures = std::to_array<Parts>({
-    {"bert", {with_layer_norm, bert}},
-    {"gemma2", {decoder, rope, gemma2}},
-    {"gemma3", {decoder, gemma3}},
-    {"gemma4", {decoder, gemma4}},
-    {"gpt-oss", {decoder, rope, experts, gpt_oss}},
+    {"bert", {with_layer_norm, bert_keys}},
+    {"gemma2", {decoder, shared_rope, gemma2_keys}},
+    {"gemma3", {decoder, gemma3_keys}},
+    {"gemma4", {decoder, gemma4_keys}},
+    {"gpt-oss", {decoder, shared_rope, experts, gpt_oss_keys}},
     {"gpt2", {with_layer_norm}},
-    {"granite", {decoder, rope, granite}},
-    {"llama", {decoder, rope, experts, window_in_all_layers}},
-    {"mamba", {mamba}},
-    {"olmo2", {decoder, rope}},
-    {"phi3", {decoder, phi3, rope, window_in_all_layers}},
-    {"qwen2", {decoder, rope, no_window}},
-    {"qwen3", {decoder, rope, no_window}},
-    {"qwen35", {decoder, rope, delta_net}},
-    {"qwen35moe", {decoder, rope, experts, delta_net}},
-    {"qwen3moe", {decoder, rope, experts, no_window, qwen3_moe}},
-    {"smollm3", {decoder, rope, smollm3}},
+    {"granite", {decoder, shared_rope, granite_keys}},
+    {"llama", {decoder, shared_rope, experts, window_in_all_layers}},
+    {"mamba", {mamba_keys}},
+    {"olmo2", {decoder, shared_rope}},
+    {"phi3", {decoder, phi3_keys, shared_rope, window_in_all_layers}},
+    {"qwen2", {decoder, shared_rope, no_window}},
+    {"qwen3", {decoder, shared_rope, no_window}},
+    {"qwen35", {decoder, shared_rope, delta_net}},
+    {"qwen35moe", {decoder, shared_rope, experts, delta_net}},
+    {"qwen3moe", {decoder, shared_rope, experts, no_window, qwen3_moe_keys}},
+    {"smollm3", {decoder, shared_rope, smollm3_keys}},
 });
 
 }  // namespace
@@ -357,8 +338,8 @@ SettingTensors write_gguf_settings(const Source& source, GgufWriter& writer) {
   const auto* row = std::ranges::find(kArchitectures, c.config.family, &Parts::architecture);
   c.require(row != kArchitectures.end(), "its family");
   c.size("block_count", c.config.layers);
-  c.size("context_length", c.config.context_length);
-  c.size("embedding_length", c.config.width);
+  c.size(kContextLength.gguf, c.config.context_length);
+  c.size(kWidth.gguf, c.config.width);
   c.size("vocab_size", c.config.vocab_size);
   for (const auto part : row->parts) {
     if (part != nullptr) part(c);

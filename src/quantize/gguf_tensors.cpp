@@ -10,6 +10,7 @@
 #include "models/attention.hpp"
 #include "models/experts.hpp"
 #include "models/family.hpp"
+#include "models/family_settings.hpp"
 
 namespace scoria::quantize {
 namespace {
@@ -66,10 +67,8 @@ void reorder_outputs(OutputTensor& tensor, Order order) {
 // RoPE pairs the two halves of a head in transformers, and neighbours here.
 void pair_neighbours(OutputTensor& tensor, std::string_view module, const Settings& settings) {
   if (module != "attn_q" && module != "attn_k") return;
-  int heads = settings.size(models::kHeads);
-  if (module == "attn_k") heads = settings.integer({"num_key_value_heads"}, 1, heads).value_or(heads);
-  const std::int64_t outputs = tensor.shape.front();
-  reorder_outputs(tensor, transposition(outputs, 0, 2, outputs / heads / 2, 1));
+  const int head_dim = models::read_attention(settings, 0).head_dim;
+  reorder_outputs(tensor, transposition(tensor.shape.front(), 0, 2, head_dim / 2, 1));
 }
 
 // transformers keeps the value heads of a key head together. Here value head h has key head h mod key_heads.
@@ -77,10 +76,10 @@ void deal_value_heads(OutputTensor& tensor, std::string_view module, const Setti
   constexpr auto kByValueHead = std::to_array<std::string_view>(
       {"attn_qkv", "ssm_conv1d", "attn_gate", "ssm_alpha", "ssm_beta", "ssm_a", "ssm_dt", "ssm_out"});
   if (std::ranges::count(kByValueHead, module) == 0) return;
-  const std::int64_t key_heads = settings.size({"linear_num_key_heads"});
-  const std::int64_t value_heads = settings.size({"linear_num_value_heads"});
+  const std::int64_t key_heads = settings.size(models::qwen35::kKeyHeads);
+  const std::int64_t value_heads = settings.size(models::qwen35::kValueHeads);
   const bool has_keys = module == "attn_qkv" || module == "ssm_conv1d";
-  const std::int64_t first = has_keys ? 2 * key_heads * settings.size({"linear_key_head_dim"}) : 0;
+  const std::int64_t first = has_keys ? 2 * key_heads * settings.size(models::qwen35::kKeyDim) : 0;
   if (key_heads == value_heads) return;
   const std::int64_t size = module == "ssm_out" ? tensor.cols() : tensor.shape.front();
   Order order = transposition(size, first, key_heads, value_heads / key_heads, (size - first) / value_heads);

@@ -11,29 +11,13 @@
 #include "formats/folder_layout.hpp"
 #include "formats/generation_settings.hpp"
 #include "text/chat/template_source.hpp"
+#include "text/tokenizer/from_gguf.hpp"
 #include "text/tokenizer/from_json.hpp"
 #include "text/tokenizer/gguf_pipelines.hpp"
 #include "text/tokenizer/word_piece.hpp"
 
 namespace scoria::quantize {
 namespace {
-
-std::int32_t gguf_token_type(TokenKind kind) {
-  switch (kind) {
-    case TokenKind::control: return 3;
-    case TokenKind::user_defined: return 4;
-    case TokenKind::unused: return 5;
-    case TokenKind::byte: return 6;
-    case TokenKind::normal: break;
-  }
-  return 1;
-}
-
-std::string marks_to_spaces(std::string text) {
-  const std::string_view mark = kSpaceMark;
-  for (std::size_t at = 0; (at = text.find(mark, at)) != std::string::npos;) text.replace(at, mark.size(), " ");
-  return text;
-}
 
 class VocabularyWriter {
  public:
@@ -61,7 +45,7 @@ class VocabularyWriter {
 
   std::string spelling(const Token& token) const {
     if (spec_.alphabet == Alphabet::sentence_piece && token.kind == TokenKind::user_defined) {
-      return marks_to_spaces(token.text);  // llama.cpp looks for it before it marks spaces
+      return bytes_of(token, spec_.alphabet);  // llama.cpp looks for it before it marks spaces
     }
     if (spec_.alphabet != Alphabet::word_piece || token.kind != TokenKind::normal) return token.text;
     const std::string_view mark = kContinuationMark;

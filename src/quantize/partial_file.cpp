@@ -9,16 +9,13 @@
 #include "base/mapped_file.hpp"
 
 namespace scoria::quantize {
-namespace {
 
-std::filesystem::path partial_path(std::filesystem::path final_path) {
+std::filesystem::path PartialFile::path_for(std::filesystem::path final_path) {
   return final_path.concat(".part");
 }
 
-}  // namespace
-
 PartialFile::PartialFile(std::filesystem::path final_path, std::string_view remedy)
-    : final_path_(std::move(final_path)), path_(partial_path(final_path_)), remedy_(remedy) {
+    : final_path_(std::move(final_path)), path_(path_for(final_path_)), remedy_(remedy) {
   while (!open_and_lock()) file_.reset();
 }
 
@@ -44,7 +41,7 @@ bool PartialFile::open_and_lock() {
 bool PartialFile::is_in_use(const std::filesystem::path& final_path) {
   try {
     const auto give_up = [](std::string_view, std::error_code cause) { throw std::system_error(cause); };
-    return File(partial_path(final_path), File::Use::read, give_up).is_locked_by_another();
+    return File(path_for(final_path), File::Use::read, give_up).is_locked_by_another();
   } catch (const std::system_error&) {
     return false;
   }

@@ -21,6 +21,7 @@ class PartialFile {
   PartialFile(const PartialFile&) = delete;
   PartialFile& operator=(const PartialFile&) = delete;
 
+  static std::filesystem::path path_for(std::filesystem::path final_path);
   static bool is_in_use(const std::filesystem::path& final_path);
 
   // Throws unless the disk has room. Where the file system can, it keeps the room.

@@ -10,9 +10,11 @@
 #include "base/log.hpp"
 #include "base/text_file.hpp"
 #include "formats/blank_weight.hpp"
+#include "formats/diagnosis.hpp"
 #include "quantize/presets.hpp"
 #include "quantize/tensor_file.hpp"
 #include "trust/identity.hpp"
+#include "trust/merkle.hpp"
 
 namespace scoria::quantize {
 namespace {
@@ -43,7 +45,8 @@ Recipe Quantizer::named(std::string_view name_or_path) const {
     fail(ErrorKind::invalid_argument, "--quant takes {}, {} or the path of a recipe file, and {} is none of these.",
          kAutomatic, fmt::join(preset_names(), ", "), in_quotes(name_or_path));
   }
-  return parse_recipe(read_text_file(path), source_.matrices(), quoted_path(path));
+  const std::string origin = quoted_path(path);
+  return parse_recipe(decode_model_text(read_undecoded_text_file(path), origin), source_.matrices(), origin);
 }
 
 Recipe Quantizer::parse(std::string_view text) const {
@@ -153,11 +156,24 @@ TensorFile Quantizer::tensor_file(const Recipe& recipe, const trust::Digest& roo
   return {GgufWriter(), root, recipe, std::move(tensors)};
 }
 
-std::optional<Quantized> Quantizer::open(const CacheEntry& entry, const Recipe& recipe) const {
-  std::optional<TensorFile::Mapped> mapped =
-      tensor_file(recipe, entry.root).open_checked(entry.tensors_path(), threads_);
+// Records need the file's root anyway. So once the note has that, one pass over the file also shows that it is whole.
+std::optional<Quantized> Quantizer::open(CacheEntry entry, const Recipe& recipe) const {
+  const TensorFile file = tensor_file(recipe, entry.root);
+  std::optional<TensorFile::Mapped> mapped = file.open(entry.tensors_path());
   if (!mapped) return std::nullopt;
-  return Quantized{with_weights(std::move(mapped->weights)), entry.root, mapped->bytes};
+  const trust::HashedPart hashed{.size = mapped->bytes.size(),
+                                 .hash = trust::tree_hashes({&mapped->bytes, 1}, threads_).front()};
+  const trust::Digest root = trust::root_of({&hashed, 1});
+  if (root != entry.tensors_root) {
+    if (!file.is_whole(*mapped, threads_)) return std::nullopt;
+    entry.tensors_root = root;
+    try {
+      entry.announce();
+    } catch (const Error&) {
+      log_info("{} cannot be written, so each start checks it twice.", quoted_path(entry.folder));
+    }
+  }
+  return Quantized{with_weights(std::move(mapped->weights)), entry.root, root};
 }
 
 ModelFiles Quantizer::with_weights(WeightsByName weights) const {

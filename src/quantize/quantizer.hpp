@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string_view>
 #include <vector>
 
@@ -22,8 +21,8 @@ class TensorFile;
 struct Quantized {
   // To load. Its tokenizer, template and settings are the source's own, as are path(), contents() and read_tensors().
   ModelFiles files;
-  trust::Digest source_root;          // trust::model_root() of the source, which need not be read again
-  std::span<const std::byte> stored;  // the cache's file, as `files` has it mapped
+  trust::Digest source_root;  // trust::model_root() of the source, which need not be read again
+  trust::Digest root;         // of the cache's file as `files` has it mapped, hashed as the GGUF that it is
 };
 
 // For one thread at a time. It cannot be moved.
@@ -67,7 +66,7 @@ class Quantizer {
  private:
   std::vector<CacheEntry> own_entries() const;
   TensorFile tensor_file(const Recipe& recipe, const trust::Digest& root) const;
-  std::optional<Quantized> open(const CacheEntry& entry, const Recipe& recipe) const;
+  std::optional<Quantized> open(CacheEntry entry, const Recipe& recipe) const;
   ModelFiles with_weights(WeightsByName weights) const;
 
   Source source_;

@@ -8,6 +8,7 @@
 #include <map>
 #include <ranges>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "base/ascii.hpp"
@@ -22,13 +23,22 @@ namespace {
 constexpr std::string_view kHeading = "scoria recipe";
 constexpr std::string_view kVersion = "1";
 constexpr std::size_t kMaxRules = 20'000;
+constexpr std::size_t kMaxRuleBytes = 8192;  // enough to list every other layer of the deepest model
+constexpr std::size_t kMaxPatternBytes = 128;
+constexpr std::string_view kSeparators = " \t,";
 
 using Words = std::vector<std::string>;
 
-Words split(std::string_view text, std::string_view separators) {
+struct Line {
+  std::size_t number;
+  std::string_view text;  // without its comment
+};
+
+Words words_of(const Line& line) {
+  const std::string text = ascii_lowercase(line.text);
   Words words;
-  for (std::size_t start = 0; (start = text.find_first_not_of(separators, start)) != std::string_view::npos;) {
-    words.emplace_back(text.substr(start, text.find_first_of(separators, start) - start));
+  for (std::size_t start = 0; (start = text.find_first_not_of(kSeparators, start)) != std::string::npos;) {
+    words.emplace_back(text.substr(start, text.find_first_of(kSeparators, start) - start));
     start += words.back().size();
   }
   return words;
@@ -52,18 +62,12 @@ class Parser {
   }
 
   std::vector<Matrix> parse(std::string_view text) && {
-    std::size_t rules = 0;
-    for (std::size_t start = 0; start < text.size();) {
-      const std::size_t end = std::min(text.find_first_of("\r\n", start), text.size());
-      const std::string_view line = text.substr(start, end - start);
-      const Words words = split(ascii_lowercase(line.substr(0, line.find('#'))), " \t,");
-      start = end + (text.substr(end).starts_with("\r\n") ? 2 : 1);
-      ++line_;
-      if (words.empty()) continue;
-      if (rules > kMaxRules) reject(fmt::format("A recipe may have {} rules. Join some with * or ranges.", kMaxRules));
-      rules++ == 0 ? check_heading(words) : apply_rule(words);
+    const std::vector<Line> lines = lines_with_words(text);
+    check_heading(lines.empty() ? Words() : words_of(lines.front()));
+    for (const Line& line : std::span(lines).subspan(1)) {
+      line_ = line.number;
+      apply_rule(words_of(line));
     }
-    if (rules == 0) check_heading({});
     const auto left_out = std::ranges::find(chosen_, nullptr, &Matrix::type);
     if (left_out != chosen_.end()) {
       fail(ErrorKind::invalid_argument, "{} gives no type to {}. Begin with a rule for all, such as `* q4_k_m`.",
@@ -75,6 +79,24 @@ class Parser {
  private:
   [[noreturn]] void reject(std::string_view fault) const {
     fail(ErrorKind::invalid_argument, "{}, line {}: {}", origin_, line_, fault);
+  }
+
+  std::vector<Line> lines_with_words(std::string_view text) {
+    std::vector<Line> lines;
+    for (std::size_t start = 0; start < text.size();) {
+      const std::size_t end = std::min(text.find_first_of("\r\n", start), text.size());
+      std::string_view line = text.substr(start, end - start);
+      line = line.substr(0, line.find('#'));
+      start = end + (text.substr(end).starts_with("\r\n") ? 2 : 1);
+      ++line_;
+      if (line.find_first_not_of(kSeparators) == std::string_view::npos) continue;
+      if (line.size() > kMaxRuleBytes) reject(fmt::format("A rule may have {} bytes. Use ranges.", kMaxRuleBytes));
+      if (lines.size() > kMaxRules) {
+        reject(fmt::format("A recipe may have {} rules. Join some with * or ranges.", kMaxRules));
+      }
+      lines.push_back({line_, line});
+    }
+    return lines;
   }
 
   void check_heading(const Words& words) const {
@@ -91,6 +113,9 @@ class Parser {
   // PATTERN [LAYERS...] TYPE
   void apply_rule(const Words& words) {
     if (words.size() < 2) reject("A rule is a name, layers if need be, and a type: `ffn_down 0-3 q6_k`.");
+    if (words.front().size() > kMaxPatternBytes) {
+      reject(fmt::format("A name may have {} bytes. Shorten it with *.", kMaxPatternBytes));
+    }
     std::vector<std::pair<int, int>> ranges;
     for (std::size_t i = 1; i + 1 < words.size(); ++i) ranges.push_back(parse_range(words[i]));
     const std::vector<Matrix> typed = with_type(words.back());

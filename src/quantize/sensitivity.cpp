@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/math.hpp"
+#include "models/family_settings.hpp"
 
 namespace scoria::quantize {
 namespace {
@@ -58,7 +59,7 @@ double mean_square(std::span<const float> values) {
 double head_sensitivity(const Source& source, std::span<const float> sample) {
   const Checkpoint& checkpoint = source.checkpoint();
   std::vector<float> gains = checkpoint.weights().get({.name = "output_norm.weight"}).decode();
-  const double divisor = checkpoint.settings().multiplier({"logits_scaling", "logit_scale"}).value_or(1);
+  const double divisor = checkpoint.settings().multiplier(models::granite::kLogitDivisor).value_or(1);
   const double usual = mean_square(gains);
   for (float& gain : gains) gain *= gain;
   const double loudness = checkpoint.config().width * mean_square(gains) / usual;

@@ -174,21 +174,16 @@ void TensorFile::finish_with_checksums(PartialFile& file) const {
   file.finish();
 }
 
-std::optional<TensorFile::Mapped> TensorFile::open_checked(const std::filesystem::path& path, int threads) const {
-  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return std::nullopt;
-  const auto file = std::make_shared<const MappedFile>(path);
+std::optional<TensorFile::Mapped> TensorFile::open(const std::filesystem::path& path) const {
+  std::shared_ptr<const MappedFile> file;
+  try {
+    file = std::make_shared<const MappedFile>(path);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::out_of_memory) throw;  // which is no fault of the file
+    return std::nullopt;
+  }
   const std::span<const std::byte> all = file->bytes();
   if (all.size() != checksum_position(pieces_.size()) || !file->text().starts_with(header_)) return std::nullopt;
-
-  std::atomic<bool> is_whole = true;
-  ThreadPool(threads).for_each(std::ssize(pieces_), [&](std::size_t index) {
-    if (!is_whole) return;
-    const std::span<const std::byte> bytes = all.subspan(pieces_[index].position, pieces_[index].bytes);
-    if (checksum(pieces_[index], bytes) != load_bytes<trust::Digest>(&all[checksum_position(index)])) is_whole = false;
-    release_mapped_pages(bytes);
-  });
-  release_mapped_pages(all);
-  if (!is_whole) return std::nullopt;
 
   WeightsByName weights;
   for (const Piece& piece : pieces_) {
@@ -197,6 +192,19 @@ std::optional<TensorFile::Mapped> TensorFile::open_checked(const std::filesystem
     weights[tensor.name] = {tensor.name, tensor.type, tensor.rows(), tensor.cols(), &all[piece.position], file};
   }
   return Mapped{std::move(weights), all};
+}
+
+bool TensorFile::is_whole(const Mapped& file, int threads) const {
+  std::atomic<bool> agrees = true;
+  ThreadPool(threads).for_each(std::ssize(pieces_), [&](std::size_t index) {
+    if (!agrees) return;
+    const std::span<const std::byte> bytes = file.bytes.subspan(pieces_[index].position, pieces_[index].bytes);
+    const auto stated = load_bytes<trust::Digest>(&file.bytes[checksum_position(index)]);
+    if (checksum(pieces_[index], bytes) != stated) agrees = false;
+    release_mapped_pages(bytes);
+  });
+  release_mapped_pages(file.bytes);
+  return agrees;
 }
 
 }  // namespace scoria::quantize

@@ -47,7 +47,7 @@ class TensorFile {
 
   // Finishes a filled file as a standard GGUF, which is on the disk before it gets its name.
   void finish_as_gguf(PartialFile& file) const;
-  // Finishes it with the checksums left in, and waits for no disk: open_checked() finds what a crash has lost.
+  // Finishes it with the checksums left in, and waits for no disk: is_whole() finds what a crash has lost.
   void finish_with_checksums(PartialFile& file) const;
 
   struct Mapped {
@@ -55,8 +55,10 @@ class TensorFile {
     std::span<const std::byte> bytes;  // of the whole file, for as long as any of the weights lives
   };
 
-  // The tensors of such a file, mapped. Nothing if it is missing, of another job, or differs by a bit.
-  std::optional<Mapped> open_checked(const std::filesystem::path& path, int threads) const;
+  // The tensors of such a file, mapped. Nothing if it is unreadable, of another size or of another job.
+  std::optional<Mapped> open(const std::filesystem::path& path) const;
+  // Whether every piece agrees with its checksum.
+  bool is_whole(const Mapped& file, int threads) const;
 
  private:
   struct Piece {

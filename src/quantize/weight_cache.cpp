@@ -1,11 +1,11 @@
 #include "quantize/weight_cache.hpp"
 
 #include <algorithm>
-#include <cerrno>
 #include <chrono>
 #include <set>
 #include <utility>
 
+#include "base/cache_path.hpp"
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/json.hpp"
@@ -60,7 +60,8 @@ CacheEntry read_entry(const fs::path& folder) {
     for (const Json& file : note.at("weight_files")) {
       source.weight_files.push_back({path_from_json(file.at("path")), file.at("state")});
     }
-    return {folder, std::move(source), *root, note.at("name"), note.at("summary"), note.at("recipe")};
+    const auto tensors_root = trust::array_from_hex<trust::Digest>(note.value("tensors_root", ""));
+    return {folder, std::move(source), *root, note.at("name"), note.at("summary"), note.at("recipe"), tensors_root};
   } catch (const Error&) {
     return {folder};
   } catch (const Json::exception&) {
@@ -131,6 +132,10 @@ std::uint64_t CacheEntry::bytes() const {
 }
 
 void CacheEntry::make_folder() const {
+  clear_way_for(fs::file_type::directory, folder);
+  for (const fs::path& file : {folder / kNoteFile, tensors_path(), PartialFile::path_for(tensors_path())}) {
+    clear_way_for(fs::file_type::regular, file);
+  }
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) {
@@ -143,10 +148,11 @@ void CacheEntry::announce() const {
   Json files = Json::array();
   for (const auto& [path, state] : source.weight_files)
     files.push_back({{"path", path_to_json(path)}, {"state", state}});
-  const Json note{{"version", kVersion},         {"source", path_to_json(source.path)},
-                  {"weight_files", files},       {"other_files", source.others},
-                  {"root", trust::to_hex(root)}, {"name", recipe_name},
-                  {"summary", recipe_summary},   {"recipe", recipe_text}};
+  Json note{{"version", kVersion},         {"source", path_to_json(source.path)},
+            {"weight_files", files},       {"other_files", source.others},
+            {"root", trust::to_hex(root)}, {"name", recipe_name},
+            {"summary", recipe_summary},   {"recipe", recipe_text}};
+  if (tensors_root) note["tensors_root"] = trust::to_hex(*tensors_root);
   if (!replace_file(folder / kNoteFile, {json_text(note), "\n"})) {
     fail(ErrorKind::io, "{} cannot be written. Make room on its disk. Or: {}", quoted_path(folder / kNoteFile),
          kCacheRemedy);

@@ -45,6 +45,7 @@ struct CacheEntry {
   std::string recipe_name;
   std::string recipe_summary;
   std::string recipe_text;
+  std::optional<trust::Digest> tensors_root;  // once the file has been found whole
 
   static CacheEntry of(const SourceStamp& source, const trust::Digest& root, const Recipe& recipe);
 
@@ -52,6 +53,7 @@ struct CacheEntry {
   bool is_complete() const;
   std::uint64_t bytes() const;
 
+  // Also removes anything of the wrong kind in the place of the folder or its files.
   void make_folder() const;
   // Writes the note by which cache_entries() knows it.
   void announce() const;

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 
 import numpy as np
 import pytest
@@ -67,6 +68,27 @@ def test_the_plan_counts_the_rows_that_are_loaded(scoria, tiny):
     (planned,) = json.loads(scoria("inspect", tiny.path, "--fit", *flags).stdout)["devices"]
     loaded = json.loads(scoria("bench", tiny.path, "--prefill", 0, "--decode", 1, "--repetitions", 1, *flags).stdout)
     assert planned["weights"] == pytest.approx(loaded["memory"]["weights"], rel=0.01)
+
+
+def test_auto_spends_what_pruning_frees_on_more_bits(scoria, tmp_path):
+    tiny = write_prunable_model(tmp_path / "model", hidden_size=768, intermediate_size=256, num_hidden_layers=1)
+    flags = ("--backend", "cpu", "--context", 64, "--kv", "f16")
+
+    def plan(*more):
+        return json.loads(scoria("inspect", tiny.path, "--fit", "--json", *flags, *more).stdout)
+
+    def bits(plan):
+        return float(re.search(r"([\d.]+) bits a weight", json.dumps(plan))[1])
+
+    (whole,) = plan("--quant", "q5_k_s")["devices"]
+    memory = ("--quant", "auto", "--memory", f"{whole['total'] / 1e6}M")
+    pruned = plan(*memory, "--prune", COUNT)
+    assert bits(pruned) > bits(plan(*memory)) + 1
+    assert pruned["devices"][0]["total"] <= whole["total"]
+
+    reply = json.loads(scoria("run", tiny.path, TEXT, *GREEDY, *flags, *memory, "--prune", COUNT, "--json").stdout)
+    assert reply["prompt_tokens"] == len(tiny.tokenizer.encode(TEXT).ids)
+    assert records_in(tmp_path)[0]["model"]["recipe"] == pruned["recipe"]
 
 
 def test_a_count_out_of_range_or_a_sample_alone_is_wrong_usage(scoria, tiny, sample):

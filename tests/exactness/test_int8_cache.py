@@ -10,15 +10,10 @@ import torch
 from tokenizers import Tokenizer
 
 from support.logits import mean_kl
+from support.reference_models import surprisals
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 WINDOW = 1024
-
-
-def surprisals(logits, tokens):
-    return torch.nn.functional.cross_entropy(
-        torch.tensor(logits[:-1]).double(), torch.tensor(tokens[1:]), reduction="none"
-    )
 
 
 @pytest.mark.slow

@@ -15,6 +15,7 @@ from tokenizers import Tokenizer
 from support import reference_models as reference
 from support.gguf_converter import convert, load_quantized_weights
 from support.logits import EXACT_BOUND, FAST_BOUND, mean_kl, relative_error
+from support.reference_models import surprisals
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 GPT2 = "openai-community/gpt2"
@@ -229,11 +230,6 @@ def test_exact_on_quantized_smollm2(exact, quantized_smollm2, hub_model):
     print(f"\n{exact}, SmolLM2 {quantized_smollm2.stem}: {prefill:.1e} in prefill, {decode:.1e} in decoding")
     assert prefill < EXACT_BOUND
     assert decode < EXACT_BOUND
-
-
-def surprisals(logits, tokens):
-    scores, targets = torch.tensor(logits[:-1]).double(), torch.tensor(tokens[1:])
-    return torch.nn.functional.cross_entropy(scores, targets, reduction="none")
 
 
 @pytest.mark.slow

@@ -67,8 +67,8 @@ TEST_F(Gguf, RefusesImpossibleHeaders) {
   std::string deep = name + u32(9);
   for (int i = 0; i < 100; ++i) deep += u32(9) + u64(1);
 
-  EXPECT_TRUE(refused(start(-1, 0), "claims to have"));
-  EXPECT_TRUE(refused(start(0, 1) + name + u32(9) + u32(10) + u64(1ULL << 61) + data, "cut off or damaged"));
+  EXPECT_TRUE(refused(start(-1, 0), "tensors, and the limit is"));
+  EXPECT_TRUE(refused(start(0, 1) + name + u32(9) + u32(10) + u64(1ULL << 20) + data, "cut off or damaged"));
   EXPECT_TRUE(refused(start(0, 1) + name + u32(13), "unknown type 13"));
   EXPECT_TRUE(refused(start(0, 1) + deep, "nested"));
   EXPECT_TRUE(refused(start(0, 2) + name + u32(4) + u32(1) + name + u32(4) + u32(2), "twice"));

@@ -23,6 +23,12 @@ function(scoria_fuzzer name)
 endfunction()
 
 # Model files
+scoria_fuzzer(gguf models text)
+scoria_fuzzer(safetensors quantize)
+scoria_fuzzer(tokenizer text)
+target_sources(fuzz_gguf PRIVATE model_uses.cpp tokenizer_uses.cpp)
+target_sources(fuzz_safetensors PRIVATE json_mutator.cpp model_uses.cpp)
+target_sources(fuzz_tokenizer PRIVATE json_mutator.cpp tokenizer_uses.cpp)
 
 # Text and trust
 

@@ -16,6 +16,7 @@ import huggingface_hub
 import pytest
 
 from support.mock_hub import REPO, MockHub, Reply, Server, hash_of
+from support.saved_as import IMPOSTORS, SAVED_AS
 
 WEIGHTS = random.Random(1).randbytes(100_000)
 VOCABULARY = {"config.json": b"{}", "tokenizer.json": b'{"a": 1}', "tokenizer_config.json": b'{"b": 2}'}
@@ -316,12 +317,20 @@ def test_token_goes_only_to_the_endpoint(hub, client):
     }
 
 
+@pytest.mark.parametrize("way", SAVED_AS)
 @pytest.mark.parametrize("variable", ["HF_HOME", "HF_TOKEN_PATH"])
-def test_token_from_a_file(hub, client, tmp_path, variable):
+def test_token_from_a_file(hub, client, tmp_path, variable, way):
     hub.publish(MODEL)
-    (tmp_path / "token").write_bytes(b"\xef\xbb\xbfmade-up\r\n")
+    (tmp_path / "token").write_bytes(SAVED_AS[way]("made-up"))
     client.fetch(**{variable: tmp_path if variable == "HF_HOME" else tmp_path / "token"})
     assert hub.front.requests[0].headers["Authorization"] == "Bearer made-up"
+
+
+@pytest.mark.parametrize("impostor", IMPOSTORS)
+def test_what_is_in_the_place_of_a_shard_index_is_called_what_it_is(hub, client, impostor):
+    index, called = IMPOSTORS[impostor]
+    hub.publish(VOCABULARY | {"model.safetensors.index.json": index})
+    assert called in client.refusal()
 
 
 def test_names_from_the_server_cannot_leave_the_snapshot(hub, client):

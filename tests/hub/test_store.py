@@ -168,6 +168,12 @@ def test_pull_counts_all_parts_and_says_when_nothing_fits(hub, command):
     assert "00001-of" in json.loads(command("pull", f"{REPO}:Q4_0", "--memory", "302M", "--json"))["path"]
 
 
+def test_pull_does_not_ask_for_parts_that_a_name_only_claims(hub, command):
+    hub.publish(quantizations("Q2_K") | {"m-Q8_0-00001-of-99999.gguf": b"part"})
+    assert Path(command("pull", REPO, "--memory", "8G").strip()).name == "m-Q2_K.gguf"
+    assert len(hub.front.requests) < 10
+
+
 def test_a_split_model_counts_only_once_every_part_has_come(hub, client, command, listed, llama_cpp, tmp_path):
     """The first of three parts holds no tensors, and the last fails to come, and then comes as a Git LFS pointer."""
     whole = write_chain_model(tmp_path / "whole.gguf")

@@ -11,6 +11,7 @@ from support import embedding_models as embedding
 from support import llama_cpp_logits
 from support import reference_models as reference
 from support import trained_tokenizers as trained
+from support.draft_heads import tiny_with_head
 from support.gguf_converter import Type, convert, load_quantized_weights
 from support.logits import EXACT_BOUND, relative_error
 from support.model_table import VARIANTS, whole_blocks
@@ -99,6 +100,13 @@ def test_a_split_gguf_becomes_one_file_and_keeps_its_draft_layer(scoria, llama_c
     assert tensors_of(out)["blk.5.nextn.eh_proj.weight"].tensor_type == Type.Q8_0
     got = llama_cpp_logits.greedy_logits(llama_cpp, out, CONTEXT, 1, PROMPT)
     assert relative_error(got, reference.logits(model, PROMPT)[-1:]) < 0.1
+
+
+def test_a_folders_draft_head_is_left_out_with_a_warning(scoria, tmp_path):
+    tiny = tiny_with_head()
+    folder = save_whole(tiny.model, tmp_path / "model")
+    assert b"multi-token head" not in scoria("quantize", folder, tmp_path / "out.gguf").stderr
+    assert b"lack the multi-token head" in scoria("quantize", tiny.save(folder), tmp_path / "out.gguf").stderr
 
 
 def test_an_encoder_embeds_alike_in_llama_cpp(scoria, llama_cpp, tmp_path):

@@ -55,8 +55,10 @@ TEST_F(WeightCache, GivesTheSourcesWeightsInTheRecipesTypes) {
     write_sample_source(folder, {.tied = tied});
     const Quantizer quantizer = open(2);
     const Recipe recipe = quantizer.named("q4_k_m");
-    const auto [files, root, stored] = quantizer.produce(recipe);
-    EXPECT_EQ(root, trust::model_root(ModelFiles(folder.path())));
+    const auto [files, source_root, root] = quantizer.produce(recipe);
+    EXPECT_EQ(source_root, trust::model_root(ModelFiles(folder.path())));
+    EXPECT_EQ(root, trust::model_root(ModelFiles(only_entry())));
+    EXPECT_EQ(cache_entries().at(0).tensors_root, root);
 
     const Checkpoint source{ModelFiles(folder.path())};
     const Checkpoint result(files);
@@ -112,6 +114,39 @@ TEST_F(WeightCache, ADamagedOrCutEntryIsMadeAgain) {
   const fs::path note = only_entry().replace_filename("entry.json");
   flip_a_bit(note, read_text_file(note).find("\"root\"") + 20);
   EXPECT_EQ(open().produce(open().named("q4_k_m")).source_root, trust::model_root(ModelFiles(folder.path())));
+}
+
+TEST_F(WeightCache, WhateverIsInThePlaceOfItsFilesIsReplaced) {
+  made_by_start();
+  const fs::path tensors = only_entry();
+  const fs::path entry = tensors.parent_path();
+  const std::string expected = read_undecoded_text_file(tensors);
+  for (const fs::path& path : {tensors, entry / "tensors.part", entry / "entry.json", entry}) {
+    for (const std::string_view contents : {"a folder", "", "[]", R"({"version": 1, "root": 7})", "\xFF\xFE\x01"}) {
+      SCOPED_TRACE(path.filename().string() + " is " + std::string(contents));
+      fs::remove_all(tensors);
+      fs::remove_all(path);
+      if (contents == "a folder") {
+        fs::create_directories(path / "with another");
+      } else {
+        std::ofstream(path, std::ios::binary) << contents;
+      }
+      EXPECT_GT(made_by_start(), 0);
+      EXPECT_TRUE(read_undecoded_text_file(only_entry()) == expected);
+      EXPECT_TRUE(open().is_cached(open().named("q4_k_m")));
+    }
+  }
+}
+
+TEST_F(WeightCache, NoFlippedBitInItsNoteChangesWhatIsLoaded) {
+  const Quantizer quantizer = open();
+  const Recipe recipe = quantizer.named("q8_0");
+  const trust::Digest root = quantizer.produce(recipe).root;
+  const fs::path note = only_entry().replace_filename("entry.json");
+  for (std::uintmax_t position = 0; position < fs::file_size(note); position += 23) {
+    flip_a_bit(note, position);
+    EXPECT_EQ(quantizer.produce(recipe).root, root) << position;
+  }
 }
 
 TEST_F(WeightCache, AChangedSourceIsQuantizedAgainAndATouchedOneIsNot) {

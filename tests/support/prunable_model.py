@@ -53,10 +53,12 @@ def _tokenizer(ids: dict[str, int], merges: list[tuple[str, ...]]) -> Tokenizer:
     return tokenizer
 
 
-def write_prunable_model(folder: Path) -> Prunable:
+def write_prunable_model(folder: Path, **sizes: int) -> Prunable:
     texts = [END, *BYTES, *map("".join, MERGES)]
     ids = dict(zip(texts, random.Random(0).sample(range(len(texts)), len(texts)), strict=True))
-    model = reference.tiny_model("llama", vocab_size=len(ids), tie_word_embeddings=False, eos_token_id=ids[END])
+    model = reference.tiny_model(
+        "llama", vocab_size=len(ids), tie_word_embeddings=False, eos_token_id=ids[END], **sizes
+    )
     _tokenizer(ids, MERGES).save(str(reference.save(model, folder) / "tokenizer.json"))
     (folder / "chat_template.jinja").write_text("{% for message in messages %}{{ message.content }}{% endfor %}")
     return Prunable(

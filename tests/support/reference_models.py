@@ -106,10 +106,12 @@ def greedy_without_cache(model: PreTrainedModel, prompt: Sequence[int], count: i
     return tokens[len(prompt) :]
 
 
+def surprisals(scores: np.ndarray, tokens: Sequence[int]) -> torch.Tensor:
+    """In nats, of every token but the first. `scores` are the logits after each."""
+    predictions = torch.tensor(scores[:-1]).double()
+    return torch.nn.functional.cross_entropy(predictions, torch.tensor(tokens[1:]), reduction="none")
+
+
 def perplexity(model: PreTrainedModel, windows: Sequence[Sequence[int]]) -> float:
     """Of every token but the first of its window."""
-    losses = []
-    for window in windows:
-        predictions = torch.from_numpy(logits(model, window)[:-1]).double()
-        losses.append(torch.nn.functional.cross_entropy(predictions, torch.tensor(window[1:]), reduction="none"))
-    return float(torch.cat(losses).mean().exp())
+    return float(torch.cat([surprisals(logits(model, window), window) for window in windows]).mean().exp())

@@ -7,17 +7,26 @@
 #include "formats/conversions.hpp"
 #include "models/attention.hpp"
 #include "models/blocks.hpp"
+#include "models/family_settings.hpp"
 
 namespace scoria::models {
+
+int gemma::published_score_scalar(const Settings& settings, Generation generation) {
+  const Attention attention = read_attention(settings, 0);
+  return settings.layers() == generation.layers_of_27b ? settings.size(kWidth) / attention.heads : attention.head_dim;
+}
+
 namespace {
 
-constexpr Key kScoreCap{"attn_logit_softcapping", "attn_logit_softcapping"};
+using namespace gemma;
 
-// GGUF leaves the scalar out. It is the size of a head in all models but the 27B ones, which their depth gives away.
-float score_scale(const Layer& w, const Attention& attention, int layers_of_27b) {
-  const ModelConfig& c = w.config();
-  const int published = c.layers == layers_of_27b ? c.width / attention.heads : attention.head_dim;
-  return static_cast<float>(1 / std::sqrt(w.settings().multiplier({"query_pre_attn_scalar"}).value_or(published)));
+Attention gemma_attention(const Layer& w, Generation generation) {
+  const Settings& settings = w.settings();
+  const double scalar = settings.multiplier(kScoreScalar).value_or(published_score_scalar(settings, generation));
+  Attention attention = read_attention(w);
+  attention.scale = static_cast<float>(1 / std::sqrt(scalar));
+  if (!is_local_by_period(settings, w.index, generation.period)) attention.window = 0;
+  return attention;
 }
 
 Tensor sandwich_layer(Tensor x, const Layer& w, const Attention& attention) {
@@ -26,19 +35,14 @@ Tensor sandwich_layer(Tensor x, const Layer& w, const Attention& attention) {
 }
 
 Tensor gemma2_layer(Tensor x, const Layer& w) {
-  Attention attention = read_attention(w);
-  attention.scale = score_scale(w, attention, 46);
+  Attention attention = gemma_attention(w, kSecond);
   attention.cap = read_cap(w.settings(), kScoreCap);
-  if (!listed_as_local(w.settings(), w.index).value_or(!w.ends_period(2))) attention.window = 0;
   return sandwich_layer(x, w, attention);
 }
 
 Tensor gemma3_layer(Tensor x, const Layer& w) {
-  const int period = w.settings().integer({"sliding_window_pattern"}, 1, kMaxLayers).value_or(6);
-  Attention attention = read_attention(w);
-  attention.scale = score_scale(w, attention, 62);
+  Attention attention = gemma_attention(w, kThird);
   attention.qk_norm = QkNorm::per_head;
-  if (!listed_as_local(w.settings(), w.index).value_or(!w.ends_period(period))) attention.window = 0;
   attention.rope = attention.window > 0 ? RopeKind::local : RopeKind::global;
   return sandwich_layer(x, w, attention);
 }

@@ -10,26 +10,28 @@
 #include <utility>
 
 #include "base/json.hpp"
+#include "formats/checked_numbers.hpp"
 #include "formats/diagnosis.hpp"
-#include "formats/settings.hpp"
 #include "models/attention.hpp"
 #include "models/blocks.hpp"
 #include "models/experts.hpp"
+#include "models/family_settings.hpp"
 
 namespace scoria::models {
+
+bool gemma4::is_local(const Settings& settings, int layer) {
+  // transformers makes the last layer global, whatever the list says.
+  if (!settings.from_gguf() && layer == settings.layers() - 1) return false;
+  return is_local_by_period(settings, layer, 6);
+}
+
 namespace {
 
-constexpr Key kBorrowingLayers{"num_kv_shared_layers", "attention.shared_kv_layers"};
-constexpr Key kSideWidth{"hidden_size_per_layer_input", "embedding_length_per_layer_input"};
+using namespace gemma4;
+
 constexpr Key kSideVocabSize{"vocab_size_per_layer_input"};
 constexpr Key kKeysAreValues{"attention_k_eq_v"};
 constexpr Key kLayerOverrides{"per_layer_config"};
-
-bool is_local(const Settings& settings, int layer) {
-  // transformers makes the last layer global, whatever the list says.
-  if (!settings.from_gguf() && layer == settings.layers() - 1) return false;
-  return listed_as_local(settings, layer).value_or((layer + 1) % 6 != 0);
-}
 
 int first_borrowing_layer(const Settings& settings) {
   return settings.layers() - settings.integer(kBorrowingLayers, 0, settings.layers() - 1).value_or(0);
@@ -129,7 +131,7 @@ Tensor routed_experts(Tensor x, const Layer& w) {
 Tensor feed_forward(Tensor x, const Layer& w, bool borrows) {
   const int growth = borrows && w.settings().flag({"use_double_wide_mlp"}) == true ? 2 : 1;
   Tensor dense = gated_mlp(rms_norm(x, w, "ffn_norm"), w, gelu, growth * ffn_width(w));
-  if (!w.settings().flag({"enable_moe_block"}).value_or(w.has("ffn_gate_inp"))) return dense;
+  if (!w.settings().flag(kHasExperts).value_or(w.has("ffn_gate_inp"))) return dense;
   dense = rms_norm(dense, w, "post_ffw_norm_1");
   return dense + rms_norm(routed_experts(x, w), w, "post_ffw_norm_2");
 }

@@ -9,6 +9,7 @@
 #include "models/attention.hpp"
 #include "models/blocks.hpp"
 #include "models/experts.hpp"
+#include "models/family_settings.hpp"
 
 namespace scoria::models {
 namespace {
@@ -23,7 +24,7 @@ Tensor clamped_experts(Tensor x, const Layer& w) {
 Tensor layer(Tensor x, const Layer& w) {
   Attention attention = read_attention(w);
   attention.sinks = w.vector("attn_sinks", attention.heads);
-  if (!listed_as_local(w.settings(), w.index).value_or(!w.ends_period(2))) attention.window = 0;
+  if (!is_local_by_period(w.settings(), w.index, gpt_oss::kPeriod)) attention.window = 0;
 
   x = x + self_attention(rms_norm(x, w, "attn_norm"), w, attention);
   return x + clamped_experts(rms_norm(x, w, "post_attention_norm"), w);

@@ -4,14 +4,13 @@
 
 #include "models/attention.hpp"
 #include "models/blocks.hpp"
+#include "models/family_settings.hpp"
 
 namespace scoria::models {
 namespace {
 
-constexpr Key kEmbeddingFactor{"embedding_multiplier", "embedding_scale"};
-constexpr Key kScoreFactor{"attention_multiplier", "attention.scale"};
-constexpr Key kBranchFactor{"residual_multiplier", "residual_scale"};
-constexpr Key kLogitDivisor{"logits_scaling", "logit_scale"};
+using namespace granite;
+
 constexpr Key kHasRope{.gguf = "rope.scaling.finetuned"};  // which the converter puts to this use
 
 float factor(const Weights& w, const Key& key, float otherwise = 1) {

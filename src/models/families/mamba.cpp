@@ -8,14 +8,12 @@
 #include "base/math.hpp"
 #include "formats/conversions.hpp"
 #include "models/blocks.hpp"
+#include "models/family_settings.hpp"
 
 namespace scoria::models {
 namespace {
 
-constexpr Key kInnerWidth{"intermediate_size", "ssm.inner_size"};
-constexpr Key kStateSize{"state_size", "ssm.state_size"};
-constexpr Key kTaps{"conv_kernel", "ssm.conv_kernel"};
-constexpr Key kIntervalRank{"time_step_rank", "ssm.time_step_rank"};
+using namespace mamba;
 
 int inner_width(const Layer& w) {
   const Settings& settings = w.settings();

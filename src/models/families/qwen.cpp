@@ -9,19 +9,24 @@
 #include "models/attention.hpp"
 #include "models/blocks.hpp"
 #include "models/experts.hpp"
+#include "models/family_settings.hpp"
 
 namespace scoria::models {
-namespace {
 
 constexpr int kMaxInt = std::numeric_limits<int>::max();
 
 // The window is opt-in, and spares the first layers.
-Attention qwen_attention(const Layer& w) {
-  const Settings& settings = w.settings();
+bool qwen::is_local(const Settings& settings, int layer) {
   const int first_local = settings.integer({"max_window_layers"}, 0, kMaxInt).value_or(0);
-  const bool local = listed_as_local(settings, w.index).value_or(w.index >= first_local);
+  return listed_as_local(settings, layer).value_or(layer >= first_local) &&
+         settings.flag({"use_sliding_window"}) == true;
+}
+
+namespace {
+
+Attention qwen_attention(const Layer& w) {
   Attention attention = read_attention(w);
-  if (!local || settings.flag({"use_sliding_window"}) != true) attention.window = 0;
+  if (!qwen::is_local(w.settings(), w.index)) attention.window = 0;
   return attention;
 }
 
@@ -40,7 +45,7 @@ bool has_experts(const Layer& w) {
 Tensor feed_forward(Tensor x, const Layer& w) {
   if (!has_experts(w)) return swiglu_mlp(x, w);
   Mixture mixture = read_mixture(w);
-  mixture.renormalize = w.settings().flag({"norm_topk_prob", "expert_weights_norm"}).value_or(false);
+  mixture.renormalize = w.settings().flag(qwen::kRenormalizes).value_or(false);
   const Tensor scores = score_experts(x, w);
   return mix_experts(x, scores, std::move(mixture));
 }

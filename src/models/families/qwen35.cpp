@@ -9,19 +9,20 @@
 #include "models/attention.hpp"
 #include "models/blocks.hpp"
 #include "models/experts.hpp"
+#include "models/family_settings.hpp"
 
 namespace scoria::models {
+
+int qwen35::read_value_width(const Settings& settings) {
+  if (settings.from_gguf()) return settings.size(kValueWidth);
+  return settings.size(kValueHeads, kMaxHeads) * settings.size({"linear_value_head_dim"}, kMaxHeadDim);
+}
+
 namespace {
 
-constexpr Key kPeriod{"full_attention_interval", "full_attention_interval"};
+using namespace qwen35;
+
 constexpr Key kRecurrentLayers{.gguf = "attention.recurrent_layers"};
-constexpr Key kKeyHeads{"linear_num_key_heads", "ssm.group_count"};
-constexpr Key kValueHeads{"linear_num_value_heads", "ssm.time_step_rank"};
-constexpr Key kKeyDim{"linear_key_head_dim", "ssm.state_size"};
-constexpr Key kValueDim{"linear_value_head_dim"};
-constexpr Key kValueWidth{.gguf = "ssm.inner_size"};
-constexpr Key kTaps{"linear_conv_kernel_dim", "ssm.conv_kernel"};
-constexpr Key kSharedWidth{"shared_expert_intermediate_size", "expert_shared_feed_forward_length"};
 
 bool is_recurrent(const Layer& w) {
   const Settings& settings = w.settings();
@@ -34,8 +35,7 @@ DeltaNet read_delta_net(const Layer& w) {
   const Settings& settings = w.settings();
   const int key_heads = settings.size(kKeyHeads, kMaxHeads);
   const int value_heads = settings.size(kValueHeads, kMaxHeads);
-  const int value_width =
-      settings.from_gguf() ? settings.size(kValueWidth) : value_heads * settings.size(kValueDim, kMaxHeadDim);
+  const int value_width = read_value_width(settings);
   if (value_heads % key_heads != 0 || value_width % value_heads != 0) {
     settings.fail_inconsistent(
         fmt::format("{} value heads cannot share {} key heads and a width of {}", value_heads, key_heads, value_width));

@@ -4,20 +4,27 @@
 
 #include "models/attention.hpp"
 #include "models/blocks.hpp"
+#include "models/family_settings.hpp"
 
 namespace scoria::models {
+
+bool smollm3::rotates(const Settings& settings, int layer) {
+  constexpr Key kHasRope{"no_rope_layers", "attention.rope_pattern"};  // despite its name, 1 stands for RoPE
+  const int period = settings.integer({"no_rope_layer_interval"}, 1, kMaxLayers).value_or(kPeriod);
+  return settings.layer_flag(kHasRope, layer).value_or((layer + 1) % period != 0);
+}
+
+bool smollm3::is_local(const Settings& settings, int layer) {
+  const bool usually = !rotates(settings, layer) && settings.flag({"use_sliding_window"}) == true;
+  return listed_as_local(settings, layer).value_or(usually);
+}
+
 namespace {
 
-constexpr Key kHasRope{"no_rope_layers", "attention.rope_pattern"};  // despite its name, 1 stands for RoPE
-
 Tensor layer(Tensor x, const Layer& w) {
-  const Settings& settings = w.settings();
-  const int period = settings.integer({"no_rope_layer_interval"}, 1, kMaxLayers).value_or(4);
-  const bool rotates = settings.layer_flag(kHasRope, w.index).value_or(!w.ends_period(period));
-  const bool usually_local = !rotates && settings.flag({"use_sliding_window"}) == true;
   Attention attention = read_attention(w);
-  if (!rotates) attention.rope = std::nullopt;
-  if (!listed_as_local(settings, w.index).value_or(usually_local)) attention.window = 0;
+  if (!smollm3::rotates(w.settings(), w.index)) attention.rope = std::nullopt;
+  if (!smollm3::is_local(w.settings(), w.index)) attention.window = 0;
 
   x = x + self_attention(rms_norm(x, w, "attn_norm"), w, attention);
   return x + swiglu_mlp(rms_norm(x, w, "ffn_norm"), w);

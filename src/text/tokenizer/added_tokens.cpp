@@ -63,6 +63,7 @@ std::vector<AddedTokenFinder::Part> AddedTokenFinder::split(const MarkedText& te
   const std::string_view bytes = text.text();
   std::vector<Part> parts;
   std::size_t done = 0;
+  std::size_t swallowed = 0;  // the end of the last run of spaces that was walked
   for (std::size_t at = 0; at < bytes.size();) {
     const Pattern* pattern = first_bytes_[static_cast<unsigned char>(bytes[at])] ? longest_at(text, at) : nullptr;
     if (pattern == nullptr) {
@@ -77,7 +78,8 @@ std::vector<AddedTokenFinder::Part> AddedTokenFinder::split(const MarkedText& te
     // A token that begins with a space is found even within the spaces that the last one swallowed.
     const std::size_t begin = token.lstrip ? skip_spaces_back(bytes, match.begin, done) : match.begin;
     parts.push_back({{done, std::max(done, begin)}, token.id});
-    done = token.rstrip ? skip_spaces(bytes, std::max(done, match.end)) : match.end;
+    if (token.rstrip) swallowed = skip_spaces(bytes, std::max(swallowed, match.end));
+    done = token.rstrip ? swallowed : match.end;
   }
   parts.push_back({{done, bytes.size()}, std::nullopt});
   return parts;

@@ -7,6 +7,7 @@
 
 #include "base/display.hpp"
 #include "base/error.hpp"
+#include "formats/file_limits.hpp"
 #include "text/tokenizer/gguf_pipelines.hpp"
 #include "text/tokenizer/markup.hpp"
 #include "text/tokenizer/reading.hpp"
@@ -35,30 +36,32 @@ std::string_view architecture_of(const GgufMetadata& metadata) {
   return metadata.string("general.architecture").value_or("");
 }
 
+// By GGUF's numbers. A kind is written as the last that it has.
+constexpr std::array kTokenKinds{
+    TokenKind::normal,  // undefined
+    TokenKind::normal,
+    TokenKind::control,  // unknown
+    TokenKind::control, TokenKind::user_defined, TokenKind::unused, TokenKind::byte,
+};
+
 TokenKind kind_of(std::int64_t token_type, const GgufMetadata& metadata) {
-  switch (token_type) {
-    case 0:  // undefined
-    case 1: return TokenKind::normal;
-    case 2:  // unknown
-    case 3: return TokenKind::control;
-    case 4: return TokenKind::user_defined;
-    case 5: return TokenKind::unused;
-    case 6: return TokenKind::byte;
-    default: refuse_tokenizer(metadata.origin(), fmt::format("the token type {}", token_type));
+  if (token_type < 0 || token_type >= std::ssize(kTokenKinds)) {
+    refuse_tokenizer(metadata.origin(), fmt::format("the token type {}", token_type));
   }
+  return kTokenKinds[static_cast<std::size_t>(token_type)];
 }
 
 std::vector<Token> read_tokens(const GgufMetadata& metadata) {
   const auto texts = metadata.strings("tokenizer.ggml.tokens");
-  if (!texts || texts->empty() || std::ssize(*texts) > kMaxVocabularySize) {
-    metadata.reject("tokenizer.ggml.tokens", fmt::format("a list of 1 to {} strings", kMaxVocabularySize));
-  }
+  if (!texts || texts->empty()) metadata.reject("tokenizer.ggml.tokens", "a list of strings");
+  check_limit(metadata.origin(), texts->size(), kMaxTokens, "tokens");
   const auto types = metadata.integers("tokenizer.ggml.token_type");
   if (types && types->size() != texts->size()) metadata.reject("tokenizer.ggml.token_type", "a type for each token");
 
   std::vector<Token> tokens;
   tokens.reserve(texts->size());
   for (std::size_t id = 0; id < texts->size(); ++id) {
+    check_limit(metadata.origin(), (*texts)[id].size(), kMaxTokenBytes, "bytes in a token");
     tokens.push_back({std::string((*texts)[id]), types ? kind_of((*types)[id], metadata) : TokenKind::normal});
   }
   return tokens;
@@ -283,6 +286,10 @@ TokenizerSpec read_gguf_tokenizer(const GgufMetadata& metadata) {
   make_markers_control(spec);
   spec.added_tokens = added_tokens(metadata, spec);
   return spec;
+}
+
+std::int32_t gguf_token_type(TokenKind kind) {
+  return static_cast<std::int32_t>(kTokenKinds.rend() - std::find(kTokenKinds.rbegin(), kTokenKinds.rend(), kind)) - 1;
 }
 
 }  // namespace scoria

@@ -7,4 +7,7 @@ namespace scoria {
 
 TokenizerSpec read_gguf_tokenizer(const GgufMetadata& metadata);
 
+// As tokenizer.ggml.token_type gives it.
+std::int32_t gguf_token_type(TokenKind kind);
+
 }  // namespace scoria

@@ -9,8 +9,9 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/mapped_file.hpp"
+#include "formats/checked_numbers.hpp"
+#include "formats/file_limits.hpp"
 #include "formats/folder_layout.hpp"
-#include "formats/settings.hpp"
 #include "text/tokenizer/json_pipeline.hpp"
 #include "text/tokenizer/tokenizer_json.hpp"
 
@@ -76,13 +77,18 @@ std::vector<AddedEntry> read_added_entries(const JsonFields& file, const std::op
 }
 
 Vocabulary read_vocabulary(const TokenizerJson& file, const std::vector<AddedEntry>& added) {
+  constexpr std::int64_t kMaxUnusedIds = 100'000;  // which take memory, and no room in the file
+  const std::int64_t listed = std::ssize(file.vocab) + std::ssize(added);
   std::vector<Token> tokens;
-  tokens.reserve(file.vocab.size() + added.size());
+  tokens.reserve(std::min(listed, kMaxTokens));
   const auto place = [&](std::int64_t id, std::string_view text, TokenKind kind) {
-    if (id < 0 || id >= kMaxVocabularySize) {
+    if (id < 0 || id >= kMaxTokens) {
       reject_tokenizer(file.rest.origin(),
-                       fmt::format("the id {} of {} is outside 0 to {}", id, in_quotes(text), kMaxVocabularySize - 1));
+                       fmt::format("the id {} of {} is outside 0 to {}", id, in_quotes(text), kMaxTokens - 1));
     }
+    check_limit(file.rest.origin(), std::max<std::int64_t>(id + 1 - listed, 0), kMaxUnusedIds,
+                "or more ids without a token");
+    check_limit(file.rest.origin(), text.size(), kMaxTokenBytes, "bytes in a token");
     if (id >= std::ssize(tokens)) tokens.resize(id + 1, {.kind = TokenKind::unused});
     if (tokens[id].kind == TokenKind::unused) {
       tokens[id] = {std::string(text), kind};
@@ -133,7 +139,7 @@ WordPieceSpec read_word_piece(const JsonFields& model, const Vocabulary& vocabul
 
 // sentence-transformers may lower a text's case before its tokenizer sees it.
 bool is_lowercased_first(const ModelFiles& files) {
-  if (!files.read_text("modules.json")) return false;
+  if (!files.read_text(kModulesFile)) return false;
   const std::optional<JsonFields> config = files.read_json("sentence_bert_config.json");
   return config && config->boolean("do_lower_case") == true;
 }

@@ -6,6 +6,8 @@
 #include <optional>
 #include <vector>
 
+#include "base/error.hpp"
+
 namespace scoria {
 
 constexpr std::uint32_t hash_of_pair(std::uint64_t left, std::uint64_t right) {
@@ -22,18 +24,27 @@ class HashIndex {
   // `is_wanted(entry)` tells apart the entries that share a hash.
   template <typename Predicate>
   std::optional<std::int32_t> find(std::uint32_t hash, Predicate is_wanted) const {
-    const Slot& slot = slots_[probe(hash, is_wanted)];
-    return slot.entry == kFree ? std::nullopt : std::optional(slot.entry);
+    const std::optional<std::size_t> at = probe(hash, is_wanted);
+    return at && slots_[*at].entry != kFree ? std::optional(slots_[*at].entry) : std::nullopt;
   }
 
   // Takes the place of the entry for which `is_same(entry)` holds, if there is one.
   template <typename Predicate>
   void put(std::uint32_t hash, std::int32_t entry, Predicate is_same) {
-    slots_[probe(hash, is_same)] = {hash, entry};
+    const std::optional<std::size_t> at = probe(hash, is_same);
+    if (!at) {
+      fail(
+          ErrorKind::bad_file,
+          "The tokenizer has over {} tokens or merges with neighbouring hashes, which is the limit. Use another model.",
+          kMaxProbes);
+    }
+    slots_[*at] = {hash, entry};
   }
 
  private:
   static constexpr std::int32_t kFree = -1;
+  // Chance gives a few hundred at most. Without a limit, entries that were chosen to collide would take quadratic time.
+  static constexpr std::size_t kMaxProbes = 2048;
 
   struct Slot {
     std::uint32_t hash = 0;
@@ -41,11 +52,13 @@ class HashIndex {
   };
 
   template <typename Predicate>
-  std::size_t probe(std::uint32_t hash, Predicate matches) const {
+  std::optional<std::size_t> probe(std::uint32_t hash, Predicate matches) const {
     const std::size_t mask = slots_.size() - 1;
-    std::size_t at = hash & mask;
-    while (slots_[at].entry != kFree && (slots_[at].hash != hash || !matches(slots_[at].entry))) at = (at + 1) & mask;
-    return at;
+    for (std::size_t step = 0; step < kMaxProbes; ++step) {
+      const std::size_t at = (hash + step) & mask;
+      if (slots_[at].entry == kFree || (slots_[at].hash == hash && matches(slots_[at].entry))) return at;
+    }
+    return std::nullopt;
   }
 
   std::vector<Slot> slots_;

@@ -9,6 +9,7 @@
 
 #include "base/display.hpp"
 #include "base/json.hpp"
+#include "formats/file_limits.hpp"
 #include "text/tokenizer/reading.hpp"
 #include "text/tokenizer/regex.hpp"
 #include "text/tokenizer/word_piece.hpp"
@@ -21,8 +22,9 @@ using pretokenize::MarkSpaces;
 using pretokenize::Prefix;
 using pretokenize::Split;
 
-// Published tokenizers have a few steps to a stage. The limit bounds recursion, and the growth of the text.
+// Published tokenizers have a few steps to a stage, and put one or two tokens around a text.
 constexpr std::size_t kMaxSteps = 16;
+constexpr std::size_t kMaxTemplateTokens = 64;
 
 template <typename Value>
 using Named = std::pair<std::string_view, Value>;
@@ -59,25 +61,27 @@ JsonFields required_object(const JsonFields& parent, std::string_view key) {
   return std::move(*object);
 }
 
-void flatten(const JsonFields& step, std::string_view list_key, std::vector<JsonFields>& steps) {
-  if (required_string(step, "type") == "Sequence") {
-    for (const JsonFields& inner : objects_at(step, list_key)) flatten(inner, list_key, steps);
-    return;
+// Only the steps are copied, however deep the sequences around them.
+void flatten(const Json& step, const std::string& origin, std::string_view list_key, std::vector<JsonFields>& steps) {
+  if (const auto type = step.find("type"); type == step.end() || *type != "Sequence") {
+    check_limit(origin, steps.size() + 1, kMaxSteps, fmt::format("or more {}", list_key));
+    steps.emplace_back(step, origin);
+  } else if (const auto list = step.find(list_key); list != step.end()) {
+    for (const Json& inner : *list) flatten(inner, origin, list_key, steps);
   }
-  if (steps.size() == kMaxSteps) refuse_tokenizer(step.origin(), fmt::format("more than {} {}", kMaxSteps, list_key));
-  steps.push_back(step);
 }
 
 // A stage is null, one step, or a Sequence that lists its steps under `list_key`.
 std::vector<JsonFields> steps_of(const JsonFields& file, std::string_view stage, std::string_view list_key) {
   std::vector<JsonFields> steps;
-  if (const auto root = file.object(stage)) flatten(*root, list_key, steps);
+  if (const auto root = file.object(stage)) flatten(root->json(), file.origin(), list_key, steps);
   return steps;
 }
 
 normalize::Replace read_replace(const JsonFields& step) {
   const std::string_view from = required_object(step, "pattern").string("String").value_or("");
   if (from.empty()) refuse_tokenizer(step.origin(), "a Replace whose pattern is not plain text");
+  check_limit(step.origin(), from.size(), kMaxTokenBytes, "bytes in a Replace's pattern");
   return {std::string(from), std::string(required_string(step, "content"))};
 }
 
@@ -140,7 +144,12 @@ void read_pre_tokenizer(const JsonFields& step, TokenizerSpec& spec) {
 void read_template(const JsonFields& step, TokenizerSpec& spec) {
   std::vector<TokenId> before;
   std::vector<TokenId>* side = &before;
-  for (const JsonFields& item : objects_at(step, "single")) {
+  const std::vector<JsonFields> items = objects_at(step, "single");
+  const auto check_size = [&](std::size_t tokens) {
+    check_limit(step.origin(), tokens, kMaxTemplateTokens, "or more tokens in a TemplateProcessing");
+  };
+  check_size(items.size());
+  for (const JsonFields& item : items) {
     const std::optional<JsonFields> special = item.object("SpecialToken");
     if (!special) {
       if (side != &before) refuse_tokenizer(step.origin(), "a TemplateProcessing that repeats the text");
@@ -151,6 +160,7 @@ void read_template(const JsonFields& step, TokenizerSpec& spec) {
     for (const std::int64_t id : token.integers("ids")) {
       if (!spec.vocabulary.contains(id)) token.reject("ids", fmt::format("ids below {}", spec.vocabulary.size()));
       side->push_back(static_cast<TokenId>(id));
+      check_size(before.size() + spec.after_text.size());
     }
   }
   spec.before_text.insert(spec.before_text.begin(), before.begin(), before.end());

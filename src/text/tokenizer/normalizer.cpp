@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/error.hpp"
+#include "base/overloaded.hpp"
 #include "base/utf8.hpp"
 #include "text/tokenizer/utf8.hpp"
 
@@ -16,6 +18,16 @@ namespace scoria::normalize {
 namespace {
 
 using CodePoints = std::vector<utf8proc_int32_t>;
+
+// Each Replace multiplies what the one before has made.
+constexpr std::size_t kMaxGrowth = 32;
+
+void check_growth(const MarkedText& text, std::size_t original_size) {
+  if (text.size() <= kMaxGrowth * original_size) return;
+  fail(ErrorKind::unsupported,
+       "The tokenizer's normalizer makes a text more than {} times as long, which is the limit. Use another model.",
+       kMaxGrowth);
+}
 
 CodePoints decompose(std::string_view text) {
   CodePoints codes;
@@ -171,7 +183,7 @@ MarkedText rewrite(const Prepend& step, const MarkedText& text) {
   return result;
 }
 
-MarkedText rewrite(const Replace& step, const MarkedText& text) {
+MarkedText replace(const Replace& step, const MarkedText& text, std::size_t original_size) {
   MarkedText result;
   std::size_t copied = 0;
   for (std::size_t at = text.text().find(step.from); at != std::string::npos;
@@ -179,6 +191,7 @@ MarkedText rewrite(const Replace& step, const MarkedText& text) {
     result.append(text, {copied, at});
     copied = at + step.from.size();
     result.append(step.to, text.origin({at, copied}));
+    check_growth(result, original_size);
   }
   result.append(text, {copied, text.size()});
   return result;
@@ -187,7 +200,13 @@ MarkedText rewrite(const Replace& step, const MarkedText& text) {
 }  // namespace
 
 MarkedText run(std::span<const Step> steps, MarkedText text) {
-  for (const Step& step : steps) text = std::visit([&](const auto& kind) { return rewrite(kind, text); }, step);
+  const std::size_t original_size = text.size();
+  const Overloaded apply{[&](const Replace& step) { return replace(step, text, original_size); },
+                         [&](const auto& step) { return rewrite(step, text); }};
+  for (const Step& step : steps) {
+    text = std::visit(apply, step);
+    check_growth(text, original_size);
+  }
   return text;
 }
 

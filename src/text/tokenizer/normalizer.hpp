@@ -8,6 +8,7 @@
 
 namespace scoria::normalize {
 
+// Throws if the steps make the text many times as long.
 MarkedText run(std::span<const Step> steps, MarkedText text);
 
 }  // namespace scoria::normalize

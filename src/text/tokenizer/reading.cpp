@@ -5,6 +5,7 @@
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/thread_pool.hpp"
+#include "formats/file_limits.hpp"
 
 namespace scoria {
 
@@ -19,6 +20,7 @@ MergeText split_merge(std::string_view merge, std::string_view origin) {
 // Its cache misses are much of a large tokenizer's loading time, so threads share the work.
 std::vector<Merge> resolve_merges(std::span<const MergeText> merges, const Vocabulary& vocabulary,
                                   std::string_view origin) {
+  check_limit(origin, merges.size(), kMaxMerges, "merges");
   const auto id_of = [&](std::string_view text) {
     const std::optional<TokenId> id = vocabulary.find(text);
     if (!id) reject_tokenizer(origin, fmt::format("a merge needs the token {}, which is missing", in_quotes(text)));

@@ -12,7 +12,9 @@
 
 namespace scoria {
 
-inline constexpr std::int64_t kMaxVocabularySize = 2'000'000;
+inline constexpr std::int64_t kMaxTokens = 2'000'000;
+inline constexpr std::size_t kMaxMerges = 4'000'000;  // so that a float holds each rank exactly
+inline constexpr std::size_t kMaxTokenBytes = 8192;   // a search may compare this many at each byte of a text
 
 // The split that tokenizer.json's ByteLevel has built in.
 inline constexpr const char* kGpt2Pattern =

@@ -12,7 +12,9 @@
 
 namespace scoria::testing {
 
-// Ids 0 to 255 are the bytes. The control tokens follow from 256, then the words, which are recognized whole.
+inline constexpr TokenId kFirstAdded = 256;
+
+// Ids 0 to 255 are the bytes. The control tokens follow from kFirstAdded, then the words, which are recognized whole.
 // Set `bos`, `eos` or `before_text` as a test needs, and pass the result to Tokenizer's constructor.
 inline TokenizerSpec byte_tokenizer_spec(const std::vector<std::string>& controls = {},
                                          const std::vector<std::string>& words = {}) {

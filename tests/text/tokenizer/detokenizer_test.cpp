@@ -10,8 +10,7 @@ namespace {
 using testing::byte_tokenizer;
 using testing::byte_tokenizer_spec;
 using ::testing::ElementsAre;
-
-constexpr TokenId kFirstAdded = 256;
+using testing::kFirstAdded;
 
 // One for each id, and one from finish().
 std::vector<std::string> pieces_of(const Tokenizer& tokenizer, const std::vector<TokenId>& ids) {

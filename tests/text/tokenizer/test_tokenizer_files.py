@@ -129,7 +129,6 @@ def split_by(pattern):
     [
         ({"normalizer": {"type": "Sequence", "normalizers": [{"type": "NFC"}, {"type": "NFKC"}]}}, "NFKC"),
         ({"normalizer": {"type": "Replace", "pattern": {"Regex": " +"}, "content": " "}}, "Replace"),
-        ({"normalizer": {"type": "Sequence", "normalizers": [{"type": "NFC"}] * 17}}, "more than 16"),
         ({"pre_tokenizer": {"type": "Whitespace"}}, "Whitespace"),
         ({"pre_tokenizer": {"type": "Sequence", "pretokenizers": [{"type": "ByteLevel"}] * 2}}, "after ByteLevel"),
         ({"pre_tokenizer": {"type": "Metaspace", "replacement": "_"}}, "replacement"),
@@ -150,6 +149,7 @@ def split_by(pattern):
         (split_by(r"[^[a-z]]"), "not implemented"),
         (split_by(r"\d{1,3}+"), "not implemented"),
         (split_by(r"(?m:.)"), "not implemented"),
+        (split_by(r"(*ACCEPT)a"), "not implemented"),
         (split_by(r"a*"), "empty string"),
         (split_by(r"(a"), "parenthesis"),
     ],

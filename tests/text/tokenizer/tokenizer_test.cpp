@@ -10,8 +10,7 @@ namespace {
 using testing::byte_tokenizer;
 using testing::byte_tokenizer_spec;
 using ::testing::ElementsAre;
-
-constexpr TokenId kFirstAdded = 256;
+using testing::kFirstAdded;
 
 MarkedText between_trusted(std::string_view before, std::string_view user, std::string_view after) {
   MarkedText text(std::string(before), Origin::trusted);
