@@ -30,11 +30,12 @@ class RequestReader {
   RequestReader(ToolCallForm form, Origin origin) : form_(form), origin_(origin) {}
 
   void read(const Field& request, Dict& variables) const {
-    const Field prompt_flag = request["add_generation_prompt"];
     variables.set("add_generation_prompt", true);
     variables.set("documents", Value::none());
     if (const Field settings = request["chat_template_kwargs"]; settings.present()) read_settings(settings, variables);
-    if (const std::optional<bool> adds = prompt_flag.flag()) variables.set("add_generation_prompt", *adds);
+    if (const std::optional<bool> adds = request["add_generation_prompt"].flag()) {
+      variables.set("add_generation_prompt", *adds);
+    }
     const Value messages = list_or_none(request["messages"], &RequestReader::message);
     if (messages.is_none()) request["messages"].reject("an array of at least one message");
     variables.set("messages", messages);

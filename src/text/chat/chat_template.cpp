@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "formats/diagnosis.hpp"
 #include "formats/model_files.hpp"
 #include "text/chat/chat_request.hpp"
 #include "text/chat/template_source.hpp"
@@ -118,6 +119,7 @@ struct ChatTemplate::State {
 std::optional<ChatTemplate> ChatTemplate::load(const ModelFiles& files, const std::optional<std::string>& replacement) {
   if (replacement) {
     if (replacement->empty()) fail(ErrorKind::bad_file, "The chat template that was given is empty. Check its file.");
+    refuse_placeholder(*replacement, "The chat template that was given");
     return ChatTemplate(std::make_shared<const State>(TemplateSources{replacement}, " that was given",
                                                       read_special_token_texts(files)));
   }

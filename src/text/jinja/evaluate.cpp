@@ -114,6 +114,7 @@ Arguments Interpreter::evaluate_arguments(const Expression& call, const Scope& s
   Arguments arguments;
   for (const Expression& argument : std::span(call.operands).subspan(1)) {
     add_argument(argument, evaluate(argument, scope), arguments);
+    if (arguments.positional.size() > kMaxArguments) fault("a call has more than {} arguments", kMaxArguments);
   }
   return arguments;
 }

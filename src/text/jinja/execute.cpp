@@ -26,6 +26,11 @@ void assign(const Expression& target, const Value& value, Scope& scope) {
   }
 }
 
+bool is_sum(const Expression& expression) {
+  return expression.kind == Expression::Kind::binary &&
+         (expression.operators.front() == Operator::add || expression.operators.front() == Operator::concatenate);
+}
+
 // Sets `varargs`, `kwargs` and `caller` from the arguments that no parameter takes.
 void bind_extras(const Macro& macro, const Arguments& arguments, Scope& scope) {
   const std::size_t filled = std::min(arguments.positional.size(), macro.parameters.size());
@@ -143,8 +148,33 @@ Flow Interpreter::run_loop(const For& statement, const Value& iterable, int leve
 }
 
 Flow Interpreter::run(const Set& statement, Scope& scope, TextBuilder& /*out*/) {
-  assign(statement.target, evaluate(statement.value, scope), scope);
+  if (statement.target.kind == Expression::Kind::attribute && is_sum(statement.value)) {
+    accumulate(statement, scope);
+  } else {
+    assign(statement.target, evaluate(statement.value, scope), scope);
+  }
   return Flow::onward;
+}
+
+// `set ns.text = ns.text + a + b` is how a template builds a text or a list in a loop. The namespace lets go of the old
+// value once all terms are known, so that it can grow in place. Copying it each time would take quadratic time.
+void Interpreter::accumulate(const Set& statement, Scope& scope) {
+  std::vector<const Expression*> sums;
+  for (const Expression* sum = &statement.value; is_sum(*sum); sum = &sum->operands.front()) sums.push_back(sum);
+  std::ranges::reverse(sums);
+  Value total = evaluate(sums.front()->operands.front(), scope);
+  Items terms;
+  terms.reserve(sums.size());
+  for (const Expression* sum : sums) terms.push_back(evaluate(sum->operands.back(), scope));
+  assign(statement.target, {}, scope);
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    const int outer_line = enter(sums[i]->line);
+    const Operator op = sums[i]->operators.front();
+    const Value term = op == Operator::concatenate ? to_text(terms[i]).with_markup(false) : terms[i];
+    if (!total.try_append(term)) total = apply(op, total, term);
+    leave(outer_line);
+  }
+  assign(statement.target, total, scope);
 }
 
 Flow Interpreter::run(const Capture& statement, Scope& scope, TextBuilder& out) {

@@ -5,9 +5,9 @@
 #include <charconv>
 
 #include "base/display.hpp"
+#include "text/jinja/characters.hpp"
 #include "text/jinja/fault.hpp"
 #include "text/jinja/limits.hpp"
-#include "text/jinja/strings.hpp"
 
 namespace scoria::jinja {
 namespace {

@@ -10,7 +10,7 @@
 #include "text/jinja/limits.hpp"
 #include "text/jinja/printing.hpp"
 #include "text/jinja/sequences.hpp"
-#include "text/jinja/strings.hpp"
+#include "text/jinja/text_builder.hpp"
 
 namespace scoria::jinja {
 namespace {
@@ -37,6 +37,13 @@ std::string integer_digits(std::int64_t number, char type) {
   return fmt::format(fmt::runtime(std::string("{:") + type + "}"), number < 0 ? 0 - bits : bits);
 }
 
+// Exact decimal digits come from long division, at about a step each.
+void spend_on_digits(double number, std::size_t precision) {
+  int exponent = 0;
+  std::frexp(number, &exponent);
+  spend_steps(precision + (std::isfinite(number) ? static_cast<std::size_t>(std::abs(exponent)) / 3 : 0));
+}
+
 // As `g`, but a whole number keeps a ".0", which counts as one of the digits.
 std::string general_digits(double magnitude, std::size_t precision) {
   std::string digits = fmt::format("{:.{}g}", magnitude, precision);
@@ -48,6 +55,7 @@ std::string general_digits(double magnitude, std::size_t precision) {
 std::string float_digits(double magnitude, const FormatSpec& spec) {
   const std::size_t precision = spec.precision.value_or(6);
   if (precision > kMaxDigits) fault("a format asks for more than {} digits", kMaxDigits);
+  spend_on_digits(magnitude, precision);
   if (spec.type == 0) {
     return spec.precision ? general_digits(magnitude, std::max<std::size_t>(precision, 1)) : repr(magnitude).text();
   }
@@ -105,6 +113,11 @@ MarkedText format_number(const Value& value, FormatSpec spec) {
 }
 
 }  // namespace
+
+std::string fixed_digits(double number, std::size_t precision) {
+  spend_on_digits(number, precision);
+  return fmt::format("{:.{}f}", number, precision);
+}
 
 MarkedText format_value(const Value& value, const FormatSpec& spec) {
   // Numbers have no origin, and this one may be a user's.

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <string>
 
 #include "text/jinja/value.hpp"
 
@@ -20,6 +21,9 @@ struct FormatSpec {
   std::size_t least_digits = 0;  // of an integer
   char type = 0;
 };
+
+// With `precision` digits after the point.
+std::string fixed_digits(double number, std::size_t precision);
 
 // `value` is a string or a number.
 MarkedText format_value(const Value& value, const FormatSpec& spec);

@@ -4,8 +4,8 @@
 #include "text/jinja/arguments.hpp"
 #include "text/jinja/objects.hpp"
 #include "text/jinja/scope.hpp"
-#include "text/jinja/strings.hpp"
 #include "text/jinja/syntax.hpp"
+#include "text/jinja/text_builder.hpp"
 
 namespace scoria::jinja {
 
@@ -29,6 +29,7 @@ class Interpreter {
   static Flow run(const Import& statement, Scope& scope, TextBuilder& out);
   static Flow run(Flow statement, Scope& /*scope*/, TextBuilder& /*out*/) { return statement; }
 
+  void accumulate(const Set& statement, Scope& scope);
   Flow run_loop(const For& statement, const Value& iterable, int level, Scope& scope, TextBuilder& out);
   Items loop_items(const For& loop, const Value& iterable, const Scope& scope);
   Callback recursion_of(const For& loop, int level, Scope& scope);

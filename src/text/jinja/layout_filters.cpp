@@ -6,8 +6,10 @@
 #include "text/jinja/fault.hpp"
 #include "text/jinja/objects.hpp"
 #include "text/jinja/operators.hpp"
+#include "text/jinja/pretty_printing.hpp"
 #include "text/jinja/printing.hpp"
 #include "text/jinja/sequences.hpp"
+#include "text/jinja/strings.hpp"
 #include "text/jinja/wrapping.hpp"
 
 namespace scoria::jinja {

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <optional>
 
+#include "base/byte_order_mark.hpp"
 #include "base/display.hpp"
 #include "base/utf8.hpp"
 #include "text/jinja/fault.hpp"
@@ -21,7 +22,7 @@ constexpr std::string_view kDigits = "0123456789";
 
 // Without a byte-order mark or a final newline, and with every line ending in \n.
 std::string normalize(std::string_view source) {
-  if (source.starts_with("\xEF\xBB\xBF")) source.remove_prefix(3);
+  if (source.starts_with(kUtf8Mark)) source.remove_prefix(kUtf8Mark.size());
   std::string text;
   for (std::size_t i = 0; i < source.size(); ++i) {
     if (source.substr(i).starts_with("\r\n")) continue;

@@ -11,6 +11,7 @@
 #include "text/jinja/limits.hpp"
 #include "text/jinja/printing.hpp"
 #include "text/jinja/sequences.hpp"
+#include "text/jinja/strings.hpp"
 
 namespace scoria::jinja {
 namespace {

@@ -21,6 +21,7 @@ class Function : public Object {
  private:
   Callback callback_;
   int depth_;
+  HeldMemory memory_{2 * sizeof(Function)};  // with what the callback holds
 };
 
 }  // namespace
@@ -47,7 +48,8 @@ Value Namespace::attribute(std::string_view name) {
 
 void Namespace::set(std::string_view name, Value value) {
   spend_bytes(name.size() + sizeof(*attributes_.begin()));
-  attributes_.insert_or_assign(std::string(name), std::move(value));
+  const bool is_new = attributes_.insert_or_assign(std::string(name), std::move(value)).second;
+  if (is_new) memory_.add(kEntryBytes + name.size());
 }
 
 Value Loop::attribute(std::string_view name) {
@@ -79,8 +81,8 @@ Value Loop::cycle(const Arguments& arguments) const {
 }
 
 Value Loop::changed(const Arguments& arguments) {
-  const std::string seen = repr(arguments.positional).text();
-  return std::exchange(last_seen_, seen) != seen;
+  const Value seen = repr(arguments.positional);
+  return !equal(std::exchange(last_seen_, seen), seen);
 }
 
 Value Cycler::attribute(std::string_view name) {

@@ -3,7 +3,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "text/jinja/arguments.hpp"
@@ -29,6 +28,7 @@ class Namespace : public Object {
 
  private:
   std::map<std::string, Value, std::less<>> attributes_;
+  HeldMemory memory_{sizeof(Namespace)};
 };
 
 // The variable `loop`.
@@ -55,7 +55,7 @@ class Loop : public Object, public std::enable_shared_from_this<Loop> {
   int level_;
   Callback recurse_;
   std::size_t index_ = 0;
-  std::optional<std::string> last_seen_;  // by changed(), as text: a value could hold this loop
+  Value last_seen_;  // by changed(), as text: the value itself could hold this loop
 };
 
 // What cycler() gives: `next()` goes round its items.

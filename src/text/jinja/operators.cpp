@@ -93,6 +93,7 @@ Value add(const Value& a, const Value& b) {
     return a.is_markup() || b.is_markup() ? concatenate(escaped(a), escaped(b)).with_markup(true) : concatenate(a, b);
   }
   if (!a.is_sequence() || !b.is_list(a.list_kind())) return arithmetic(Operator::add, a, b);
+  check_room((a.items().size() + b.items().size()) * sizeof(Value));
   Items items = iterate(a);
   items.insert(items.end(), b.items().begin(), b.items().end());
   return {std::move(items), a.list_kind()};
@@ -108,7 +109,9 @@ Value repeat(const Value& sequence, std::int64_t times) {
     return Value(out.take()).with_markup(sequence.is_markup());
   }
   spend_steps(count * (sequence.items().size() + 1));
+  check_room(count * sequence.items().size() * sizeof(Value));
   Items items;
+  items.reserve(count * sequence.items().size());
   for (std::size_t i = 0; i < count; ++i) items.insert(items.end(), sequence.items().begin(), sequence.items().end());
   return {std::move(items), sequence.list_kind()};
 }

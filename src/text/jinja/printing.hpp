@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "text/jinja/strings.hpp"
+#include "text/jinja/text_builder.hpp"
 #include "text/jinja/value.hpp"
 
 namespace scoria::jinja {

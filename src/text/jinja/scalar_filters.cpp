@@ -8,13 +8,16 @@
 #include "base/ascii.hpp"
 #include "base/display.hpp"
 #include "text/jinja/builtins.hpp"
+#include "text/jinja/casing.hpp"
 #include "text/jinja/fault.hpp"
+#include "text/jinja/format_spec.hpp"
 #include "text/jinja/formatting.hpp"
 #include "text/jinja/limits.hpp"
 #include "text/jinja/objects.hpp"
 #include "text/jinja/operators.hpp"
 #include "text/jinja/printing.hpp"
 #include "text/jinja/sequences.hpp"
+#include "text/jinja/strings.hpp"
 
 namespace scoria::jinja {
 namespace {
@@ -142,7 +145,8 @@ Value filesizeformat(const Value& self, const Arguments& arguments) {
   std::string_view prefixes = binary.truthy() ? "KMGTPEZY" : "kMGTPEZY";
   double unit = base;
   for (; prefixes.size() > 1 && *bytes >= unit * base; prefixes.remove_prefix(1)) unit *= base;
-  return {fmt::format("{:.1f} {}{}", *bytes / unit, prefixes.front(), binary.truthy() ? "iB" : "B"), Origin::trusted};
+  return {fmt::format("{} {}{}", fixed_digits(*bytes / unit, 1), prefixes.front(), binary.truthy() ? "iB" : "B"),
+          Origin::trusted};
 }
 
 Value absolute(const Value& self, const Arguments& arguments) {
@@ -162,7 +166,7 @@ Value round_number(const Value& self, const Arguments& arguments) {
   if (digits >= 0) {
     if (self.is_integer()) return self.integer();
     // Through decimal digits, since scaling would itself round.
-    return parse_number<double>(fmt::format("{:.{}f}", self.number(), digits)).value_or(self.number());
+    return parse_number<double>(fixed_digits(self.number(), digits)).value_or(self.number());
   }
   const double unit = std::pow(10.0, -digits);
   const double rounded = std::nearbyint(self.number() / unit) * unit;

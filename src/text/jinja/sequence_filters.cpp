@@ -5,12 +5,14 @@
 #include <random>
 
 #include "text/jinja/builtins.hpp"
+#include "text/jinja/casing.hpp"
 #include "text/jinja/fault.hpp"
 #include "text/jinja/limits.hpp"
 #include "text/jinja/objects.hpp"
 #include "text/jinja/operators.hpp"
 #include "text/jinja/printing.hpp"
 #include "text/jinja/sequences.hpp"
+#include "text/jinja/strings.hpp"
 
 namespace scoria::jinja {
 namespace {
@@ -102,6 +104,7 @@ Value batch(const Value& self, const Arguments& arguments) {
   }
   if (!row.empty() && !fill.is_absent()) {
     spend_steps(size);
+    check_room(size * sizeof(Value));
     row.resize(size, fill);
   }
   if (!row.empty()) rows.emplace_back(std::move(row));

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "text/jinja/builtins.hpp"
+#include "text/jinja/casing.hpp"
 #include "text/jinja/fault.hpp"
 #include "text/jinja/formatting.hpp"
 #include "text/jinja/limits.hpp"

@@ -5,8 +5,7 @@
 
 #include "base/display.hpp"
 #include "text/jinja/fault.hpp"
-#include "text/jinja/limits.hpp"
-#include "text/jinja/strings.hpp"
+#include "text/jinja/text_builder.hpp"
 
 namespace scoria::jinja {
 namespace {
@@ -39,13 +38,14 @@ struct Value::List {
   Items items;
   ListKind kind;
   int depth;
+  HeldMemory memory{sizeof(List) + (items.capacity() * sizeof(Value))};
   mutable std::size_t read = 0;  // of a generator, which never leaves the rendering that made it
 };
 
 Value Value::undefined(std::string_view name) {
   spend_bytes(name.size() + kBytesPerStep);
   Value value;
-  value.data_ = Undefined{std::make_shared<const std::string>(name)};
+  value.data_ = Undefined{std::make_shared<const TextBuilder>(MarkedText(std::string(name), Origin::trusted))};
   return value;
 }
 
@@ -57,8 +57,7 @@ Value Value::none() {
 
 Value::Value(MarkedText text) {
   spend_steps(kAllocationSteps);
-  check_text_size(text.size());
-  data_ = std::make_shared<const MarkedText>(std::move(text));
+  data_ = std::make_shared<TextBuilder>(std::move(text));
 }
 
 Value::Value(std::string_view text, Origin origin) : Value(MarkedText(std::string(text), origin)) {
@@ -69,7 +68,7 @@ Value::Value(Items items, ListKind kind) {
   spend_steps(kAllocationSteps + items.size());
   int depth = 1;
   for (const Value& item : items) depth = std::max(depth, depth_around(item));
-  data_ = std::make_shared<const List>(List{std::move(items), kind, depth});
+  data_ = std::make_shared<List>(List{std::move(items), kind, depth});
 }
 
 Value::Value(Dict dict) : data_(std::make_shared<const Dict>(std::move(dict))) {
@@ -86,13 +85,13 @@ double Value::number() const {
   return is_float() ? std::get<double>(data_) : static_cast<double>(integer());
 }
 
-const std::shared_ptr<const MarkedText>& Value::shared_text() const {
+const std::shared_ptr<TextBuilder>& Value::shared_text() const {
   if (!is_text()) reject("a string");
-  return is_markup() ? std::get<Markup>(data_).text : std::get<std::shared_ptr<const MarkedText>>(data_);
+  return is_markup() ? std::get<Markup>(data_).text : std::get<std::shared_ptr<TextBuilder>>(data_);
 }
 
 const MarkedText& Value::text() const {
-  return *shared_text();
+  return shared_text()->text();
 }
 
 Value Value::with_markup(bool markup) const {
@@ -107,7 +106,7 @@ Value Value::with_markup(bool markup) const {
 
 const Value::List& Value::list() const {
   if (!is_list()) reject("a list");
-  return *std::get<std::shared_ptr<const List>>(data_);
+  return *std::get<std::shared_ptr<List>>(data_);
 }
 
 const Items& Value::items() const {
@@ -120,6 +119,22 @@ Items Value::read_items(std::size_t count) const {
   spend_steps(taken.size());
   if (list_kind() == ListKind::generator) list().read += taken.size();
   return {taken.begin(), taken.end()};
+}
+
+bool Value::try_append(const Value& more) {
+  if (const auto* text = std::get_if<std::shared_ptr<TextBuilder>>(&data_)) {
+    if (text->use_count() > 1 || !more.is_text() || more.is_markup()) return false;
+    (*text)->add(more.text());
+    return true;
+  }
+  if (!is_list(ListKind::list) || !more.is_list(ListKind::list)) return false;
+  const auto& own = std::get<std::shared_ptr<List>>(data_);
+  if (own.use_count() > 1) return false;
+  spend_steps(more.items().size());
+  own->memory.add(more.items().size() * sizeof(Value));
+  own->items.insert(own->items.end(), more.items().begin(), more.items().end());
+  own->depth = std::max(own->depth, more.depth());
+  return true;
 }
 
 ListKind Value::list_kind() const {
@@ -170,7 +185,7 @@ int Value::depth() const {
 void Value::require_defined() const {
   if (!is_undefined()) return;
   const auto& name = std::get<Undefined>(data_).name;
-  fault("{} is undefined", name ? in_quotes(*name) : "a value");
+  fault("{} is undefined", name ? in_quotes(name->text().text()) : "a value");
 }
 
 void Value::reject(std::string_view expected) const {
@@ -204,6 +219,7 @@ void Dict::set(const Value& key, Value value) {
     return;
   }
   spend_steps(kAllocationSteps);
+  memory_.add(kEntryBytes);
   if (key.is_text()) text_keys_.emplace(key.string(), entries_.size());
   entries_.emplace_back(key, std::move(value));
 }

@@ -13,12 +13,14 @@
 #include <variant>
 #include <vector>
 
+#include "text/jinja/limits.hpp"
 #include "text/marked_text.hpp"
 
 namespace scoria::jinja {
 
 class Dict;
 class Object;
+class TextBuilder;
 class Value;
 struct Arguments;
 
@@ -57,9 +59,9 @@ class Value {
   bool is_integer() const { return is_bool() || holds<std::int64_t>(); }  // as in Python, a bool is one
   bool is_float() const { return holds<double>(); }
   bool is_number() const { return is_integer() || is_float(); }
-  bool is_text() const { return holds<std::shared_ptr<const MarkedText>>() || is_markup(); }
+  bool is_text() const { return holds<std::shared_ptr<TextBuilder>>() || is_markup(); }
   bool is_markup() const { return holds<Markup>(); }  // see markup.hpp
-  bool is_list() const { return holds<std::shared_ptr<const List>>(); }
+  bool is_list() const { return holds<std::shared_ptr<List>>(); }
   bool is_list(ListKind kind) const { return is_list() && list_kind() == kind; }
   bool is_sequence() const { return is_list(ListKind::list) || is_list(ListKind::tuple); }
   bool is_dict() const { return holds<std::shared_ptr<const Dict>>(); }
@@ -76,6 +78,9 @@ class Value {
   Value with_markup(bool markup) const;
   // The first `count` items, or all. Those of a generator are then gone.
   Items read_items(std::size_t count = SIZE_MAX) const;
+  // Adds a plain string to a plain string, or a list to a list, in place. False for other types, and if a copy shares
+  // the contents and would see the change.
+  bool try_append(const Value& more);
   // Null for a value of another type.
   Object* object() const;
 
@@ -94,11 +99,11 @@ class Value {
 
  private:
   struct Undefined {
-    std::shared_ptr<const std::string> name;  // may be null
+    std::shared_ptr<const TextBuilder> name;  // may be null
   };
   struct None {};
   struct Markup {
-    std::shared_ptr<const MarkedText> text;
+    std::shared_ptr<TextBuilder> text;
   };
   struct List;
 
@@ -107,10 +112,10 @@ class Value {
     return std::holds_alternative<T>(data_);
   }
   const List& list() const;
-  const std::shared_ptr<const MarkedText>& shared_text() const;
+  const std::shared_ptr<TextBuilder>& shared_text() const;
 
-  std::variant<Undefined, None, bool, std::int64_t, double, std::shared_ptr<const MarkedText>, Markup,
-               std::shared_ptr<const List>, std::shared_ptr<const Dict>, std::shared_ptr<Object>>
+  std::variant<Undefined, None, bool, std::int64_t, double, std::shared_ptr<TextBuilder>, Markup, std::shared_ptr<List>,
+               std::shared_ptr<const Dict>, std::shared_ptr<Object>>
       data_;
 };
 
@@ -141,6 +146,7 @@ class Dict {
   std::vector<Entry> entries_;
   std::map<std::string_view, std::size_t> text_keys_;  // views of the keys' shared text
   int depth_ = 1;
+  HeldMemory memory_{sizeof(Dict)};
 };
 
 // A value with an identity: a function, a namespace, a loop or a cycler.

@@ -1,11 +1,11 @@
-// Breaking text and values into lines, as Python's textwrap and pprint do.
+// Breaking text into lines, as Python's textwrap does.
 #pragma once
 
 #include <cstddef>
 #include <string_view>
 #include <vector>
 
-#include "text/jinja/value.hpp"
+#include "text/marked_text.hpp"
 
 namespace scoria::jinja {
 
@@ -16,8 +16,5 @@ struct WrapStyle {
 };
 
 std::vector<ByteRange> wrap_paragraph(std::string_view text, const WrapStyle& style);
-
-// repr() with sorted keys, on lines of 80 characters.
-MarkedText pretty_repr(const Value& value);
 
 }  // namespace scoria::jinja

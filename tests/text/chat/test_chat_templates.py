@@ -8,6 +8,7 @@ import jinja2
 import pytest
 
 from support.chat_templates import SPECIAL_TOKENS, prompt, prompt_error, published_sources, run_prompt, template_folder
+from support.saved_as import AWKWARD_FOLDER, IMPOSTORS, SAVED_AS
 from support.trained_tokenizers import byte_level
 
 
@@ -340,12 +341,26 @@ def test_gguf(scoria, tmp_path):
     assert prompt(scoria, tmp_path / "model.gguf", REQUESTS["tools"]) == "tool_use<s>"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_files_as_windows_saves_them(scoria, tmp_path, encoding):
-    source = "  {% for m in messages %}\r\n{{ m.content }}\r\n  {% endfor %}\r\n"
-    (template_folder(tmp_path) / "chat_template.jinja").write_bytes(source.encode(encoding))
-    request = json.dumps({"messages": [message("user", "é")]}, ensure_ascii=False) + "\r\n"
-    assert scoria("prompt", tmp_path, stdin=request.encode(encoding)).stdout.decode() == "é\n"
+@pytest.mark.parametrize("saving", SAVED_AS)
+@pytest.mark.parametrize("given", [True, False], ids=["by the flag", "in the folder"])
+def test_files_as_people_save_them(scoria, reference, tmp_path, saving, given):
+    source = "  {% for m in messages %}\n«{{ m.content }}{{ 'a\nb' }}\n  {% endfor %}\nend\n"
+    request = {"messages": [message("user", "é")]}
+    (folder := tmp_path / AWKWARD_FOLDER).mkdir()
+    file = template_folder(folder) / ("mon gabarit.txt" if given else "chat_template.jinja")
+    file.write_bytes(SAVED_AS[saving](source))
+    typed = SAVED_AS[saving](json.dumps(request, ensure_ascii=False, indent=1))
+    outcome = scoria("prompt", folder, *["--chat-template", file] * given, stdin=typed)
+    assert outcome.stdout.decode() == reference(source, request)
+
+
+@pytest.mark.parametrize("impostor", ["lfs-pointer", "web-page"])
+@pytest.mark.parametrize("given", [True, False], ids=["by the flag", "in the folder"])
+def test_a_failed_download_is_no_template(scoria, tmp_path, impostor, given):
+    content, name = IMPOSTORS[impostor]
+    (file := template_folder(tmp_path) / ("given.jinja" if given else "chat_template.jinja")).write_bytes(content)
+    outcome = run_prompt(scoria, tmp_path, REQUESTS["system"], *["--chat-template", file] * given)
+    assert outcome.returncode == 1 and name in outcome.stderr.decode()
 
 
 @pytest.mark.parametrize("body", [b"", b"{", b"[]", b'{"messages": [{"role": "user", "content": "\xff"}]}'])

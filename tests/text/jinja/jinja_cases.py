@@ -124,6 +124,10 @@ TEMPLATES = [
     "{% set x = 1 %}{% for i in [1, 2] %}{{ x }}{% set x = x + i %}{{ x }}{% endfor %}{{ x }}",
     "{% if true %}{% set x = 1 %}{% endif %}{{ x }}{% set a, b = 1, 2 %}{{ b }}{% set text = text | trim %}{{ text }}",
     "{% set ns = namespace(n=0) %}{% for i in numbers %}{% set ns.n = ns.n + i %}{% endfor %}{{ ns.n }}{{ ns['n'] }}",
+    "{% set ns = namespace(t='', l=[]) %}{% for i in numbers %}{% set old = ns.t, ns.l %}"
+    "{% set ns.t = ns.t + 'a' + ns.t ~ i %}{% set ns.l = ns.l + [i] + [ns.l] %}{{ old }}{% endfor %}{{ ns.t, ns.l }}",
+    "{% set ns = namespace(t='<' ~ 1, l=[1]) %}{% set ns.l = ns.l ~ [2] ~ missing %}"
+    "{% set ns.t = ns.t ~ '<' | safe ~ none %}{{ ns.t }}{% set ns.t = ns.t + '&' | safe + '>' %}{{ [ns.t, ns.l] }}",
     "{% set x %} a{% set y = 1 %}{{ y }} {% endset %}[{{ x }}{{ y }}]{% set z | trim | upper %} b {% endset %}{{ z }}",
     "{% filter upper | replace('A', 'x') %}a{{ 'b' }}{% endfilter %}",
     "{% set a = 1 %}{% with a = 2, b = a %}{{ a }}{{ b }}{% endwith %}{{ a }}",

@@ -184,6 +184,12 @@ TEST(Limits, BoundTimeAndMemory) {
   for (const Case& c : cases) EXPECT_THAT(error_of(c.source), HasSubstr(c.expected)) << c.source.substr(0, 200);
 }
 
+// Copying either in each pass would take a hundred times the steps.
+TEST(Limits, LetATextOrAListGrowInALoop) {
+  EXPECT_EQ(render(grow("''", "{% set ns.x = ns.x + '<' + u %}", 99999) + "{{ ns.x[-4:] }}", "a"), "<«a»<«a»");
+  EXPECT_EQ(render(grow("[]", "{% set ns.x = ns.x + [i] %}", 99999) + "{{ ns.x | length }}"), "99999");
+}
+
 TEST(Limits, AnyJumbleOfTokensRendersOrIsAOneLineError) {
   const std::vector<std::string_view> pieces = {
       "{{ ", " }}", "{% ", " %}", "{#", "#}", "-",  "+",    "(",      ")",    "[",     "]",      "{",    "}",
