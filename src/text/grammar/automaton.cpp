@@ -61,7 +61,9 @@ std::vector<std::uint32_t> Automaton::distances() const {
 }
 
 void Budget::spend(std::size_t steps) {
-  if (steps > steps_left_) fail(ErrorKind::unsupported, "the patterns and bounds are too complex, taken together");
+  if (steps > steps_left_) {
+    fail(ErrorKind::unsupported, "the request's patterns and bounds take more than {} steps to build", kMaxSteps);
+  }
   steps_left_ -= steps;
 }
 

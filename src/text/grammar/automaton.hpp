@@ -62,6 +62,7 @@ using SharedAutomaton = std::shared_ptr<const Automaton>;
 class Budget {
  public:
   static constexpr std::size_t kMaxStates = 20'000;  // of one automaton
+  static constexpr std::size_t kMaxSteps = 50'000'000;
   static constexpr std::size_t kStepsPerState = 32;
 
   void spend(std::size_t steps);
@@ -69,7 +70,7 @@ class Budget {
   void spend_on_state(std::size_t states);
 
  private:
-  std::size_t steps_left_ = 50'000'000;
+  std::size_t steps_left_ = kMaxSteps;
 };
 
 // Drops the states that lead to none that accepts.

@@ -5,10 +5,12 @@
 #include "base/error.hpp"
 #include "text/grammar/pattern.hpp"
 #include "text/grammar/rules.hpp"
+#include "text/grammar/schema/workspace.hpp"
 
 namespace scoria {
 
-GrammarBuilder::GrammarBuilder() : rules_(std::make_unique<grammar::RuleTable>()) {}
+GrammarBuilder::GrammarBuilder()
+    : rules_(std::make_unique<grammar::RuleTable>()), workspace_(std::make_unique<grammar::Workspace>()) {}
 
 GrammarBuilder::~GrammarBuilder() = default;
 

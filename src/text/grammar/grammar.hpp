@@ -11,7 +11,8 @@ namespace scoria {
 
 namespace grammar {
 class RuleTable;
-}
+class Workspace;
+}  // namespace grammar
 
 // A part of a grammar. It means something only to the builder that made it, and may be used any number of times.
 enum class Rule : std::uint32_t {};
@@ -62,9 +63,11 @@ class GrammarBuilder {
 
   // For json_rule(), which needs more kinds of rule than these.
   grammar::RuleTable& rules() { return *rules_; }
+  grammar::Workspace& workspace() { return *workspace_; }
 
  private:
   std::unique_ptr<grammar::RuleTable> rules_;
+  std::unique_ptr<grammar::Workspace> workspace_;
 };
 
 }  // namespace scoria

@@ -22,8 +22,8 @@ class SchemaCompiler {
   SchemaCompiler(GrammarBuilder& builder, const Json& schema, const SchemaOptions& options)
       : builder_(builder),
         schema_(schema),
-        reader_(schema, options),
-        shapes_(reader_, builder.rules().budget()),
+        reader_(schema, options, builder.workspace()),
+        shapes_(reader_, builder.workspace()),
         syntax_(builder, options.dialect) {}
 
   Rule compile() {

@@ -5,6 +5,7 @@
 
 #include "base/json_fwd.hpp"
 #include "text/grammar/grammar.hpp"
+#include "text/grammar/schema/document.hpp"
 
 namespace scoria {
 
@@ -17,8 +18,8 @@ struct JsonDialect {
 struct SchemaOptions {
   bool strict = false;  // refuse a keyword that cannot be enforced, instead of skipping it
   JsonDialect dialect;
-  std::string_view origin = "The schema";  // begins each message
-  const Json* root = nullptr;              // what "#" means in a $ref, if the schema is a part of a larger one
+  std::string_view origin = "The schema";       // begins each message
+  grammar::SchemaDocument* document = nullptr;  // what "#" means in a $ref, if the schema is a part of a larger one
 };
 
 // One value that is valid under the schema, with no white space around it. Refuses a schema that no value satisfies.

@@ -57,7 +57,9 @@ class Searcher {
   };
 
   NodeId add(Node node) {
-    if (nodes_.size() == kMaxNodes) fail(ErrorKind::unsupported, "its quantifiers are too large");
+    if (nodes_.size() == kMaxNodes) {
+      fail(ErrorKind::unsupported, "its quantifiers are too large: they repeat it to more than {} parts", kMaxNodes);
+    }
     budget_.spend(Budget::kStepsPerState);
     nodes_.push_back(std::move(node));
     return static_cast<NodeId>(nodes_.size() - 1);
@@ -65,6 +67,7 @@ class Searcher {
 
   // The node from which `expression` leads to `next`.
   NodeId link(const Expression& expression, NodeId next) {
+    budget_.spend(1);  // an empty option or `a{0}` adds no node
     if (expression.kind == repeat) return link_repeat(expression.parts.front(), expression.times, next);
     if (expression.kind == sequence) {
       for (std::size_t i = expression.parts.size(); i-- > 0;) next = link(expression.parts[i], next);
@@ -146,7 +149,7 @@ class Searcher {
 
 Automaton compile_pattern(std::string_view pattern, Budget& budget) {
   Automaton result = *any_text();
-  for (const auto& [expression, negated] : parse_pattern(pattern)) {
+  for (const auto& [expression, negated] : parse_pattern(pattern, budget)) {
     const Automaton found = Searcher(expression, budget).determinize();
     result = intersection(result, negated ? complement(found, budget) : found, budget);
   }

@@ -16,6 +16,7 @@ using enum Expression::Kind;
 
 constexpr int kMaxGroupDepth = 64;
 constexpr std::size_t kMaxPatternBytes = 20'000;
+constexpr std::size_t kStepsPerByte = 8;
 
 const Codes kDigits{{'0', '9'}};
 const Codes kWordCharacters{{'0', '9'}, {'A', 'Z'}, {'_', '_'}, {'a', 'z'}};
@@ -234,8 +235,9 @@ class PatternParser {
 
 }  // namespace
 
-std::vector<Search> parse_pattern(std::string_view pattern) {
+std::vector<Search> parse_pattern(std::string_view pattern, Budget& budget) {
   if (pattern.size() > kMaxPatternBytes) refuse(fmt::format("more than {} bytes", kMaxPatternBytes));
+  budget.spend(kStepsPerByte * pattern.size());
   return PatternParser(pattern).parse();
 }
 

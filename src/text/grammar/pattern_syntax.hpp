@@ -25,6 +25,6 @@ struct Search {
 };
 
 // A text matches if it passes all of them. There is one more for each lookahead that follows a leading "^".
-std::vector<Search> parse_pattern(std::string_view pattern);
+std::vector<Search> parse_pattern(std::string_view pattern, Budget& budget);
 
 }  // namespace scoria::grammar

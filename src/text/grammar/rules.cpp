@@ -1,7 +1,8 @@
 #include "text/grammar/rules.hpp"
 
 #include <algorithm>
-#include <deque>
+#include <functional>
+#include <queue>
 #include <utility>
 
 #include "base/error.hpp"
@@ -105,26 +106,31 @@ void RuleTable::define(Rule declared, Node node) {
 
 void RuleTable::settle() {
   // Both facts start as false and can only become true, so a rule is looked at again only when one of its parts
-  // changes.
+  // changes. Those with few parts go first, or one with many would be looked at once for each.
   const std::span<Entry> fresh = std::span(entries_).subspan(settled_);
   std::vector<std::vector<std::size_t>> users(fresh.size());
-  std::deque<std::size_t> queue;
+  std::vector<std::size_t> widths(fresh.size());
+  using Turn = std::pair<std::size_t, std::size_t>;  // a rule's width, and its index
+  std::priority_queue<Turn, std::vector<Turn>, std::greater<>> queue;
   std::vector<bool> queued(fresh.size(), true);
   for (std::size_t i = 0; i < fresh.size(); ++i) {
-    queue.push_back(i);
     for (const Rule part : parts_of(fresh[i].node)) {
       if (const auto index = static_cast<std::size_t>(part); index >= settled_) users[index - settled_].push_back(i);
+      ++widths[i];
     }
+    queue.emplace(widths[i], i);
   }
-  for (; !queue.empty(); queue.pop_front()) {
-    Entry& rule = fresh[queue.front()];
-    queued[queue.front()] = false;
+  while (!queue.empty()) {
+    const std::size_t next = queue.top().second;
+    queue.pop();
+    queued[next] = false;
+    Entry& rule = fresh[next];
     const std::pair before(rule.can_match, rule.may_be_empty);
     rule.can_match = node_can_match(rule.node, *this);
     rule.may_be_empty = node_may_be_empty(rule.node, *this);
     if (before == std::pair(rule.can_match, rule.may_be_empty)) continue;
-    for (const std::size_t user : users[queue.front()]) {
-      if (!queued[user]) queue.push_back(user);
+    for (const std::size_t user : users[next]) {
+      if (!queued[user]) queue.emplace(widths[user], user);
       queued[user] = true;
     }
   }

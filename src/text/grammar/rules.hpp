@@ -71,9 +71,6 @@ class RuleTable {
   bool can_match(Rule rule) const { return entry(rule).can_match; }
   bool may_be_empty(Rule rule) const { return entry(rule).may_be_empty; }
 
-  // Shared by all that go into one grammar, so that many schemas cost no more than a large one.
-  Budget& budget() { return budget_; }
-
  private:
   struct Entry {
     Node node;
@@ -85,7 +82,6 @@ class RuleTable {
 
   std::vector<Entry> entries_;
   std::size_t settled_ = 0;
-  Budget budget_;
 };
 
 }  // namespace scoria::grammar

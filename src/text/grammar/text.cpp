@@ -38,7 +38,7 @@ Text::Text(SharedAutomaton automaton, Form form, Bounds length, Budget& budget)
   std::map<std::vector<std::uint32_t>, std::size_t> numbers;
   while (excess_.size() <= length.min) {
     if (excess_.size() * states.size() > kMaxLengthCells) {
-      fail(ErrorKind::unsupported, "it is too large to combine with the pattern or format");
+      fail(ErrorKind::unsupported, "times the states of its pattern or format, it is more than {}", kMaxLengthCells);
     }
     numbers.emplace(excess_.back(), excess_.size() - 1);
     std::vector<std::uint32_t> row(states.size(), kUnbounded);

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "text/reply/parameter_types.hpp"
+#include "text/reply/json_types.hpp"
 
 namespace scoria {
 

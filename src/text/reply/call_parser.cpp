@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "text/reply/tool_schema.hpp"
+
 namespace scoria {
 namespace {
 
@@ -100,7 +102,8 @@ bool CallParser::enter(CallPart part) {
     case CallPart::key: call_.arguments += std::exchange(call_.has_arguments, true) ? ',' : '{'; break;
     case CallPart::value: {
       const Tool* tool = find_tool();
-      call_.value = TaggedValue(parameter_types(tool != nullptr ? tool->parameters.get() : nullptr, key));
+      const bool has_schema = tool != nullptr && tool->parameters;
+      call_.value = TaggedValue(has_schema ? ToolSchema(*tool->parameters).parameter_types(key) : kAnyJsonType);
       call_.arguments += ':';
       break;
     }

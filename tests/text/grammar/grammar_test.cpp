@@ -201,7 +201,8 @@ TEST_F(Grammars, ResolveReferencesInTheRootOfAPart) {
   const Json root = parse_json(R"({"$defs": {"a": {"const": 1}, "b": {"if": {}}}, "x": {"$ref": "#/$defs/a"},
                                    "y": {"$ref": "#/$defs/b"}})",
                                "The test");
-  const SchemaOptions options{.strict = true, .origin = "The tool", .root = &root};
+  grammar::SchemaDocument document(root);
+  const SchemaOptions options{.strict = true, .origin = "The tool", .document = &document};
   EXPECT_TRUE(matches(json_rule(b, root["x"], options), "1"));
   EXPECT_TRUE(test::fails_with(ErrorKind::invalid_argument, {"The tool has \"if\"", "#/$defs/b"},
                                [&] { json_rule(b, root["y"], options); }));

@@ -8,32 +8,22 @@
 #include "text/reply/joined_reply.hpp"
 #include "text/reply/reply_grammar.hpp"
 #include "text/reply/reply_parser.hpp"
+#include "text/reply/template_signs.hpp"
 
 namespace scoria {
 namespace {
 
-using testing::joined;
-using testing::JoinedReply;
-
-// What a template of each kind mentions.
-constexpr std::string_view kHermes = "<think></think><tool_call>";
-constexpr std::string_view kLlama = R"(ipython "parameters")";
-constexpr std::string_view kNemo = "[TOOL_CALLS]";
-constexpr std::string_view kMistral = "[TOOL_CALLS][ARGS]";
-constexpr std::string_view kXml = "<tool_call><function=<parameter=";
-constexpr std::string_view kGlm = "<tool_call><arg_key>";
-constexpr std::string_view kGemma = "<|tool_call>";
-constexpr std::string_view kGranite = "<|tool_call|></think></response>";
-constexpr std::string_view kPhi = "<|tool|><|/tool|>";
-constexpr std::string_view kHarmony = "functions.<|channel|><|message|>";
+using namespace scoria::testing;
 
 std::shared_ptr<const Json> json(std::string_view text) {
   return std::make_shared<const Json>(parse_json(text, "The schema"));
 }
 
 ReplyRules one_tool() {
-  return {.tools = {{"f", json(R"({"$defs": {"n": {"type": "integer"}, "loop": {"anyOf": [{"$ref": "#/$defs/loop"}]}},
+  return {.tools = {{"f", json(R"({"$defs": {"n": {"type": "integer"}, "loop": {"anyOf": [{"$ref": "#/$defs/loop"}]},
+    "a/b c": {"type": "string"}},
     "properties": {"s": {"type": "string"}, "n": {"$ref": "#/$defs/n"}, "list": {"type": "array"},
+    "escaped": {"$ref": "#/$defs/a~1b%20c"},
     "maybe": {"anyOf": [{"type": "string"}, {"type": "null"}]}, "loop": {"$ref": "#/$defs/loop"}}})")}}};
 }
 
@@ -150,6 +140,7 @@ TEST(CallParser, TypesTaggedValuesByTheSchema) {
       {"list", R"([1, "]"])", R"([1, "]"])"},
       {"maybe", "None", "null"},
       {"maybe", "true", R"("true")"},
+      {"escaped", "12", R"("12")"},
       {"loop", "1.5", "1.5"},
       {"unknown", "True", "true"},
       {"unknown", R"({"a": 1})", R"({"a": 1})"},

@@ -6,20 +6,12 @@
 #include <vector>
 
 #include "text/reply/joined_reply.hpp"
+#include "text/reply/template_signs.hpp"
 
 namespace scoria {
 namespace {
 
-using testing::joined;
-using testing::JoinedReply;
-
-// What a template of each kind mentions.
-constexpr std::string_view kThink = "<think></think>";
-constexpr std::string_view kMistral = "[THINK][/THINK]";
-constexpr std::string_view kGemma = "<|channel>thought<channel|>";
-constexpr std::string_view kGranite = "<think></think><response></response>";
-constexpr std::string_view kCohere = "<|START_THINKING|><|END_THINKING|>";
-constexpr std::string_view kHarmony = "<|channel|>final<|message|>";
+using namespace scoria::testing;
 
 ReplyParser parser_for(std::string_view source, std::string_view prompt = "assistant\n") {
   return {find_reply_format(source), MarkedText(std::string(prompt), Origin::trusted)};
@@ -33,17 +25,17 @@ struct Case {
 };
 
 const std::vector<Case> kCases = {
-    {kThink, "", "<think>\nhmm\n\nso\n</think>\n\nFour\n", {"hmm\n\nso", "Four\n"}},
-    {kThink, "<think>\n", "hmm</think>\n\nFour", {"hmm", "Four"}},
-    {kThink, "<think>\n", "hmm </th", {"hmm </th", ""}},
-    {kThink, "<think>\n\n</think>\n\n", "Four", {"", "Four"}},
-    {kThink, "", "<think>\n\n</think>\n\n    code", {"", "    code"}},
-    {kThink, "", "</think> Four", {"", "Four"}},
-    {kThink, "", "<think>a < b <think></think></think>c", {"a < b <think>", "c"}},
-    {kThink, "", "\n Write <think>x</think>.", {"", "\n Write <think>x</think>."}},
-    {kThink, "", "<thin", {"", "<thin"}},
-    {kThink, "", " \n", {"", " \n"}},
-    {"no markup", "<think>", "<think>a</think> b", {"", "<think>a</think> b"}},
+    {kHermes, "", "<think>\nhmm\n\nso\n</think>\n\nFour\n", {"hmm\n\nso", "Four\n"}},
+    {kHermes, "<think>\n", "hmm</think>\n\nFour", {"hmm", "Four"}},
+    {kHermes, "<think>\n", "hmm </th", {"hmm </th", ""}},
+    {kHermes, "<think>\n\n</think>\n\n", "Four", {"", "Four"}},
+    {kHermes, "", "<think>\n\n</think>\n\n    code", {"", "    code"}},
+    {kHermes, "", "</think> Four", {"", "Four"}},
+    {kHermes, "", "<think>a < b <think></think></think>c", {"a < b <think>", "c"}},
+    {kHermes, "", "\n Write <think>x</think>.", {"", "\n Write <think>x</think>."}},
+    {kHermes, "", "<thin", {"", "<thin"}},
+    {kHermes, "", " \n", {"", " \n"}},
+    {kNoMarkup, "<think>", "<think>a</think> b", {"", "<think>a</think> b"}},
     {kMistral, "[/INST]", "[THINK]hmm[/THINK][1] Four", {"hmm", "[1] Four"}},
     {kGemma, "<|turn>model\n", "<|channel>thought\nhmm\n<channel|>Four", {"hmm", "Four"}},
     {kGemma, "<|channel>thought\n<channel|>", "thought", {"", "thought"}},
@@ -88,7 +80,7 @@ TEST(ReplyParser, ControlTokensSpellMarkersButNeverShow) {
 }
 
 TEST(ReplyParser, HoldsBackOnlyWhatMayBeAMarker) {
-  ReplyParser parser = parser_for(kThink, "<think>");
+  ReplyParser parser = parser_for(kHermes, "<think>");
   std::vector<ReplyPiece> events;
   parser.push_text("é\n</t", events);
   EXPECT_EQ(joined(events), (JoinedReply{"é", ""}));
@@ -97,7 +89,7 @@ TEST(ReplyParser, HoldsBackOnlyWhatMayBeAMarker) {
 }
 
 TEST(ReplyParser, AUsersTextDoesNotOpenTheReasoning) {
-  ReplyParser parser(find_reply_format(kThink), MarkedText("Explain <think>", Origin::user));
+  ReplyParser parser(find_reply_format(kHermes), MarkedText("Explain <think>", Origin::user));
   std::vector<ReplyPiece> events;
   parser.push_text("A tag.", events);
   EXPECT_EQ(joined(events), (JoinedReply{"", "A tag."}));

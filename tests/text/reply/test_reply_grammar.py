@@ -115,6 +115,7 @@ def test_a_schema_binds_only_what_follows_the_reasoning(build_dir, name, prompt,
         {},
         {"type": "object", "additionalProperties": {"type": "integer"}},
         closed(code={"type": "string", "pattern": "^[a-c]{2}$"}, word={"type": ["string", "null"], "maxLength": 3}),
+        closed(**{"xml:lang": {"type": "integer"}, " a, b": {"type": "boolean"}, "é": {"type": "null"}}),
         {"$ref": "#/$defs/all", "$defs": {"all": closed(size={"type": "number"})}},
     ],
 )

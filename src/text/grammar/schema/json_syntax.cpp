@@ -77,11 +77,22 @@ Rule JsonSyntax::object(const ObjectShape& shape, const std::vector<Rule>& value
   Members members{.separator = comma_, .count = shape.count};
   for (std::size_t i = 0; i < values.size(); ++i) {
     const auto& [name, schemas, required] = shape.properties[i];
-    const Rule key = builder_.literal(key_style_.form == Text::Form::plain ? name : Json(name).dump());
-    members.listed.push_back({name, builder_.sequence({key, colon_, values[i], spaces_}), required});
+    members.listed.push_back({name, builder_.sequence({key(name), colon_, values[i], spaces_}), required});
   }
   if (shape.other_keys) members.unlisted = {*shape.other_keys, builder_.sequence({colon_, other_values, spaces_})};
   return enclosed("{", builder_.rules().add(std::move(members)), "}");
+}
+
+// A name that would not be read back if it stood bare is written as a string.
+Rule JsonSyntax::key(const std::string& name) {
+  if (key_style_.form != Text::Form::plain) return builder_.literal(Json(name).dump());
+  constexpr std::string_view kBlanks = " \t\r\n";
+  const bool can_be_bare = !name.empty() && name.find_first_of("{}[],:\"<") == std::string::npos &&
+                           kBlanks.find(name.front()) == std::string_view::npos &&
+                           kBlanks.find(name.back()) == std::string_view::npos;
+  if (can_be_bare) return builder_.literal(name);
+  const Json as_string = name;
+  return scalars({&as_string});
 }
 
 Rule JsonSyntax::words(std::vector<std::u32string> words) {

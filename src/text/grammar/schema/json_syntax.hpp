@@ -34,6 +34,7 @@ class JsonSyntax {
 
  private:
   bool has_escapes() const { return string_style_.form == Text::Form::json_string; }
+  Rule key(const std::string& name);
   Rule words(std::vector<std::u32string> words);
   Rule enclosed(std::string_view open, Rule inside, std::string_view close);
 

@@ -84,7 +84,7 @@ Automaton multiples_of(const Decimal& factor, Budget& budget) {
   std::size_t divisor = 0;
   if (std::from_chars(digits.data(), digits.data() + digits.size(), divisor).ec != std::errc{} ||
       divisor > Budget::kMaxStates) {
-    fail(ErrorKind::unsupported, "it has too many digits");
+    fail(ErrorKind::unsupported, "it has too many digits: without its point it is more than {}", Budget::kMaxStates);
   }
   if (divisor == 0 || factor.negative) fail(ErrorKind::unsupported, "it is not above 0");
 

@@ -6,13 +6,11 @@
 
 #include "base/display.hpp"
 #include "base/error.hpp"
-#include "text/grammar/spelling.hpp"
 
 namespace scoria::grammar {
 namespace {
 
 constexpr int kMaxDepth = 64;
-constexpr std::size_t kMaxSteps = 10'000'000;
 
 // Searched for only when there is a fault to report.
 std::optional<Json::json_pointer> path_to(const Json& wanted, const Json& within) {
@@ -22,16 +20,6 @@ std::optional<Json::json_pointer> path_to(const Json& wanted, const Json& within
     if (const auto path = path_to(wanted, item.value())) return Json::json_pointer() / item.key() / *path;
   }
   return std::nullopt;
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string bytes;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const bool escaped = text[at] == '%' && at + 2 < text.size() && hex_digit(text[at + 1]) && hex_digit(text[at + 2]);
-    bytes += escaped ? static_cast<char>(*hex_digit(text[at + 1]) * 16 + *hex_digit(text[at + 2])) : text[at];
-    at += escaped ? 2 : 0;
-  }
-  return bytes;
 }
 
 bool is_combinator(std::string_view keyword) {
@@ -117,15 +105,8 @@ void SchemaReader::add(const Json& schema, Conjunction& conjunction, std::set<co
 }
 
 const Json* SchemaReader::resolve(const Json& schema, const std::string& reference) {
-  const auto [entry, is_new] = references_.try_emplace(reference);
-  if (is_new && reference.starts_with('#')) {
-    try {
-      entry->second = &root_.at(Json::json_pointer(percent_decoded(reference.substr(1))));
-    } catch (const Json::exception&) {
-      entry->second = nullptr;
-    }
-  }
-  if (entry->second != nullptr && (entry->second->is_object() || entry->second->is_boolean())) return entry->second;
+  spend(reference.size());
+  if (const Json* target = document_.find(reference)) return target;
   skip(schema, "$ref", fmt::format("{} is not the path of a schema in this document", in_quotes(reference)));
   return nullptr;
 }
@@ -161,9 +142,10 @@ const Json* SchemaReader::find(const Json& schema, std::string_view keyword) {
 
 void SchemaReader::skip(const Json& schema, std::string_view keyword, std::string_view reason) const {
   if (!strict()) return;
-  const Json::json_pointer path = path_to(schema, root_).value_or(path_to(schema, top_).value_or(Json::json_pointer()));
+  std::optional<Json::json_pointer> path = path_to(schema, document_.root());
+  if (!path) path = path_to(schema, own_document_.root());
   refuse(fmt::format("has \"{}\" at {}, which cannot be enforced: {}. Change it, or turn strict off", keyword,
-                     in_quotes("#" + path.to_string()), reason));
+                     in_quotes("#" + path.value_or(Json::json_pointer()).to_string()), reason));
 }
 
 void SchemaReader::skip_unsupported(const Conjunction& conjunction, Types types) const {
@@ -174,11 +156,6 @@ void SchemaReader::skip_unsupported(const Conjunction& conjunction, Types types)
       if (keyword->name != "uniqueItems" || item.value() != false) skip(*schema, keyword->name, "it is not supported");
     }
   }
-}
-
-void SchemaReader::spend(std::size_t steps) {
-  steps_ += steps;
-  if (steps_ > kMaxSteps) refuse("is too large, or has too many combinations of anyOf, oneOf and allOf. Simplify it");
 }
 
 void SchemaReader::check_depth(int depth) const {

@@ -12,6 +12,7 @@
 #include "base/json.hpp"
 #include "text/grammar/json_schema.hpp"
 #include "text/grammar/schema/keywords.hpp"
+#include "text/grammar/schema/workspace.hpp"
 
 namespace scoria::grammar {
 
@@ -37,8 +38,11 @@ struct Conjunction {
 
 class SchemaReader {
  public:
-  SchemaReader(const Json& schema, const SchemaOptions& options)
-      : options_(options), root_(options.root != nullptr ? *options.root : schema), top_(schema) {}
+  SchemaReader(const Json& schema, const SchemaOptions& options, Workspace& workspace)
+      : options_(options),
+        workspace_(workspace),
+        own_document_(schema),
+        document_(options.document != nullptr ? *options.document : own_document_) {}
 
   bool strict() const { return options_.strict; }
 
@@ -55,7 +59,7 @@ class SchemaReader {
   void skip_unsupported(const Conjunction& conjunction, Types types) const;
 
   // These refuse a schema that is past a limit.
-  void spend(std::size_t steps);
+  void spend(std::size_t steps) { workspace_.spend(steps, options_.origin); }
   void check_depth(int depth) const;
 
   [[noreturn]] void refuse(std::string_view fault) const;
@@ -66,11 +70,10 @@ class SchemaReader {
   Schemas spelled_out(const Json& schema);
 
   const SchemaOptions& options_;
-  const Json& root_;
-  const Json& top_;
-  std::map<std::string, const Json*> references_;
+  Workspace& workspace_;
+  SchemaDocument own_document_;
+  SchemaDocument& document_;
   std::map<const Json*, Json> spelled_out_;
-  std::size_t steps_ = 0;
 };
 
 }  // namespace scoria::grammar

@@ -229,15 +229,18 @@ SharedAutomaton Shapes::strings_among(SharedAutomaton strings, const Conjunction
 // Those of the texts that meet the keyword's condition, or all if it is skipped.
 SharedAutomaton Shapes::narrowed(SharedAutomaton texts, const Json& schema, std::string_view keyword, const Json& value,
                                  const std::function<Automaton()>& condition) {
-  const auto [entry, is_new] = narrowed_.try_emplace({texts, std::string(keyword) + value.dump()}, texts);
-  reader_.spend(entry->first.second.size() / 8);
-  if (!is_new) return entry->second;
+  const Workspace::Condition key{texts, std::string(keyword) + value.dump()};
+  reader_.spend(key.second.size() / 8);
+  if (const auto known = narrowed_.find(key); known != narrowed_.end()) return known->second;
+  if (skipped_.contains(key)) return texts;
   try {
-    entry->second = std::make_shared<const Automaton>(intersection(*texts, condition(), budget_));
+    const auto meeting = std::make_shared<const Automaton>(intersection(*texts, condition(), budget_));
+    return narrowed_[key] = meeting;
   } catch (const Error& error) {
     reader_.skip(schema, keyword, error.what());
   }
-  return entry->second;
+  skipped_.insert(key);
+  return texts;
 }
 
 }  // namespace scoria::grammar

@@ -4,8 +4,8 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "text/grammar/schema/reader.hpp"
@@ -41,7 +41,8 @@ struct ObjectShape {
 // Looks at a conjunction's `schemas` alone.
 class Shapes {
  public:
-  Shapes(SchemaReader& reader, Budget& budget) : reader_(reader), budget_(budget) {}
+  Shapes(SchemaReader& reader, Workspace& workspace)
+      : reader_(reader), budget_(workspace.automaton_budget()), narrowed_(workspace.narrowed()) {}
 
   Types types(const Conjunction& conjunction);
 
@@ -68,7 +69,8 @@ class Shapes {
 
   SchemaReader& reader_;
   Budget& budget_;
-  std::map<std::pair<SharedAutomaton, std::string>, SharedAutomaton> narrowed_;  // bounds and formats often recur
+  std::map<Workspace::Condition, SharedAutomaton>& narrowed_;
+  std::set<Workspace::Condition> skipped_;  // not shared, since the next schema may be strict
 };
 
 }  // namespace scoria::grammar
