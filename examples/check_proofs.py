@@ -10,7 +10,7 @@ import argparse
 import json
 import re
 import sys
-from codecs import BOM_UTF8
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from pathlib import Path
 from typing import Any
 
@@ -102,14 +102,16 @@ def signed_record(line: bytes, key: str, place: str) -> Any:
 
 def check_log(log: Path, key: str, saved_head: str | None) -> str:
     count, head, seen = 0, None, saved_head is None
-    with log.open("rb") as file:
+    with log.open("rb") as start:
+        encoding = "utf-16" if start.read(2) in (BOM_UTF16_LE, BOM_UTF16_BE) else "utf-8-sig"
+    with log.open(encoding=encoding, errors="replace", newline="\n") as file:
         for number, raw in enumerate(file, 1):
-            line = re.sub(rb"\r?\n\Z", b"", raw.removeprefix(BOM_UTF8) if number == 1 else raw)
-            if not raw.endswith(b"\n") and not SIGNATURE.search(line):
-                break  # torn by a crash, and no part of the chain
+            line = raw.removesuffix("\n").removesuffix("\r").encode()
+            if not line or not (raw.endswith("\n") or SIGNATURE.search(line)):
+                continue  # empty, or torn by a crash: no part of the chain
             record = signed_record(line, key, f"line {number}")
             require(record["previous"] == head, f"line {number} is out of place: a record was dropped or moved")
-            count, head = number, blake3(line).hexdigest()
+            count, head = count + 1, blake3(line).hexdigest()
             seen = seen or head == saved_head
     require(seen, "the saved head is not in the log, which was cut off or rewritten")
     return f"records {count}\nhead {head or 'none'}"

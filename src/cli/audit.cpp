@@ -151,9 +151,7 @@ class AuditCommand final : public Command {
 
   void examine(const std::string& file_or_id) const {
     std::error_code ignored;
-    const Receipt receipt = fs::exists(file_or_id, ignored)
-                                ? Receipt::parse(read_text_file(file_or_id), quoted_path(file_or_id))
-                                : logged_receipt(file_or_id);
+    const Receipt receipt = fs::exists(file_or_id, ignored) ? Receipt::read(file_or_id) : logged_receipt(file_or_id);
     const Record record(receipt.line, "The receipt's record");
     const std::string signed_by = signer(record.key);
     const std::string root = record.fields.at("model").at("root");

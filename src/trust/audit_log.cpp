@@ -44,13 +44,14 @@ Receipt AuditLog::append(std::string_view id, Json fields) {
   if (torn_bytes_ > 0) fields["torn_bytes"] = torn_bytes_;
 
   std::string line = sign_record(id, head_, fields, signing_key_);
+  const std::string bytes = encoding_.encoded(line + '\n');
   try {
-    file_->append(line + '\n');
+    file_->append(bytes);
   } catch (const Error&) {
     file_->truncate(*known_size_);
     throw;
   }
-  *known_size_ += line.size() + 1;
+  *known_size_ += bytes.size();
   head_ = line_hash(line);
   torn_bytes_ = 0;
   return {.line = std::move(line), .salt = salt(id)};
@@ -92,12 +93,13 @@ void AuditLog::refuse_unless_ours(std::string_view line) const {
 
 // A last line with no line break is either whole, as an editor may leave it, or was torn by a crash.
 void AuditLog::read_head(LinesBackward& lines) {
+  encoding_ = lines.encoding();
   std::optional<LogLine> last = lines.next();
   if (last && last->is_torn()) {
     set_aside(last->start, last->end);
     last = lines.next();
   } else if (last && !last->has_break) {
-    file_->append("\n");
+    file_->append(encoding_.encoded("\n"));
   }
   if (last) refuse_unless_ours(last->text);
   head_ = last ? std::optional(line_hash(last->text)) : std::nullopt;

@@ -44,6 +44,7 @@ class AuditLog {
   std::unique_ptr<PrivateFile> file_;
   std::optional<std::uint64_t> known_size_;  // at which head_ was the last line's hash
   std::optional<Digest> head_;
+  LogEncoding encoding_;
   std::uint64_t torn_bytes_ = 0;  // set aside, and not yet noted in a record
 };
 

@@ -86,8 +86,7 @@ Chain verify_chain(const std::filesystem::path& log, const std::function<void(co
       if (line->is_torn()) {
         chain.torn_bytes = line->end - line->start;
       } else {
-        const std::uint64_t number = chain.records + batch.size() + 1;
-        batch.push_back({std::move(line->text), fmt::format("Line {} of {}", number, quoted_path(log))});
+        batch.push_back({std::move(line->text), fmt::format("Line {} of {}", lines.line_number(), quoted_path(log))});
       }
     }
     threads.for_each(std::ssize(batch), [&](std::int64_t index) { batch[index].check_signature(); });

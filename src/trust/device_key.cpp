@@ -8,14 +8,15 @@
 #include "base/operating_system.hpp"
 #include "base/private_file.hpp"
 #include "base/system.hpp"
-#include "base/text_file.hpp"
+#include "trust/stored_format.hpp"
 
 namespace scoria::trust {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kVersion = 1;
+constexpr StoredFormat kFormat{"a device key",
+                               "Restore it from a backup, or move it and the audit log away to start anew."};
 
 // The file appears whole or not at all, and the lock lets only the first of several processes make it.
 void make_key_file(const fs::path& file) {
@@ -29,24 +30,15 @@ void make_key_file(const fs::path& file) {
   const fs::path partial = file.string() + ".partial";
   fs::remove(partial);
   const PrivateFile key(partial);
-  key.append(json_text({{"version", kVersion}, {"secret", to_hex(random_secret())}}) + '\n');
+  key.append(json_text({{"version", kFormat.version}, {"secret", to_hex(random_secret())}}) + '\n');
   key.sync();
   fs::rename(partial, file);
 }
 
 Digest read_secret(const fs::path& file) {
-  const Json stored = Json::parse(read_text_file(file), nullptr, false);
-  const auto field = [&](const char* name) { return stored.is_object() ? stored.value(name, Json()) : Json(); };
-  if (field("version").is_number_integer() && field("version") > kVersion) {
-    fail(ErrorKind::unsupported, "{} is from a later scoria. Upgrade this one.", quoted_path(file));
-  }
-  const Json text = field("secret");
+  const Json text = kFormat.read(file).value("secret", Json());
   const auto secret = text.is_string() ? array_from_hex<Digest>(text.get<std::string>()) : std::nullopt;
-  if (field("version") != kVersion || !secret) {
-    fail(ErrorKind::bad_file,
-         "The device key {} is damaged. Restore it from a backup, or move it and the audit log away to start anew.",
-         quoted_path(file));
-  }
+  if (!secret) kFormat.reject(quoted_path(file), "its secret is damaged");
   return *secret;
 }
 

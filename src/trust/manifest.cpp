@@ -9,6 +9,7 @@
 #include "formats/folder_layout.hpp"
 #include "formats/model_files.hpp"
 #include "trust/publishers.hpp"
+#include "trust/resaved.hpp"
 
 namespace scoria::trust {
 namespace {
@@ -58,6 +59,23 @@ std::string in_one_line(const std::vector<Change>& changes) {
   return changes.size() > kShown ? fmt::format("{} and {} more", line, changes.size() - kShown) : line;
 }
 
+// A sentence about the first file that has only been saved anew, if there is one.
+std::string note_on_resaving(const Manifest& manifest, const ModelFiles& files, const std::vector<Change>& changes) {
+  const std::vector<FileContent> contents = files.contents();
+  for (const Change& change : changes) {
+    if (change.kind != "file" || change.state != "changed") continue;
+    const auto original = std::ranges::find(manifest.files, change.name, &HashedPart::name);
+    const auto now = std::ranges::find(contents, change.name, &FileContent::name);
+    if (original == manifest.files.end() || now == contents.end()) continue;
+    if (!is_resaved({reinterpret_cast<const char*>(now->bytes.data()), now->bytes.size()}, *original)) continue;
+    return fmt::format(
+        " {} has the signed text, but other bytes: an editor or Git has saved it with other line ends or another "
+        "encoding.",
+        in_quotes(change.name));
+  }
+  return "";
+}
+
 Manifest read_existing_manifest(const ModelFiles& files, const fs::path& file) {
   if (std::error_code ignored; fs::symlink_status(file, ignored).type() == fs::file_type::not_found) {
     fail(ErrorKind::not_found, "{} is not signed: there is no {}. Get it from the publisher, or run `scoria sign`.",
@@ -91,8 +109,8 @@ Verdict check_manifest(const ModelFiles& files, const Digest& root, const fs::pa
     verdict.trusted_as = TrustedPublishers().name_for(manifest.key);
     if (manifest.root != root) {
       verdict.changes = find_changes(manifest, files);
-      fail(ErrorKind::bad_file, "{} is not the model that its manifest describes{}. Download it again.", files.origin(),
-           in_one_line(verdict.changes));
+      fail(ErrorKind::bad_file, "{} is not the model that its manifest describes{}.{} Download it again.",
+           files.origin(), in_one_line(verdict.changes), note_on_resaving(manifest, files, verdict.changes));
     }
     if (!verdict.trusted_as) {
       fail(ErrorKind::bad_file,

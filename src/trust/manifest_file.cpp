@@ -8,15 +8,15 @@
 #include "base/replace_file.hpp"
 #include "base/text_file.hpp"
 #include "trust/encoder.hpp"
-#include "trust/versioned_json.hpp"
+#include "trust/stored_format.hpp"
 
 namespace scoria::trust {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kVersion = 1;
-constexpr std::string_view kRemedy = "Get the manifest from its publisher again.";
+constexpr StoredFormat kFormat{
+    .kind = "a manifest", .remedy = "Get the manifest from its publisher again.", .max_bytes = 64'000'000};
 
 // The values are signed, not their spelling, so the file may be indented or encoded anew.
 std::string signed_bytes(const Manifest& manifest) {
@@ -50,7 +50,7 @@ class Reader {
 
  private:
   [[noreturn]] void reject(std::string_view fault) const {
-    fail(ErrorKind::bad_file, "The manifest {} is not valid: {}. {}", origin_, fault, kRemedy);
+    fail(ErrorKind::bad_file, "The manifest {} is not valid: {}. {}", origin_, fault, kFormat.remedy);
   }
 
   void expect_members(const Json& object, std::string_view what, std::initializer_list<std::string_view> names) const {
@@ -101,6 +101,7 @@ bool may_be_replaced(const fs::path& file) {
   std::error_code unknown;
   const fs::file_status status = fs::symlink_status(file, unknown);
   if (!fs::exists(status) || (fs::is_regular_file(status) && fs::is_empty(file, unknown))) return true;
+  if (fs::file_size(file, unknown) > kFormat.max_bytes) return false;
   try {
     return parse_json(read_text_file(file), "").contains("signatures");
   } catch (const Error&) {
@@ -123,22 +124,24 @@ void write_manifest(const fs::path& file, const Manifest& manifest, const Device
   const std::string message = signed_bytes(manifest);
   PerScheme signatures;
   for (const Scheme scheme : kSchemes) signatures[scheme] = key.signing_key(scheme).sign(message);
-  const Json document{{"version", kVersion},
+  const Json document{{"version", kFormat.version},
                       {"publisher", manifest.publisher},
                       {"root", to_hex(manifest.root)},
                       {"files", parts_json(manifest.files)},
                       {"tensors", parts_json(manifest.tensors)},
                       {"key", hex_object(manifest.key)},
                       {"signatures", hex_object(signatures)}};
+  const std::string text = document.dump(2, ' ', true) + '\n';
+  kFormat.check_size(text.size(), quoted_path(file));
   // A link is replaced, not followed: in Hugging Face's cache its target is named by the hash of its contents.
-  if (!replace_file(file, {document.dump(2, ' ', true), "\n"})) {
+  if (!replace_file(file, {text})) {
     fail(ErrorKind::io, "{} cannot be written. Give an --output in a folder that you can write and that has room.",
          quoted_path(file));
   }
 }
 
 Manifest read_manifest(const fs::path& file) {
-  return Reader(file).manifest(read_versioned_json(file, kVersion, "a manifest", kRemedy));
+  return Reader(file).manifest(kFormat.read(file));
 }
 
 }  // namespace scoria::trust

@@ -1,14 +1,13 @@
 #include "trust/public_key.hpp"
 
-#include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/mapped_file.hpp"
-#include "trust/versioned_json.hpp"
+#include "trust/stored_format.hpp"
 
 namespace scoria::trust {
 namespace {
 
-constexpr int kVersion = 1;
+constexpr StoredFormat kFormat{"a public key", "Give the file that its owner's `scoria keys export` prints."};
 
 }  // namespace
 
@@ -42,18 +41,14 @@ std::string fingerprint(const PublicKey& key) {
 }
 
 Json exported(const PublicKey& key) {
-  Json file{{"version", kVersion}};
+  Json file{{"version", kFormat.version}};
   file.update(hex_object(key));
   return file;
 }
 
 PublicKey read_public_key(const std::filesystem::path& file) {
-  constexpr std::string_view kRemedy = "Give the file that its owner's `scoria keys export` prints.";
-  std::optional<PublicKey> key = public_key_in(read_versioned_json(file, kVersion, "a public key", kRemedy));
-  if (!key) {
-    fail(ErrorKind::bad_file, "{} is not a public key: it lacks a valid key of Ed25519 or of ML-DSA-65. {}",
-         quoted_path(file), kRemedy);
-  }
+  std::optional<PublicKey> key = public_key_in(kFormat.read(file));
+  if (!key) kFormat.reject(quoted_path(file), "it lacks a valid key of Ed25519 or of ML-DSA-65");
   return *std::move(key);
 }
 

@@ -8,14 +8,16 @@
 #include "base/mapped_file.hpp"
 #include "base/private_file.hpp"
 #include "base/system.hpp"
-#include "trust/versioned_json.hpp"
+#include "trust/stored_format.hpp"
 
 namespace scoria::trust {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kVersion = 1;
+constexpr StoredFormat kFormat{.kind = "a list of trusted keys",
+                               .remedy = "Restore it from a backup, or move it away and trust the keys again.",
+                               .max_bytes = 16'000'000};
 constexpr std::size_t kLongestName = 100;  // in bytes
 
 fs::path lock_file_of(const fs::path& file) {
@@ -39,18 +41,13 @@ fs::path TrustedPublishers::default_file() {
 
 std::vector<Publisher> TrustedPublishers::list() const {
   if (std::error_code error; !fs::exists(file_, error) && !error) return {};
-  constexpr std::string_view kRemedy = "Restore it from a backup, or move it away and trust the keys again.";
-  const auto damaged = [&] { fail(ErrorKind::bad_file, "{} is damaged. {}", quoted_path(file_), kRemedy); };
-  const Json entries = read_versioned_json(file_, kVersion, "a list of trusted keys", kRemedy).value("keys", Json());
-  if (!entries.is_array()) damaged();
+  const Json entries = kFormat.read(file_).value("keys", Json());
+  if (!entries.is_array()) kFormat.reject(quoted_path(file_), "it has no \"keys\"");
   std::vector<Publisher> publishers;
   for (const Json& entry : entries) {
     const std::optional<PublicKey> key = public_key_in(entry);
-    if (key && entry.value("name", Json()).is_string()) {
-      publishers.push_back({entry.value("name", ""), *key});
-    } else {
-      damaged();
-    }
+    if (!key || !entry.value("name", Json()).is_string()) kFormat.reject(quoted_path(file_), "an entry is damaged");
+    publishers.push_back({entry.value("name", ""), *key});
   }
   std::ranges::sort(publishers, {}, &Publisher::name);
   return publishers;
@@ -99,9 +96,11 @@ void TrustedPublishers::store(const std::vector<Publisher>& publishers) const {
     entries.push_back({{"name", name}});
     entries.back().update(hex_object(key));
   }
+  const std::string text = Json{{"version", kFormat.version}, {"keys", std::move(entries)}}.dump(2) + '\n';
+  kFormat.check_size(text.size(), quoted_path(file_));
   const PrivateFile partial(file_.string() + ".partial");
   partial.truncate(0);
-  partial.append(Json{{"version", kVersion}, {"keys", std::move(entries)}}.dump(2) + '\n');
+  partial.append(text);
   partial.sync();
   fs::rename(partial.path(), file_);
 }

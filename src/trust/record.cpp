@@ -1,11 +1,14 @@
 #include "trust/record.hpp"
 
 #include "base/error.hpp"
+#include "base/mapped_file.hpp"
+#include "trust/stored_format.hpp"
 
 namespace scoria::trust {
 namespace {
 
-constexpr int kVersion = 1;  // of records and receipts
+constexpr StoredFormat kRecordFormat{"a record", "Do not rely on it."};
+constexpr StoredFormat kReceiptFormat{"a receipt", "Fetch it again."};
 constexpr std::size_t kIdBytes = 16;
 
 // A line ends with its signature, which covers the line up to there.
@@ -24,18 +27,16 @@ std::string text_field(const Json& object, const char* name) {
   return found != object.end() && found->is_string() ? found->get<std::string>() : "";
 }
 
-void check_version(const Json& object, std::string_view origin, std::string_view kind) {
-  const auto version = object.find("version");
-  if (version == object.end() || !version->is_number_integer() || *version < kVersion) {
-    fail(ErrorKind::bad_file, "{} is not {}: it has no version.", origin, kind);
-  }
-  if (*version > kVersion) fail(ErrorKind::bad_file, "{} is of version {}. Upgrade scoria.", origin, version->dump());
+Receipt receipt_in(const Json& stored, std::string_view origin) {
+  const std::optional<Digest> salt = array_from_hex<Digest>(text_field(stored, "salt"));
+  if (!salt) kReceiptFormat.reject(origin, "it has no salt");
+  return {.line = text_field(stored, "record"), .salt = *salt};
 }
 
 }  // namespace
 
 std::string record_start(std::string_view id) {
-  return fmt::format(R"({{"version":{},"id":{},)", kVersion, json_text(id));
+  return fmt::format(R"({{"version":{},"id":{},)", kRecordFormat.version, json_text(id));
 }
 
 std::string sign_record(std::string_view id, const std::optional<Digest>& previous, const Json& fields,
@@ -45,6 +46,10 @@ std::string sign_record(std::string_view id, const std::optional<Digest>& previo
   rest["key"] = to_hex(key.public_key());
   const std::string members = rest.dump(-1, ' ', true, Json::error_handler_t::replace);
   const std::string line = record_start(id) + members.substr(1, members.size() - 2);
+  if (line.size() + kTailBytes > kMaxRecordBytes) {
+    fail(ErrorKind::unsupported, "A record may have {} bytes, and this one has {}. Use a simpler recipe.",
+         kMaxRecordBytes, line.size() + kTailBytes);
+  }
   return fmt::format("{}{}{}{}", line, kBeforeSignature, to_hex(key.sign(message_of(line))), kAfterSignature);
 }
 
@@ -58,11 +63,11 @@ Digest line_hash(std::string_view line) {
 }
 
 Record::Record(std::string_view line, std::string_view origin) {
-  if (line.size() > kMaxRecordBytes || !ends_as_record(line)) {
-    fail(ErrorKind::bad_file, "{} is not a record: it does not end with a signature.", origin);
+  if (line.size() > kMaxRecordBytes) {
+    kRecordFormat.reject(origin, fmt::format("it is longer than the limit of {} bytes", kMaxRecordBytes));
   }
-  fields = parse_json(line, origin);
-  check_version(fields, origin, "a record");
+  if (!ends_as_record(line)) kRecordFormat.reject(origin, "it does not end with a signature");
+  fields = kRecordFormat.parse(line, origin);
   id = text_field(fields, "id");
   key = from_hex(text_field(fields, "key")).value_or(Bytes{});
   previous = array_from_hex<Digest>(text_field(fields, "previous"));
@@ -93,15 +98,15 @@ Digest salt_of(std::string_view id, const DeviceKey& key) {
 }
 
 Receipt Receipt::parse(std::string_view text, std::string_view origin) {
-  const Json stored = parse_json(text, origin);
-  check_version(stored, origin, "a receipt");
-  const std::optional<Digest> salt = array_from_hex<Digest>(text_field(stored, "salt"));
-  if (!salt) fail(ErrorKind::bad_file, "{} is not a receipt: it has no salt. Fetch it again.", origin);
-  return {.line = text_field(stored, "record"), .salt = *salt};
+  return receipt_in(kReceiptFormat.parse(text, origin), origin);
+}
+
+Receipt Receipt::read(const std::filesystem::path& file) {
+  return receipt_in(kReceiptFormat.read(file), quoted_path(file));
 }
 
 std::string Receipt::text() const {
-  return json_text({{"version", kVersion}, {"record", line}, {"salt", to_hex(salt)}});
+  return json_text({{"version", kReceiptFormat.version}, {"record", line}, {"salt", to_hex(salt)}});
 }
 
 }  // namespace scoria::trust

@@ -1,6 +1,7 @@
 // One line of the audit log, and the receipt for it. docs/audit.md gives the formats.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,7 +27,7 @@ Digest line_hash(std::string_view line);
 
 // A line whose signature holds under the key that it names. Whose key that is, is another question.
 struct Record {
-  // Throws ErrorKind::bad_file, with a message that begins with `origin`.
+  // Throws, with a message that begins with `origin`.
   Record(std::string_view line, std::string_view origin);
 
   Json fields;
@@ -49,6 +50,7 @@ struct Receipt {
   Digest salt{};
 
   static Receipt parse(std::string_view text, std::string_view origin);
+  static Receipt read(const std::filesystem::path& file);
   std::string text() const;
 };
 

@@ -22,6 +22,12 @@ std::string joined(const Lines& lines, std::string_view line_break = "\n") {
   return text;
 }
 
+std::string in_utf16(std::string_view ascii) {
+  std::string bytes = "\xFF\xFE";
+  for (const char c : ascii) bytes += {c, '\0'};
+  return bytes;
+}
+
 class AuditLogTest : public testing::Test {
  protected:
   AuditLog open(std::string_view key = "key.json") const {
@@ -132,12 +138,34 @@ TEST_F(AuditLogTest, ATornLineIsSetAsideAndNoted) {
 
 TEST_F(AuditLogTest, GoesOnAsAnEditorHasSavedIt) {
   const Lines lines = append(2);
-  for (const std::string& saved : {"\xEF\xBB\xBF" + joined(lines, "\r\n"), lines[0] + '\n' + lines[1]}) {
+  for (const std::string& saved : {"\xEF\xBB\xBF" + joined(lines, "\r\n"), lines[0] + '\n' + lines[1],
+                                   '\n' + joined(lines, "\n\r\n"), in_utf16(joined(lines, "\r\n"))}) {
     overwrite(saved);
     EXPECT_EQ(last_lines(path_, 9), lines);
     append(1);
     EXPECT_EQ(verify().records, 3);
   }
+}
+
+TEST_F(AuditLogTest, CountsEmptyLinesInItsMessages) {
+  const Lines lines = append(2);
+  overwrite(joined({lines[0], "", lines[0]}));
+  EXPECT_TRUE(fails_at(3));
+}
+
+TEST_F(AuditLogTest, SetsAsideHalfACharacterOfUtf16) {
+  const Lines lines = append(2);
+  const std::string saved = in_utf16(joined(lines));
+  overwrite(saved.substr(0, saved.size() - 1));
+  const Lines added = append(1);
+  EXPECT_EQ(contents(), in_utf16(joined({lines[0], added[0]})));
+  EXPECT_EQ(verify().records, 2);
+}
+
+TEST_F(AuditLogTest, WritesNoRecordThatIsTooLongToRead) {
+  const Json fields{{"recipe", std::string(kMaxRecordBytes, 'a')}};
+  EXPECT_TRUE(test::fails_with(ErrorKind::unsupported, {"65536 bytes"}, [&] { open().append("id", fields); }));
+  EXPECT_EQ(contents(), "");
 }
 
 TEST_F(AuditLogTest, ManyWritersMakeOneChainInWhichEachRecordIsFound) {

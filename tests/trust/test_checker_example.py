@@ -129,6 +129,8 @@ def chain(scoria, log: Path, key: Path, *flags: str) -> dict:
     [
         pytest.param(lambda log: log, 4, id="as written"),
         pytest.param(lambda log: BOM_UTF8 + log.replace(b"\n", b"\r\n"), 4, id="BOM and CRLF"),
+        pytest.param(lambda log: log.decode().replace("\n", "\r\n").encode("utf-16"), 4, id="UTF-16"),
+        pytest.param(lambda log: log.replace(b"\n", b"\n\n"), 4, id="empty lines"),
         pytest.param(lambda log: log[:-1], 4, id="no last line break"),
         pytest.param(lambda log: log[:-2], 3, id="torn"),
     ],

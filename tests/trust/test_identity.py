@@ -13,6 +13,8 @@ from blake3 import blake3
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from cryptography.hazmat.primitives.asymmetric.mldsa import MLDSA65PrivateKey, MLDSA65PublicKey
 
+from support.saved_as import IMPOSTORS, SAVED_AS
+
 MIB = 1 << 20
 RNG = np.random.default_rng(1)
 TENSORS = {name: RNG.random(size, np.float32) for name, size in [("large", 300_000), ("petit é", 8), ("last", 40)]}
@@ -295,6 +297,24 @@ class TestManifest:
             ("added", "file", "chat_template.jinja"),
             ("missing", "file", "tokenizer.json"),
         }
+
+    @pytest.mark.parametrize("saving", SAVED_AS)
+    @pytest.mark.parametrize("original", [b'{\n  "model_type": "novel"\n}\n', b'\xef\xbb\xbf{\r\n"a": "\xc3\xa9"}'])
+    def test_tells_a_file_that_was_saved_anew_from_an_edited_one(self, folder, publisher, user, saving, original):
+        (folder / "config.json").write_bytes(original)
+        publisher.sign(folder)
+        text = original.decode("utf-8-sig").replace("\r\n", "\n")
+        (folder / "config.json").write_bytes(SAVED_AS[saving](text))
+        assert '"config.json" has the signed text, but other bytes' in user.refusal("verify", folder)
+        (folder / "config.json").write_bytes(SAVED_AS[saving](text.replace("novel", "navel").replace("é", "è")))
+        assert "signed text" not in user.refusal("verify", folder)
+
+    @pytest.mark.parametrize("impostor", ["lfs-pointer", "web-page"])
+    def test_a_failed_download_is_called_what_it_is(self, model, manifest, user, impostor):
+        content, name = IMPOSTORS[impostor]
+        manifest.write_bytes(content)
+        assert name in user.refusal("verify", model)
+        assert name in user.refusal("keys", "trust", "other", manifest)
 
     def test_takes_a_tensor_whose_name_is_not_utf8(self, model, publisher, user):
         model.write_bytes(model.read_bytes().replace(b"large", b"l\xffrge", 1))
