@@ -31,6 +31,10 @@ target_sources(fuzz_safetensors PRIVATE json_mutator.cpp model_uses.cpp)
 target_sources(fuzz_tokenizer PRIVATE json_mutator.cpp tokenizer_uses.cpp)
 
 # Text and trust
+scoria_fuzzer(jinja text)
+scoria_fuzzer(schema text)
+scoria_fuzzer(reply text)
+scoria_fuzzer(trust trust)
 
 # Requests
 if(TARGET scoria_server)
