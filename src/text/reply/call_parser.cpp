@@ -13,6 +13,11 @@ bool is_between_calls(CallPart part) {
   return part == CallPart::outside || part == CallPart::tail;
 }
 
+// A call is given up only between characters: the rest of a control token would not be shown.
+bool continues_character(char byte) {
+  return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80;
+}
+
 }  // namespace
 
 CallParser::CallParser(const CallSyntax* syntax, const ReplyRules& rules)
@@ -61,8 +66,8 @@ bool CallParser::take(char byte) {
     case CallPart::outside:
     case CallPart::frame:
     case CallPart::tail: return is_white_space(byte);
-    case CallPart::name: call_.name += byte; return is_tool_name(call_.name);
-    case CallPart::aside: call_.word += byte; return call_.word.size() <= kLongestAside;
+    case CallPart::name: call_.name += byte; return is_tool_name(call_.name) || continues_character(byte);
+    case CallPart::aside: call_.word += byte; return call_.word.size() <= kLongestAside || continues_character(byte);
     case CallPart::json:
       call_.json.push(byte, call_.arguments);
       return !call_.json.complete() || enter(syntax_->after_object);

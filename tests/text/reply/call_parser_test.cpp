@@ -114,6 +114,18 @@ TEST(CallParser, GivesBackWhatIsNoCall) {
   for (const Case& c : cases) expect_in_any_division({c.source, c.reply, {.answer = std::string(c.reply)}});
 }
 
+TEST(CallParser, GivesBackWholeCharactersOfAControlToken) {
+  for (const std::string& start :
+       {"[TOOL_CALLS]" + std::string(255, 'f'), "[TOOL_CALLS]f[CALL_ID]" + std::string(127, 'a')}) {
+    ReplyParser parser = parser_for(kMistral);
+    std::vector<ReplyPiece> pieces;
+    parser.push_text(start, pieces);
+    parser.push_control("｜end｜", pieces);
+    parser.finish(pieces);
+    EXPECT_EQ(joined(pieces).answer, start + "｜");
+  }
+}
+
 TEST(CallParser, PassesOnFlawedCallsAndLeavesCutOnesUnfinished) {
   const Case cases[] = {
       {kHermes, R"(<tool_call>{{"name": "f", "arguments": {}}}</tool_call>)", call("{}")},
