@@ -1,5 +1,6 @@
 #include "base/text_file.hpp"
 
+#include "base/byte_order_mark.hpp"
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/file_watch.hpp"
@@ -41,9 +42,9 @@ std::string decode_text(std::string_view bytes, std::string_view origin) {
   if (bytes.starts_with("\xFF\xFE\0\0"sv) || bytes.starts_with("\0\0\xFE\xFF"sv)) {
     fail(ErrorKind::bad_file, "{} is UTF-32 text. Save it as UTF-8.", origin);
   }
-  if (bytes.starts_with("\xFF\xFE")) return from_utf16(bytes.substr(2), false, origin);
-  if (bytes.starts_with("\xFE\xFF")) return from_utf16(bytes.substr(2), true, origin);
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
+  if (bytes.starts_with(kUtf16LittleEndianMark)) return from_utf16(bytes.substr(2), false, origin);
+  if (bytes.starts_with(kUtf16BigEndianMark)) return from_utf16(bytes.substr(2), true, origin);
+  if (bytes.starts_with(kUtf8Mark)) bytes.remove_prefix(kUtf8Mark.size());
   return std::string(bytes);
 }
 
