@@ -4,7 +4,6 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/mapped_file.hpp"
-#include "base/text_file.hpp"
 #include "formats/diagnosis.hpp"
 
 namespace scoria::trust {
@@ -14,9 +13,7 @@ Json StoredFormat::read(const std::filesystem::path& file) const {
   const MappedFile bytes(file);
   if (bytes.text().size() > max_bytes)
     reject(origin, fmt::format("it is larger than the limit of {}", human_size(max_bytes)));
-  const std::string text = decode_text(bytes.text(), origin);
-  refuse_placeholder(text, origin);
-  return parse(text, origin);
+  return parse(decode_model_text(bytes.text(), origin), origin);
 }
 
 Json StoredFormat::parse(std::string_view text, std::string_view origin) const {

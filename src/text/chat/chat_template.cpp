@@ -119,9 +119,9 @@ struct ChatTemplate::State {
 std::optional<ChatTemplate> ChatTemplate::load(const ModelFiles& files, const std::optional<std::string>& replacement) {
   if (replacement) {
     if (replacement->empty()) fail(ErrorKind::bad_file, "The chat template that was given is empty. Check its file.");
-    refuse_placeholder(*replacement, "The chat template that was given");
-    return ChatTemplate(std::make_shared<const State>(TemplateSources{replacement}, " that was given",
-                                                      read_special_token_texts(files)));
+    const std::string source = decode_model_text(*replacement, "The chat template that was given");
+    return ChatTemplate(
+        std::make_shared<const State>(TemplateSources{source}, " that was given", read_special_token_texts(files)));
   }
   const TemplateSources sources = read_template_sources(files);
   if (sources.standard.value_or("").empty() && !sources.tool_use) return std::nullopt;
