@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <optional>
 #include <string_view>
 
@@ -20,7 +21,10 @@ template <typename Fields>
 std::optional<double> number_in(const Fields& fields, std::string_view key, double low, double high) {
   const auto value = fields.number(key);
   if (!value) return std::nullopt;
-  const bool in_range = *value >= low && *value <= high;  // false for NaN
+  // GGUF holds floats, and a bound that has been written as one must still pass.
+  const double lowest = std::min<double>(low, static_cast<float>(low));
+  const double highest = std::max<double>(high, static_cast<float>(high));
+  const bool in_range = *value >= lowest && *value <= highest;  // false for NaN
   if (!in_range) fields.reject(key, fmt::format("from {} to {}", low, high));
   return value;
 }

@@ -15,6 +15,7 @@ namespace {
 
 constexpr double kMinBase = 1.001;  // YaRN divides by its logarithm
 constexpr double kMaxBase = 1e30;
+constexpr auto kMinDivisor = static_cast<float>(kMinMultiplier);  // as GGUF holds it
 constexpr double kStillDivisor = 1e29;  // the converter's way to say that a pair does not rotate is 1e30
 
 std::vector<double> unscaled(const Settings& settings, double base, int dims) {
@@ -26,7 +27,7 @@ std::vector<double> unscaled(const Settings& settings, double base, int dims) {
 std::vector<double> divided(std::vector<double> frequencies, const std::vector<double>& divisors,
                             const Settings& settings, std::string_view source) {
   if (divisors.size() != frequencies.size() ||
-      !std::ranges::all_of(divisors, [](double divisor) { return divisor >= kMinMultiplier; })) {
+      !std::ranges::all_of(divisors, [](double divisor) { return divisor >= kMinDivisor; })) {
     fail_damaged(settings.origin(),
                  fmt::format("{} is not {} positive numbers", in_quotes(source), frequencies.size()));
   }

@@ -39,6 +39,11 @@ class Conversion {
   void number(std::string_view name, std::optional<double> value) {
     if (value) writer_.set_float(key(name), static_cast<float>(*value));
   }
+  // One that is computed, and so may lie beyond what any setting may.
+  void multiplier(std::string_view name, double value) {
+    require(value >= kMinMultiplier && value <= kMaxMultiplier, fmt::format("a {} of {}", name, value));
+    number(name, value);
+  }
   // One size, or a list if the layers differ.
   void sizes(std::string_view name, const std::vector<std::int32_t>& values) {
     if (std::ranges::count(values, values.front()) == std::ssize(values)) return size(name, values.front());
@@ -116,12 +121,12 @@ std::vector<float> divisors(double base, const std::vector<double>& frequencies)
 
 void write_yarn(Conversion& c, const YarnScaling& yarn, double magnitude) {
   c.writer().set_string(c.key("rope.scaling.type"), "yarn");
-  c.number("rope.scaling.factor", yarn.factor);
+  c.multiplier("rope.scaling.factor", yarn.factor);
   c.size(kOriginalContext.gguf, yarn.original_context);
   c.number("rope.scaling.yarn_beta_fast", yarn.fast_turns);
   c.number("rope.scaling.yarn_beta_slow", yarn.slow_turns);
   c.writer().set_bool(c.key("rope.scaling.yarn_truncate"), yarn.whole_pairs.value_or(true));
-  if (magnitude != yarn_magnitude(yarn.factor)) c.number("rope.scaling.yarn_attn_factor", magnitude);
+  if (magnitude != yarn_magnitude(yarn.factor)) c.multiplier("rope.scaling.yarn_attn_factor", magnitude);
 }
 
 void write_rope(Conversion& c, RopeKind kind, int head_size) {
@@ -137,7 +142,7 @@ void write_rope(Conversion& c, RopeKind kind, int head_size) {
   } else if (rope.long_after > 0) {
     c.require(c.config.family == "phi3", "LongRoPE in this family");
     c.size(kOriginalContext.gguf, rope.long_after);
-    c.number("rope.scaling.attn_factor", rope.magnitude);
+    c.multiplier("rope.scaling.attn_factor", rope.magnitude);
     c.tensors.emplace_back("rope_factors_long.weight", divisors(base, rope.long_frequencies));
     c.tensors.emplace_back("rope_factors_short.weight", divisors(base, rope.frequencies));
   } else if (scaling != "default" || c.config.family == "gemma4") {

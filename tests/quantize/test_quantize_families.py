@@ -11,10 +11,11 @@ from support import embedding_models as embedding
 from support import llama_cpp_logits
 from support import reference_models as reference
 from support import trained_tokenizers as trained
+from support.checkpoint_files import edit_config
 from support.draft_heads import tiny_with_head
 from support.gguf_converter import Type, convert, load_quantized_weights
 from support.logits import EXACT_BOUND, relative_error
-from support.model_table import VARIANTS, whole_blocks
+from support.model_table import VARIANTS, rope, whole_blocks
 from support.tiny_folders import save_whole
 
 PROMPT = reference.random_prompt(75)
@@ -50,6 +51,16 @@ def test_a_setting_that_gguf_would_lose_is_refused(scoria, variant, tmp_path):
     result = scoria("quantize", folder, tmp_path / "out.gguf", check=False)
     assert result.returncode == 1 and b"has no place for" in result.stderr
     assert list(tmp_path.iterdir()) == [folder]
+
+
+def test_a_number_at_its_bound_is_read_back_and_one_that_is_computed_beyond_it_is_refused(scoria, cpu, tmp_path):
+    """As floats, 1e30 is a little more and 1e-6 a little less."""
+    model = reference.tiny_model("granite", rope_parameters=rope("default", 1e30), residual_multiplier=1e-6)
+    folder, out = save_whole(model, tmp_path / "model"), tmp_path / "out.gguf"
+    scoria("quantize", folder, out, "--quant", "none")
+    assert relative_error(cpu.prefill(out, PROMPT), reference.logits(model, PROMPT)) < EXACT_BOUND
+    edit_config(folder, max_position_embeddings=2**24, rope_scaling=rope("yarn", 1e4, original_max_position_embeddings=2))
+    assert b"has no place for a rope.scaling.factor" in scoria("quantize", folder, out, check=False).stderr
 
 
 @pytest.mark.parametrize("variant", KINDS)
