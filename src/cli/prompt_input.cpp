@@ -1,5 +1,6 @@
 #include "cli/prompt_input.hpp"
 
+#include "base/byte_order_mark.hpp"
 #include "base/log.hpp"
 #include "base/text_file.hpp"
 #include "cli/file_argument.hpp"
@@ -24,8 +25,7 @@ std::string read_prompt() {
 }
 
 std::string without_file_marks(std::string_view argument) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (argument.starts_with(kByteOrderMark)) argument.remove_prefix(kByteOrderMark.size());
+  if (argument.starts_with(kUtf8Mark)) argument.remove_prefix(kUtf8Mark.size());
   return as_typed(std::string(argument) + '\n');  // which a shell has cut off
 }
 

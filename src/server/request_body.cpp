@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/byte_order_mark.hpp"
 #include "base/display.hpp"
 #include "server/http_error.hpp"
 
@@ -44,7 +45,7 @@ void check_value_count(std::size_t count) {
 }  // namespace
 
 RequestBody::RequestBody(std::string_view text) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+  if (text.starts_with(kUtf16LittleEndianMark) || text.starts_with(kUtf16BigEndianMark)) {
     throw HttpError(400, "", "The request is UTF-16 text. Send it as UTF-8.");
   }
   const std::size_t values = count_values(text);

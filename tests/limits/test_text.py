@@ -57,8 +57,8 @@ def answer(schema):
     return {"response_format": {"type": "json_schema", "json_schema": {"name": "a", "schema": schema, "strict": True}}}
 
 
-def calls(*schemas):
-    functions = [{"name": f"f{n}", "parameters": schema, "strict": True} for n, schema in enumerate(schemas)]
+def calls(*schemas, strict=True):
+    functions = [{"name": f"f{n}", "parameters": schema, "strict": strict} for n, schema in enumerate(schemas)]
     return {"tools": [{"type": "function", "function": function} for function in functions], "tool_choice": "required"}
 
 
@@ -68,7 +68,7 @@ def all_referring_to(target, count):
 
 COMBINATIONS = {"allOf": [{"anyOf": [{"minLength": n}, {"minItems": n}]} for n in range(40)]}
 CONSTANTS = {"oneOf": [{"const": n} for n in range(200)]}
-READING = "may take 20000000 steps"
+READING = "may take 10000000 steps"
 BUILDING = "more than 50000000 steps to build"
 
 SCHEMAS = {
@@ -77,13 +77,16 @@ SCHEMAS = {
     "many costly tools": (calls(*[record(a=CONSTANTS)] * 100), READING),
     "a long text in many parameters": (calls(all_referring_to({"const": "a" * 1_000_000}, 5000)), READING),
     "an enum in many parameters": (calls(all_referring_to(array({"enum": list(range(9999))}), 5000)), READING),
-    "rules": (calls(all_referring_to({"enum": [str(n) for n in range(1000)]}, 300)), "more than 500000 rules"),
+    "rules": (
+        calls(all_referring_to({"enum": [str(n) for n in range(1000)]}, 300), strict=False),
+        "more than 500000 rules",
+    ),
     "pattern size": (answer(string(pattern="a" * 20_001)), "more than 20000 bytes"),
     "pattern groups": (answer(string(pattern="(" * 65 + ")" * 65)), "more than 64 deep"),
     "pattern repeats": (answer(string(pattern="a{100000}")), "more than 100000 parts"),
     "repeats of empty options": (answer(string(pattern="(" + "|" * 19_000 + "){99999}")), BUILDING),
     "states": (answer(string(pattern="a.{30}$")), "more than 20000 states"),
-    "many patterns": (answer(record(**{f"p{n}": string(pattern=f"{n}a.{{11}}$") for n in range(500)})), BUILDING),
+    "many patterns": (answer(record(**{f"p{n}": string(pattern=f"[a{n}].{{11}}$") for n in range(500)})), BUILDING),
     "lengths of a pattern": (answer(string(pattern="^(a{2000})*$", minLength=9999)), "more than 1000000"),
     "a factor": (answer(INTEGER | {"multipleOf": 20_001}), "more than 20000"),
 }

@@ -28,10 +28,12 @@ class Searcher {
   }
 
   Automaton determinize() {
-    return explore(reach({entry_}, true), budget_, [&](const Place& place, auto add_edge) {
+    pending_ = {{entry_, false}};
+    return explore(Place(reach(true)), budget_, [&](const Place& place, auto add_edge) {
       const std::vector<char32_t> cuts = cuts_of(place);
       for (std::size_t i = 0; i + 1 < cuts.size(); ++i) {
-        add_edge({cuts[i], cuts[i + 1] - 1}, reach(after(place, cuts[i]), false));
+        take(place, cuts[i]);
+        add_edge({cuts[i], cuts[i + 1] - 1}, reach(false));
       }
       return place.accepts;
     });
@@ -92,27 +94,26 @@ class Searcher {
     return entry;
   }
 
-  // Follows all that takes no character. Past a "$", only a match counts.
-  Place reach(const std::vector<NodeId>& from, bool at_start) {
+  // From the pending nodes, follows all that takes no character. Past a "$", only a match counts. The result is valid
+  // until the next call.
+  const Place& reach(bool at_start) {
     ++visit_;
-    Place place;
-    std::vector<std::pair<NodeId, bool>> pending;
-    pending.reserve(from.size());
-    for (const NodeId id : from) pending.emplace_back(id, false);
-    while (!pending.empty()) {
-      const auto [id, at_end] = pending.back();
-      pending.pop_back();
+    reached_.characters.clear();
+    reached_.accepts = false;
+    while (!pending_.empty()) {
+      const auto [id, at_end] = pending_.back();
+      pending_.pop_back();
       budget_.spend(1);
       if (std::exchange(visited_[2 * id + (at_end ? 1 : 0)], visit_) == visit_) continue;
       const Node& node = nodes_[id];
-      if (id == kFound && !at_end) return {{kFound}, true};
-      if (id == kFound) place.accepts = true;
-      if (node.kind == character && !at_end) place.characters.push_back(id);
+      if (id == kFound && !at_end) return reached_ = {{kFound}, true};
+      if (id == kFound) reached_.accepts = true;
+      if (node.kind == character && !at_end) reached_.characters.push_back(id);
       if (node.kind == character || (node.kind == text_start && !at_start)) continue;
-      for (const NodeId next : node.next) pending.emplace_back(next, at_end || node.kind == text_end);
+      for (const NodeId next : node.next) pending_.emplace_back(next, at_end || node.kind == text_end);
     }
-    std::ranges::sort(place.characters);
-    return place;
+    std::ranges::sort(reached_.characters);
+    return reached_;
   }
 
   // Between two neighbours, all codes are taken by the same nodes.
@@ -127,15 +128,15 @@ class Searcher {
     return cuts;
   }
 
-  std::vector<NodeId> after(const Place& place, char32_t code) {
+  // Makes the nodes after this character the pending ones.
+  void take(const Place& place, char32_t code) {
     budget_.spend(place.characters.size());
-    std::vector<NodeId> reached;
+    pending_.clear();
     for (const NodeId id : place.characters) {
       const Node& node = nodes_[id];
       const auto range = std::ranges::lower_bound(node.codes, code, {}, &CodeRange::last);
-      if (range != node.codes.end() && range->first <= code) reached.push_back(node.next.front());
+      if (range != node.codes.end() && range->first <= code) pending_.emplace_back(node.next.front(), false);
     }
-    return reached;
   }
 
   Budget& budget_;
@@ -143,6 +144,8 @@ class Searcher {
   NodeId entry_ = 0;
   std::vector<std::uint32_t> visited_;  // by the last visit to each node, before a "$" and past one
   std::uint32_t visit_ = 0;
+  std::vector<std::pair<NodeId, bool>> pending_;  // and whether each is past a "$"
+  Place reached_;
 };
 
 }  // namespace

@@ -131,6 +131,15 @@ def test_a_request_may_have_many_tools(build_dir, name):
     assert any(reply["calls"] for reply in draw(build_dir, name, tools=tools))
 
 
+@pytest.mark.parametrize("name", ["hermes", "xml", "gemma"])
+def test_a_format_is_built_once_for_all_tools(build_dir, name):
+    """Building it for each would spend the request's steps."""
+    parameters = closed(**{f"day{number}": {"type": "string", "format": "date-time"} for number in range(5)})
+    tools = [{"name": f"f{number}", "parameters": parameters, "strict": True} for number in range(1000)]
+    (reply,) = draw(build_dir, name, choice="required", parallel=False, tools=tools, draws=1)
+    assert reply["calls"]
+
+
 def test_rules_that_cannot_be_kept_are_refused_by_name(build_dir):
     def only(**tool):
         return {"choice": "required", "tools": [{"name": "f", "strict": True} | tool]}

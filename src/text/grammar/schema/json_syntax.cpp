@@ -8,12 +8,16 @@
 namespace scoria::grammar {
 namespace {
 
-TextStyle style_of_strings(std::string_view quote) {
+// All schemas get the same automaton for a quote, or none would find the bounds and formats that another has built.
+TextStyle style_of_strings(std::string_view quote, Workspace& workspace) {
   if (quote == JsonDialect().quote) return {};
-  const std::u32string marker = code_points(quote);
-  Budget budget;
-  Automaton texts = text_without({&marker, 1}, marker.substr(0, marker.size() - 1), budget);
-  return {std::make_shared<const Automaton>(std::move(texts)), Text::Form::plain};
+  SharedAutomaton& texts = workspace.narrowed()[{any_text(), "without " + std::string(quote)}];
+  if (!texts) {
+    const std::u32string marker = code_points(quote);
+    Budget budget;
+    texts = std::make_shared<const Automaton>(text_without({&marker, 1}, marker.substr(0, marker.size() - 1), budget));
+  }
+  return {texts, Text::Form::plain};
 }
 
 TextStyle style_of_keys(bool bare) {
@@ -25,7 +29,7 @@ TextStyle style_of_keys(bool bare) {
 
 JsonSyntax::JsonSyntax(GrammarBuilder& builder, const JsonDialect& dialect)
     : builder_(builder),
-      string_style_(style_of_strings(dialect.quote)),
+      string_style_(style_of_strings(dialect.quote, builder.workspace())),
       key_style_(style_of_keys(dialect.bare_keys)),
       quote_(builder.marker(dialect.quote)),
       spaces_(builder.spaces()),

@@ -13,7 +13,7 @@ namespace scoria::grammar {
 // What all the schemas of one grammar share, so that many cost no more than a large one.
 class Workspace {
  public:
-  static constexpr std::size_t kMaxSteps = 20'000'000;  // of reading schemas
+  static constexpr std::size_t kMaxSteps = 10'000'000;  // of reading schemas
 
   // Some texts, and a keyword with its value.
   using Condition = std::pair<SharedAutomaton, std::string>;
