@@ -43,7 +43,7 @@ class ArgumentRules {
     if (std::find(type.begin(), type.end(), "object") == type.end()) {
       fail(ErrorKind::invalid_argument, R"({} must have the type "object".)", origin_);
     }
-    if (first_keyword(schema, {"$ref", "anyOf", "oneOf", "allOf"}).empty()) schema["type"] = "object";
+    schema["type"] = "object";
     return json(schema, dialect);
   }
 

@@ -125,6 +125,15 @@ def test_other_shapes_of_parameters(build_dir, name, parameters):
         assert reply["calls"] and all(isinstance(json.loads(call[1]), dict) for call in reply["calls"]), reply
 
 
+@pytest.mark.parametrize("name", ["hermes", "gemma"])
+@pytest.mark.parametrize("parameters", [{"$ref": "#/none"}, {"anyOf": [{"type": "null"}, closed()]}, {"allOf": [{}]}])
+def test_arguments_are_an_object_whatever_else_the_schema_allows(build_dir, name, parameters):
+    tools = [{"name": "f", "parameters": parameters}]
+    (replies,) = run_jobs(build_dir, [job(name, choice="required", tools=tools)])
+    for reply in replies:
+        assert reply["calls"] and all(isinstance(json.loads(call[1]), dict) for call in reply["calls"]), reply
+
+
 @pytest.mark.parametrize("name", ["llama", "xml"])
 def test_a_request_may_have_many_tools(build_dir, name):
     tools = [TOOLS[0] | {"name": f"edit_{number}"} for number in range(128)]
