@@ -71,19 +71,23 @@ def test_the_plan_counts_the_rows_that_are_loaded(scoria, tiny):
 
 
 def test_auto_spends_what_pruning_frees_on_more_bits(scoria, tmp_path):
-    tiny = write_prunable_model(tmp_path / "model", hidden_size=768, intermediate_size=256, num_hidden_layers=1)
-    flags = ("--backend", "cpu", "--context", 64, "--kv", "f16")
+    context = 40_000  # whose cache brings the total above the least --memory
+    sizes = {"hidden_size": 768, "intermediate_size": 256, "num_hidden_layers": 1, "max_position_embeddings": context}
+    tiny = write_prunable_model(tmp_path / "model", **sizes)
+    flags = ("--backend", "cpu", "--context", context, "--kv", "f16")
 
     def plan(*more):
         return json.loads(scoria("inspect", tiny.path, "--fit", "--json", *flags, *more).stdout)
 
-    def bits(plan):
-        return float(re.search(r"([\d.]+) bits a weight", json.dumps(plan))[1])
+    def bits(*more):
+        return float(
+            re.search(rb"([\d.]+) bits a weight", scoria("inspect", tiny.path, "--fit", *flags, *more).stdout)[1]
+        )
 
     (whole,) = plan("--quant", "q5_k_s")["devices"]
     memory = ("--quant", "auto", "--memory", f"{whole['total'] / 1e6}M")
     pruned = plan(*memory, "--prune", COUNT)
-    assert bits(pruned) > bits(plan(*memory)) + 1
+    assert bits(*memory, "--prune", COUNT) > bits(*memory) + 1
     assert pruned["devices"][0]["total"] <= whole["total"]
 
     reply = json.loads(scoria("run", tiny.path, TEXT, *GREEDY, *flags, *memory, "--prune", COUNT, "--json").stdout)

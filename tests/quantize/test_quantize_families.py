@@ -59,7 +59,9 @@ def test_a_number_at_its_bound_is_read_back_and_one_that_is_computed_beyond_it_i
     folder, out = save_whole(model, tmp_path / "model"), tmp_path / "out.gguf"
     scoria("quantize", folder, out, "--quant", "none")
     assert relative_error(cpu.prefill(out, PROMPT), reference.logits(model, PROMPT)) < EXACT_BOUND
-    edit_config(folder, max_position_embeddings=2**24, rope_scaling=rope("yarn", 1e4, original_max_position_embeddings=2))
+    edit_config(
+        folder, max_position_embeddings=2**24, rope_scaling=rope("yarn", 1e4, original_max_position_embeddings=2)
+    )
     assert b"has no place for a rope.scaling.factor" in scoria("quantize", folder, out, check=False).stderr
 
 
