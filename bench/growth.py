@@ -14,11 +14,12 @@ import json
 import os
 import random
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -93,8 +94,15 @@ def less(cost: Cost, idle: Cost) -> Cost:
     return Cost(cost.milliseconds - idle.milliseconds, cost.megabytes - idle.megabytes)
 
 
-def least(costs: list[Cost]) -> Cost:
-    return Cost(*map(min, zip(*costs)))
+def in_turns(measures: Sequence[Callable[[], Cost]], repeats: list[int]) -> list[Cost]:
+    """Each one's median time and first peak. They take turns, so that other work on the machine weighs on all alike."""
+    rounds = [[[measure() for _ in range(count)] for measure, count in zip(measures, repeats)] for _ in range(SAMPLES)]
+    return [
+        Cost(
+            statistics.median(statistics.mean(cost.milliseconds for cost in run) for run in runs), runs[0][0].megabytes
+        )
+        for runs in zip(*rounds)
+    ]
 
 
 class Bench:
@@ -109,26 +117,25 @@ class Bench:
     def serve(self, home: str, model: object, *flags: object) -> Any:
         return Server(self.program, self.folder / home, model, "--no-auth", "--threads", 1, *flags)
 
-    def request(self, path: str, body_of: Callable[[int], Json], expected: str, size: int) -> Cost:
-        """In a new server, whose allocator has nothing left over from another size."""
+    def requests(self, path: str, body_of: Callable[[int], Json], expected: str, size: int) -> list[Cost]:
         model, context = (self.tiny, TINY_CONTEXT) if "completions" in path else (self.real, 64)
-        with self.serve(
-            "requests", model, "--context", context, "--parallel", 1, "--cache-contexts", 1, "--queue", 0
-        ) as server:
-            pid = server.process.pid
+        flags = ["--context", context, "--parallel", 1, "--cache-contexts", 1, "--queue", 0]
 
-            def cost_of(content: bytes) -> Cost:
-                Path(f"/proc/{pid}/clear_refs").write_text("5")  # the peak starts anew
-                before = cost_so_far(pid)
-                reply = server.http.post(path, content=content).text
-                if expected not in reply:
-                    sys.exit(f"{path} answered: {reply[:300]}")
-                return less(cost_so_far(pid), before)
+        def cost_of(server: Any, content: bytes) -> Cost:
+            Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")  # the peak starts anew
+            before = cost_so_far(server.process.pid)
+            reply = server.http.post(path, content=content).text
+            if expected not in reply:
+                sys.exit(f"{path} answered: {reply[:300]}")
+            return less(cost_so_far(server.process.pid), before)
 
-            smallest, content = (json.dumps(body_of(count)).encode() for count in (1, size))
-            idle = least([cost_of(smallest) for _ in range(SAMPLES)])
-            costs = [cost_of(content) for _ in range(SAMPLES)]
-            return less(Cost(least(costs).milliseconds, costs[0].megabytes), idle)
+        least, usual, large = (json.dumps(body_of(count)).encode() for count in (1, size, 10 * size))
+        # A server for each size, so that its allocator has nothing left over from the other.
+        with self.serve("one", model, *flags) as one, self.serve("other", model, *flags) as other:
+            for server in (one, other):
+                cost_of(server, least)
+            measures = [partial(cost_of, *pair) for pair in [(one, least), (one, usual), (other, large)]]
+            return in_turns(measures, [10, 10, 1])
 
     def home_with(self, records: int) -> str:
         home = f"{records} records"
@@ -148,23 +155,22 @@ class Bench:
         with self.serve(home, self.tiny, "--context", 64) as server:
             return cost_so_far(server.process.pid)
 
-    def on_log(self, measure: Callable[[str], Cost], records: int) -> Cost:
-        homes = [self.home_with(count) for count in (records, 1)]
-        return less(*(least([measure(home) for _ in range(SAMPLES)]) for home in homes))
+    def on_log(self, measure: Callable[[str], Cost], size: int) -> list[Cost]:
+        return in_turns([partial(measure, self.home_with(records)) for records in (1, size, 10 * size)], [1, 1, 1])
 
-    def cases(self) -> dict[str, tuple[int, str, Callable[[int], Cost]]]:
-        """For each its usual size, the unit of that, and what measures a size."""
+    def cases(self) -> dict[str, tuple[int, str, Callable[[int], list[Cost]]]]:
+        """For each its usual size, the unit of that, and what measures the least, that and ten times that."""
         count, chatting = "/scoria/tokenize", "/v1/chat/completions"
         return {
-            "prompt": (20_000, "words", partial(self.request, count, lambda words: chat(text(words)), "count")),
-            "history": (200, "messages", partial(self.request, count, history, "count")),
+            "prompt": (20_000, "words", partial(self.requests, count, lambda words: chat(text(words)), "count")),
+            "history": (200, "messages", partial(self.requests, count, history, "count")),
             "agent-history": (
                 200,
                 "messages",
-                partial(self.request, "/v1/messages/count_tokens", history, "input_tokens"),
+                partial(self.requests, "/v1/messages/count_tokens", history, "input_tokens"),
             ),
-            "tools": (100, "tools", partial(self.request, chatting, tools, "asks for 2 replies")),
-            "schema": (200, "properties", partial(self.request, chatting, answer_schema, "finish_reason")),
+            "tools": (100, "tools", partial(self.requests, chatting, tools, "asks for 2 replies")),
+            "schema": (200, "properties", partial(self.requests, chatting, answer_schema, "finish_reason")),
             "log-verify": (1000, "records", partial(self.on_log, self.verifying)),
             "log-start": (1000, "records", partial(self.on_log, self.starting)),
         }
@@ -183,7 +189,8 @@ def main() -> None:
         for name in args.cases or cases:
             size, unit, measure = cases[name]
             line = f"{name:14}{size:6} {unit:11}"
-            for usual, large, noise, sign in zip(measure(size), measure(10 * size), NOISE, ["ms", "MB"]):
+            idle, *costs = measure(size)
+            for usual, large, noise, sign in zip(*(less(cost, idle) for cost in costs), NOISE, ["ms", "MB"]):
                 growths.append(max(large, noise) / max(usual, noise))
                 line += f"{usual:8.1f} to {large:7.1f} {sign} {growths[-1]:5.1f}x"
             print(line, flush=True)

@@ -1,4 +1,4 @@
-"""What users of the server have stored still opens. The files of samples/ are never changed, only joined by new ones."""
+"""What users of the server have stored still opens. A sample is never changed, only joined by new ones."""
 
 import json
 import shutil

@@ -121,7 +121,7 @@ void change_one_value(Json& body, std::minstd_rand& random) {
     collect_nodes(json, nodes);
     return *nodes[random() % nodes.size()];
   };
-  const Json other = any_in(random() % 2 == 0 ? odd : earlier);
+  Json other = any_in(random() % 2 == 0 ? odd : earlier);
   earlier = body;
   Json& place = random() % 4 == 0 ? body : any_in(body);
   const auto any_member = [&](auto& container) { return std::next(container.begin(), random() % container.size()); };
@@ -131,9 +131,9 @@ void change_one_value(Json& body, std::minstd_rand& random) {
   } else if (place.is_structured() && !place.empty() && random() % 2 == 0) {
     place.erase(any_member(place));
   } else if (place.is_array() && random() % 2 == 0) {
-    place.push_back(other);
+    place.push_back(std::move(other));
   } else if (&place != &body) {
-    place = other;
+    place = std::move(other);
   }
 }
 

@@ -58,7 +58,7 @@ BODIES = {
     "empty objects": lambda: (CHAT, b'{"a":%s}' % many(b"{}", 10_000_000), 413, "2000000 JSON values"),
     "values in arguments": lambda: (
         RESPONSES,
-        {"input": [calling(many(b"0", 1_000_000).decode())] * 15},
+        {"input": [calling(many(b"0", 1_000_000).decode())] * 3},
         413,
         "2000000 JSON values",
     ),
@@ -105,7 +105,7 @@ BODIES = {
         "at most 1024",
     ),
     "samplers": lambda: ("/completion", {"prompt": "a", "samplers": ["dry"] * 65}, 400, "at most 64"),
-    "text to tokenize": lambda: ("/tokenize", {"prompt": "a" * 31_000_000}, 400, "31.0 MB of text"),
+    "text to tokenize": lambda: ("/tokenize", {"prompt": "a" * 17_000_000}, 400, "17.0 MB of text"),
     "text of a chat": lambda: (CHAT, play(content="a" * 17_000_000), 400, "17.0 MB of text"),
     "context": lambda: (COMPLETE, {"prompt": [1] * 1_900_000}, 400, "holds 2048"),
 }
