@@ -146,10 +146,10 @@ Capabilities probe(const vk::raii::PhysicalDevice& device, int index, std::uint3
   const vk::PhysicalDeviceProperties properties = device.getProperties();
   const vk::PhysicalDeviceLimits& limits = properties.limits;
   Capabilities caps{
-      .info = {.index = index,
-               .name = properties.deviceName,
-               .kind = kind_of(properties.deviceType),
-               .memory = largest_local_heap(device)},
+      .info = DeviceInfo{.index = index,
+                         .name = properties.deviceName,
+                         .kind = kind_of(properties.deviceType),
+                         .memory = largest_local_heap(device)},
       .api_version = std::min(properties.apiVersion, instance_version),
       .pipeline_cache_id =
           fmt::format("{:04x}-{:02x}", properties.deviceID, fmt::join(properties.pipelineCacheUUID, "")),
