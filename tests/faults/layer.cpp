@@ -45,12 +45,10 @@ VkResult call_next(const char* name, Handle handle, Rest... rest) {
 // Takes this layer's link out of the loader's chain.
 template <typename Info>
 auto take_link(const void* chain, VkStructureType type) {
-  auto* info = static_cast<Info*>(const_cast<void*>(chain));
-  while (info->sType != type || info->function != VK_LAYER_LINK_INFO) {
-    info = static_cast<Info*>(const_cast<void*>(info->pNext));
-  }
+  const auto* info = static_cast<const Info*>(chain);
+  while (info->sType != type || info->function != VK_LAYER_LINK_INFO) info = static_cast<const Info*>(info->pNext);
   auto* const link = info->u.pLayerInfo;
-  info->u.pLayerInfo = link->pNext;
+  const_cast<Info*>(info)->u.pLayerInfo = link->pNext;
   return link;
 }
 
