@@ -53,7 +53,7 @@ class TransformersRope {
         parameters_.string(parameters_.find("rope_type") != nullptr ? "rope_type" : "type").value_or("default");
     if (type == "proportional") return {proportional(head_dim), base(), std::string(type)};
 
-    StatedRope stated{{unscaled(settings_, base(), rotated_dims(head_dim))}, base(), std::string(type)};
+    StatedRope stated{RopeConfig{unscaled(settings_, base(), rotated_dims(head_dim))}, base(), std::string(type)};
     RopeConfig& rope = stated.rope;
     // Early Phi-3 files call LongRoPE "su" or "yarn".
     const bool is_long =

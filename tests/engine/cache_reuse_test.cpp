@@ -10,17 +10,13 @@ constexpr CacheLayout kDense{.context = 2048};
 constexpr CacheLayout kHybrid{.needs = {.whole = true, .recurrent = true}, .context = 2048};
 constexpr CacheLayout kLongRope{.context = 2048, .long_rope_after = 100};
 
+int cached(Rig& rig, const Tokens& prompt) {
+  return cached(rig, {.prompt = prompt, .max_tokens = 1});
+}
+
 // The number is the device's queue depth.
 class Reuse : public testing::TestWithParam<int> {
  protected:
-  // Runs a request, checks its reply, and returns how much of its prompt was cached.
-  static int cached(Rig& rig, const Request& request) {
-    const Outcome outcome = rig.run(request);
-    EXPECT_EQ(outcome.tokens, plain_reply(request, rig.scheduler.layout()));
-    return outcome.cached;
-  }
-  static int cached(Rig& rig, const Tokens& prompt) { return cached(rig, {.prompt = prompt, .max_tokens = 1}); }
-
   // Returns the prompt and a reply of `count` tokens, the last of which stops it.
   static Tokens chat(Rig& rig, const Tokens& prompt, int count) {
     const Tokens reply = plain_reply({.prompt = prompt, .max_tokens = count}, rig.scheduler.layout());

@@ -8,12 +8,6 @@ namespace {
 constexpr CacheLayout kDense{.context = 2048, .by_role = true};
 constexpr CacheLayout kHybrid{.needs = {.whole = true, .recurrent = true}, .context = 2048, .by_role = true};
 
-int cached(Rig& rig, const Request& request) {
-  const Outcome outcome = rig.run(request);
-  EXPECT_EQ(outcome.tokens, plain_reply(request, rig.scheduler.layout()));
-  return outcome.cached;
-}
-
 TEST(Roles, TheNextTurnReusesWholePagesOfThePromptAndNothingOfTheReply) {
   for (const auto& [layout, reused] : {std::pair(kDense, 704), std::pair(kHybrid, 512)}) {
     Rig rig(layout);

@@ -102,4 +102,11 @@ class Rig {
   std::deque<Tokens> queue_;
 };
 
+// Runs a request, checks its reply, and returns how much of its prompt was cached.
+inline int cached(Rig& rig, const Request& request) {
+  const Outcome outcome = rig.run(request);
+  EXPECT_EQ(outcome.tokens, plain_reply(request, rig.scheduler.layout()));
+  return outcome.cached;
+}
+
 }  // namespace scoria::test

@@ -16,10 +16,7 @@ CacheShape sharing(const CacheLayout& layout, int sequences, int contexts) {
 }
 
 int cached(Rig& rig, const Tokens& prompt) {
-  const Request request{.prompt = prompt, .max_tokens = 3};
-  const Outcome outcome = rig.run(request);
-  EXPECT_EQ(outcome.tokens, plain_reply(request, rig.scheduler.layout()));
-  return outcome.cached;
+  return cached(rig, {.prompt = prompt, .max_tokens = 3});
 }
 
 TEST(SharedCache, RequestsThatEachFitAllFinishAsTheyWouldAlone) {
@@ -122,10 +119,7 @@ TEST(SharedCache, APrefixIsReusedOnlyUnderItsOwnSalt) {
     for (const int slots : {1, 4}) {
       Rig rig(layout, layout.shape(slots), kMaxQueuedSteps);
       const auto cached_under = [&](const char* salt, const Tokens& prompt) {
-        const Request request{.prompt = prompt, .max_tokens = 3, .cache_salt = salt};
-        const Outcome outcome = rig.run(request);
-        EXPECT_EQ(outcome.tokens, plain_reply(request, layout));
-        return outcome.cached;
+        return cached(rig, {.prompt = prompt, .max_tokens = 3, .cache_salt = salt});
       };
       EXPECT_EQ(cached_under("a", counting(300)), 0);
       EXPECT_EQ(cached_under("", counting(300)), 0);

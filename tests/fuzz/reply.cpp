@@ -29,7 +29,7 @@ constexpr std::string_view kParameters = R"({"$defs": {"n": {"type": "integer"}}
 
 ReplyParser parser_for(char format_letter, unsigned bits) {
   static const auto schema = std::make_shared<const Json>(parse_json(kParameters, "The schema"));
-  const auto& kinds = testing::kEveryKindOfTemplate;
+  const auto& kinds = test::kEveryKindOfTemplate;
   const ReplyFormat format =
       find_reply_format(kinds.at(static_cast<unsigned char>(format_letter - 'a') % kinds.size()));
   const ReplyRules rules{.tools = {{"f", schema}, {"g"}},
@@ -60,7 +60,7 @@ Pieces divided(std::string_view reply, Size size) {
 }
 
 // As in a stream, nothing can be added to what has been sent.
-testing::JoinedReply parsed(ReplyParser parser, const Pieces& pieces) {
+test::JoinedReply parsed(ReplyParser parser, const Pieces& pieces) {
   std::vector<ReplyPiece> sent;
   std::vector<ReplyPiece> fresh;
   const auto send = [&] {
@@ -84,7 +84,7 @@ testing::JoinedReply parsed(ReplyParser parser, const Pieces& pieces) {
   }
   parser.finish(fresh);
   send();
-  return testing::joined(sent);
+  return test::joined(sent);
 }
 
 std::string before_stop(const std::vector<std::string>& stops, const Pieces& pieces) {
@@ -112,7 +112,7 @@ void fuzz(std::string_view input) {
   const std::string reply = repair_utf8({std::string(input.substr(2)), Origin::trusted}).text();
   std::minstd_rand random = random_from(input);
   const Pieces whole = divided(reply, [&] { return reply.size(); });
-  const testing::JoinedReply expected = parsed(parser, whole);
+  const test::JoinedReply expected = parsed(parser, whole);
   expect(parsed(parser, divided(reply, [] { return 1; })) == expected, "a reply is the same a character at a time");
 
   const Pieces tokens = divided(reply, [&] { return 1 + (random() % 9); });

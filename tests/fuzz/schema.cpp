@@ -27,9 +27,9 @@ constexpr std::size_t kFewSteps = 400'000;
 
 const std::shared_ptr<const TokenIndex>& vocabulary() {
   static const auto index = std::make_shared<const TokenIndex>(
-      testing::byte_tokenizer({"<end>", "<|\"|>", "<tool_call>", "</tool_call>", "<|message|>"},
-                              {"\"},{\"", "\":", "\",\"", "a\":1,\"a\"", "true", "null", "abc", " The", "é語", "\\n",
-                               "10", "</parameter>\n", "</arg_value>", "</think>", "\"name\""}));
+      test::byte_tokenizer({"<end>", "<|\"|>", "<tool_call>", "</tool_call>", "<|message|>"},
+                           {"\"},{\"", "\":", "\",\"", "a\":1,\"a\"", "true", "null", "abc", " The", "é語", "\\n", "10",
+                            "</parameter>\n", "</arg_value>", "</think>", "\"name\""}));
   return index;
 }
 
@@ -100,7 +100,7 @@ void check_call(std::string_view signs, const Tool& tool, std::minstd_rand& rand
   std::vector<ReplyPiece> pieces;
   parser.push_text(*reply, pieces);
   parser.finish(pieces);
-  const testing::JoinedReply parsed = testing::joined(pieces);
+  const test::JoinedReply parsed = test::joined(pieces);
   expect(!parsed.calls.empty(), "a required call is found in " + *reply);
   for (const auto& [name, arguments] : parsed.calls) {
     expect(name == tool.name && Json::accept(arguments), "the call is whole in " + *reply);
@@ -122,7 +122,7 @@ void fuzz(std::string_view input) {
   if (const std::optional<std::string> reply = draw_reply(json_grammar(*schema, strict), random)) {
     expect(Json::accept(*reply), "a reply that ends is JSON: " + *reply);
   }
-  const auto& kinds = testing::kEveryKindOfTemplate;
+  const auto& kinds = test::kEveryKindOfTemplate;
   const auto letter = static_cast<unsigned char>(input.front() - (strict ? 'A' : 'a'));
   check_call(kinds.at(letter % kinds.size()), {"f", schema, strict}, random);
 }

@@ -29,7 +29,9 @@ void use_tokenizer(const ModelFiles& files, std::string_view text) {
   const MarkedText decoded(detokenize(tokenizer, ids, TextPosition::start), Origin::trusted);
   expect(repair_utf8(decoded) == decoded, "decoded text is valid UTF-8");
 
-  const auto prepends = [](const normalize::Step& step) { return std::holds_alternative<normalize::Prepend>(step); };
+  const auto prepends = [](const normalization::Step& step) {
+    return std::holds_alternative<normalization::Prepend>(step);
+  };
   if (std::ranges::none_of(spec.normalizer, prepends)) {  // what is prepended is the model's own
     const std::optional<TokenId> unknown =
         spec.alphabet == Alphabet::word_piece ? spec.word_piece.unknown : spec.bpe.unknown;

@@ -14,21 +14,16 @@ import pytest
 
 from support import reference_models as reference
 from support.serving import PATIENCE_S, Server
-from support.signs import add_tokenizer, text_of
+from support.signs import save_with_signs, text_of
 
 COMPLETE = "/v1/completions"
 PROMPT = reference.random_prompt(40)
 EXACT = ["--backend", "cpu", "--precision", "exact", "--threads", "1"]
 
 
-def saved(folder, variant="llama", **changes):
-    model = reference.tiny_model(variant, tie_word_embeddings=False, **changes)
-    return model, add_tokenizer(reference.save(model, folder))
-
-
 @pytest.fixture(scope="module")
 def llama(tmp_path_factory):
-    return saved(tmp_path_factory.mktemp("ranks"), num_hidden_layers=9, max_position_embeddings=100_000)
+    return save_with_signs(tmp_path_factory.mktemp("ranks"), num_hidden_layers=9, max_position_embeddings=100_000)
 
 
 @pytest.fixture
@@ -78,7 +73,7 @@ def test_three_ranks_give_the_tokens_of_transformers_and_hold_a_third_each(run, 
     ],
 )
 def test_ranks_give_the_tokens_of_one_process(run, scoria, tmp_path, variant, changes, flags):
-    _, folder = saved(tmp_path, variant, **changes)
+    _, folder = save_with_signs(tmp_path, variant, **changes)
     flags = [*flags, "--deterministic", "--max-tokens", 40, "--ignore-eos", "--context", 128]
     alone = scoria("run", folder, text_of(PROMPT), "--raw", "--json", "--temperature", 0, *flags)
     result = run(folder, *flags)
@@ -130,7 +125,7 @@ def test_a_lost_rank_ends_the_job_and_its_requests(cluster, build_dir, tmp_path,
 
 def test_ranks_must_have_the_same_model(run, tmp_path):
     for rank in range(3):
-        saved(tmp_path / f"model{rank}", num_hidden_layers=3, rms_norm_eps=0.5 if rank == 2 else 0.1)
+        save_with_signs(tmp_path / f"model{rank}", num_hidden_layers=3, rms_norm_eps=0.5 if rank == 2 else 0.1)
     result = run(tmp_path / "model{rank}", *EXACT)
     assert result.returncode != 0
     assert re.search(r"Rank 0 has the model \w+ .* but rank 2 has the model \w+", result.stderr)
@@ -138,7 +133,7 @@ def test_ranks_must_have_the_same_model(run, tmp_path):
 
 def test_a_failure_on_another_rank_is_told_by_rank_0(run, tmp_path):
     for rank in range(3):
-        saved(tmp_path / f"model{rank}", num_hidden_layers=3)
+        save_with_signs(tmp_path / f"model{rank}", num_hidden_layers=3)
     (tmp_path / "model1" / "model.safetensors").write_bytes(b"cut off")
     result = run(tmp_path / "model{rank}", *EXACT)
     assert result.returncode != 0

@@ -12,15 +12,10 @@ import torch
 from support import reference_models as reference
 from support.model_table import VOCABULARY
 from support.serving import until
-from support.signs import add_tokenizer, text_of
+from support.signs import save_with_signs, text_of
 
 COMPLETE = "/v1/completions"
 GREEDY = {"temperature": 0, "ignore_eos": True}
-
-
-def make(variant, folder, **changes):
-    model = reference.tiny_model(variant, tie_word_embeddings=False, **changes)  # a tied one repeats its last token
-    return model, add_tokenizer(reference.save(model, folder / variant))
 
 
 def prompts(count, length):
@@ -33,7 +28,7 @@ def logprobs_of(model, tokens):
 
 @pytest.fixture(scope="module")
 def llama(tmp_path_factory):
-    return make("llama", tmp_path_factory.mktemp("tiny"), max_position_embeddings=100_000)
+    return save_with_signs(tmp_path_factory.mktemp("tiny"), max_position_embeddings=100_000)
 
 
 @pytest.mark.parametrize(
@@ -41,7 +36,7 @@ def llama(tmp_path_factory):
     [("llama", "vulkan"), *[(variant, "cpu") for variant in ("llama", "gemma3", "qwen3.5", "mamba")]],
 )
 def test_logprobs_of_prompts_and_replies(serve, tmp_path, variant, backend):
-    model, path = make(variant, tmp_path)
+    model, path = save_with_signs(tmp_path / variant, variant)
     batch = [[5, 6, 7], [5, 8], reference.random_prompt(150)]
     with serve(path, "--precision", "exact", "--backend", backend, "--context", 256) as server:
         for _ in ("cold", "cached"):
@@ -140,7 +135,7 @@ def test_256_streams_each_get_their_own_text(serve, llama):
 
 @pytest.mark.parametrize("variant", ["llama", "gemma3", "qwen3.5", "mamba"])
 def test_a_second_turn_finds_the_first_despite_side_requests(serve, tmp_path, variant):
-    model, path = make(variant, tmp_path)
+    model, path = save_with_signs(tmp_path / variant, variant)
     [history] = prompts(1, 440)
     with serve(path, "--parallel", 3, "--context", 512) as server:
 

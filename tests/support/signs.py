@@ -4,6 +4,7 @@ from pathlib import Path
 
 import tokenizers
 
+from support import reference_models as reference
 from support.model_table import VOCABULARY
 
 FIRST_SIGN = 0x4E00
@@ -20,3 +21,9 @@ def add_tokenizer(folder: Path) -> Path:
     )
     tokenizer.save(str(folder / "tokenizer.json"))
     return folder
+
+
+def save_with_signs(folder: Path, variant: str = "llama", **changes):
+    """Gives the model and its folder. It is untied, since a tied one repeats its last token."""
+    model = reference.tiny_model(variant, tie_word_embeddings=False, **changes)
+    return model, add_tokenizer(reference.save(model, folder))

@@ -117,9 +117,9 @@ std::vector<Merge> read_merges(const GgufMetadata& metadata, const Vocabulary& v
 TokenizerSpec read_byte_level(const GgufMetadata& metadata) {
   const GgufPipeline& pipeline = read_pipeline(metadata);
   TokenizerSpec spec{.vocabulary = Vocabulary(read_tokens(metadata)), .alphabet = Alphabet::byte_level};
-  if (pipeline.nfc) spec.normalizer.emplace_back(normalize::Nfc{});
-  if (pipeline.isolates_digits) spec.pre_tokenizer.emplace_back(pretokenize::Split{kDigitPattern});
-  spec.pre_tokenizer.emplace_back(pretokenize::Split{std::string(pipeline.pattern)});
+  if (pipeline.nfc) spec.normalizer.emplace_back(normalization::Nfc{});
+  if (pipeline.isolates_digits) spec.pre_tokenizer.emplace_back(pretokenization::Split{kDigitPattern});
+  spec.pre_tokenizer.emplace_back(pretokenization::Split{std::string(pipeline.pattern)});
 
   spec.bpe.merges = read_merges(metadata, spec.vocabulary);
   spec.bpe.ignore_merges = pipeline.ignore_merges;
@@ -141,11 +141,11 @@ TokenizerSpec read_pieces(const GgufMetadata& metadata, bool usually_adds_space)
   if (!spec.adds_leading_space) {
     restore_space_marks(tokens);
   } else if (template_adds_spaces(metadata)) {
-    spec.pre_tokenizer.emplace_back(pretokenize::MarkSpaces{kSpaceMark, pretokenize::Prefix::first});
+    spec.pre_tokenizer.emplace_back(pretokenization::MarkSpaces{kSpaceMark, pretokenization::Prefix::first});
   } else {
-    spec.normalizer.emplace_back(normalize::Prepend{kSpaceMark});
+    spec.normalizer.emplace_back(normalization::Prepend{kSpaceMark});
   }
-  spec.normalizer.emplace_back(normalize::Replace{" ", kSpaceMark});
+  spec.normalizer.emplace_back(normalization::Replace{" ", kSpaceMark});
   spec.vocabulary = Vocabulary(std::move(tokens));
 
   spec.bpe.unknown = read_id(metadata, "tokenizer.ggml.unknown_token_id", spec.vocabulary);
@@ -214,8 +214,8 @@ TokenizerSpec read_word_piece(const GgufMetadata& metadata) {
       .vocabulary = Vocabulary(std::move(tokens)), .alphabet = Alphabet::word_piece, .adds_leading_space = true};
   // GGUF does not say whether case and accents count, but only a vocabulary for which they do has capitals.
   const bool is_uncased = !spec.vocabulary.find("A");
-  spec.normalizer.emplace_back(
-      normalize::Bert{.cleans = true, .spaces_chinese = true, .strips_accents = is_uncased, .lowercases = is_uncased});
+  spec.normalizer.emplace_back(normalization::Bert{
+      .cleans = true, .spaces_chinese = true, .strips_accents = is_uncased, .lowercases = is_uncased});
   add_bert_splits(spec.pre_tokenizer);
 
   spec.word_piece.unknown = read_bert_marker(metadata, "tokenizer.ggml.unknown_token_id", "[UNK]", spec.vocabulary);

@@ -191,7 +191,7 @@ TokenizerSpec read_json_tokenizer(const ModelFiles& files) {
     if (model.boolean("byte_fallback").value_or(false)) enable_byte_fallback(spec.vocabulary);
     spec.bpe = read_bpe(model, *file.merges, spec.vocabulary);
   }
-  if (is_lowercased_first(files)) spec.normalizer.emplace_back(normalize::Bert{.lowercases = true});
+  if (is_lowercased_first(files)) spec.normalizer.emplace_back(normalization::Bert{.lowercases = true});
   read_json_pipeline(file.rest, spec);
 
   const std::vector<JsonFields> names = naming_files(files, config);

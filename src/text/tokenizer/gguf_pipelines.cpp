@@ -58,11 +58,11 @@ const GgufPipeline* find_gguf_pipeline(std::string_view name, std::string_view a
 
 const GgufPipeline* nearest_gguf_pipeline(const TokenizerSpec& spec, std::string_view architecture) {
   std::vector<std::string_view> patterns;
-  for (const pretokenize::Step& step : spec.pre_tokenizer) {
-    const auto* split = std::get_if<pretokenize::Split>(&step);
+  for (const pretokenization::Step& step : spec.pre_tokenizer) {
+    const auto* split = std::get_if<pretokenization::Split>(&step);
     // To remove what lies between matches is to isolate them, for patterns that leave nothing between.
     const auto usual =
-        split != nullptr && split->invert ? pretokenize::Behavior::removed : pretokenize::Behavior::isolated;
+        split != nullptr && split->invert ? pretokenization::Behavior::removed : pretokenization::Behavior::isolated;
     if (split == nullptr || split->behavior != usual) return nullptr;
     patterns.emplace_back(split->pattern);
   }

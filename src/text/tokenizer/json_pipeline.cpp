@@ -17,10 +17,10 @@
 namespace scoria {
 namespace {
 
-using pretokenize::Behavior;
-using pretokenize::MarkSpaces;
-using pretokenize::Prefix;
-using pretokenize::Split;
+using pretokenization::Behavior;
+using pretokenization::MarkSpaces;
+using pretokenization::Prefix;
+using pretokenization::Split;
 
 // Published tokenizers have a few steps to a stage, and put one or two tokens around a text.
 constexpr std::size_t kMaxSteps = 16;
@@ -78,14 +78,14 @@ std::vector<JsonFields> steps_of(const JsonFields& file, std::string_view stage,
   return steps;
 }
 
-normalize::Replace read_replace(const JsonFields& step) {
+normalization::Replace read_replace(const JsonFields& step) {
   const std::string_view from = required_object(step, "pattern").string("String").value_or("");
   if (from.empty()) refuse_tokenizer(step.origin(), "a Replace whose pattern is not plain text");
   check_limit(step.origin(), from.size(), kMaxTokenBytes, "bytes in a Replace's pattern");
   return {std::string(from), std::string(required_string(step, "content"))};
 }
 
-normalize::Bert read_bert_normalizer(const JsonFields& step) {
+normalization::Bert read_bert_normalizer(const JsonFields& step) {
   const bool lowercases = step.boolean("lowercase").value_or(true);
   return {.cleans = step.boolean("clean_text").value_or(true),
           .spaces_chinese = step.boolean("handle_chinese_chars").value_or(true),
@@ -93,12 +93,12 @@ normalize::Bert read_bert_normalizer(const JsonFields& step) {
           .lowercases = lowercases};
 }
 
-normalize::Step read_normalizer(const JsonFields& step) {
+normalization::Step read_normalizer(const JsonFields& step) {
   const std::string_view type = required_string(step, "type");
-  if (type == "NFC") return normalize::Nfc{};
+  if (type == "NFC") return normalization::Nfc{};
   if (type == "BertNormalizer") return read_bert_normalizer(step);
-  if (type == "Lowercase") return normalize::Bert{.lowercases = true};
-  if (type == "Prepend") return normalize::Prepend{std::string(required_string(step, "prepend"))};
+  if (type == "Lowercase") return normalization::Bert{.lowercases = true};
+  if (type == "Prepend") return normalization::Prepend{std::string(required_string(step, "prepend"))};
   if (type == "Replace") return read_replace(step);
   refuse_named(step, "normalizer", type);
 }
@@ -121,7 +121,7 @@ Prefix read_metaspace(const JsonFields& step) {
 void read_pre_tokenizer(const JsonFields& step, TokenizerSpec& spec) {
   const std::string_view type = required_string(step, "type");
   if (spec.alphabet == Alphabet::byte_level) refuse_tokenizer(step.origin(), in_quotes(type) + " after ByteLevel");
-  std::vector<pretokenize::Step>& steps = spec.pre_tokenizer;
+  std::vector<pretokenization::Step>& steps = spec.pre_tokenizer;
   if (type == "Split") {
     steps.emplace_back(read_split(step));
   } else if (type == "Digits") {
@@ -200,7 +200,7 @@ bool read_decoder(const JsonFields& step, TokenizerSpec& spec) {
     return step.string("content") == " " && step.integer("start") == 1 && step.integer("stop") == 0;
   }
   if (type == "Replace") {
-    const normalize::Replace replace = read_replace(step);
+    const normalization::Replace replace = read_replace(step);
     return replace.from == kSpaceMark && replace.to == " ";
   }
   return type == "ByteFallback" || type == "Fuse";

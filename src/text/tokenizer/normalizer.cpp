@@ -14,7 +14,7 @@
 #include "base/utf8.hpp"
 #include "text/tokenizer/utf8.hpp"
 
-namespace scoria::normalize {
+namespace scoria::normalization {
 namespace {
 
 using CodePoints = std::vector<utf8proc_int32_t>;
@@ -210,4 +210,4 @@ MarkedText run(std::span<const Step> steps, MarkedText text) {
   return text;
 }
 
-}  // namespace scoria::normalize
+}  // namespace scoria::normalization

@@ -6,9 +6,9 @@
 #include "text/marked_text.hpp"
 #include "text/tokenizer/spec.hpp"
 
-namespace scoria::normalize {
+namespace scoria::normalization {
 
 // Throws if the steps make the text many times as long.
 MarkedText run(std::span<const Step> steps, MarkedText text);
 
-}  // namespace scoria::normalize
+}  // namespace scoria::normalization

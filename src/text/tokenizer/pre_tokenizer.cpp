@@ -5,8 +5,8 @@
 namespace scoria {
 namespace {
 
-using pretokenize::Behavior;
-using pretokenize::Prefix;
+using pretokenization::Behavior;
+using pretokenization::Prefix;
 
 // Whether two neighbouring stretches, each a match or the text between matches, make one piece.
 bool stay_together(Behavior behavior, bool left_matches, bool right_matches) {
@@ -20,7 +20,7 @@ bool stay_together(Behavior behavior, bool left_matches, bool right_matches) {
   return false;
 }
 
-std::vector<ByteRange> split(const pretokenize::Split& rule, const Regex& regex, std::string_view text) {
+std::vector<ByteRange> split(const pretokenization::Split& rule, const Regex& regex, std::string_view text) {
   std::vector<ByteRange> pieces;
   bool last_matched = false;
   const auto add = [&](ByteRange stretch, bool matches) {
@@ -43,7 +43,7 @@ std::vector<ByteRange> split(const pretokenize::Split& rule, const Regex& regex,
   return pieces;
 }
 
-std::string mark_spaces(const pretokenize::MarkSpaces& rule, std::string_view text, bool starts_input) {
+std::string mark_spaces(const pretokenization::MarkSpaces& rule, std::string_view text, bool starts_input) {
   const bool wants_prefix = rule.prefix == Prefix::always || (rule.prefix == Prefix::first && starts_input);
   std::string marked;
   if (wants_prefix && !text.starts_with(' ') && !text.starts_with(rule.mark)) marked = rule.mark;
@@ -59,12 +59,12 @@ std::string mark_spaces(const pretokenize::MarkSpaces& rule, std::string_view te
 
 }  // namespace
 
-PreTokenizer::PreTokenizer(std::span<const pretokenize::Step> steps) {
-  for (const pretokenize::Step& step : steps) {
-    if (const auto* rule = std::get_if<pretokenize::Split>(&step)) {
+PreTokenizer::PreTokenizer(std::span<const pretokenization::Step> steps) {
+  for (const pretokenization::Step& step : steps) {
+    if (const auto* rule = std::get_if<pretokenization::Split>(&step)) {
       steps_.emplace_back(CompiledSplit{*rule, Regex(rule->pattern)});
     } else {
-      steps_.emplace_back(std::get<pretokenize::MarkSpaces>(step));
+      steps_.emplace_back(std::get<pretokenization::MarkSpaces>(step));
     }
   }
 }
@@ -83,7 +83,7 @@ void PreTokenizer::run(std::span<const Step> steps, std::string_view text, bool 
       run(steps.subspan(1), text.substr(begin, end - begin), starts_input && begin == 0, use);
     }
   } else {
-    const auto& rule = std::get<pretokenize::MarkSpaces>(steps.front());
+    const auto& rule = std::get<pretokenization::MarkSpaces>(steps.front());
     run(steps.subspan(1), mark_spaces(rule, text, starts_input), starts_input, use);
   }
 }

@@ -24,7 +24,7 @@ struct AddedToken {
   bool single_word = false;  // not recognized next to a letter or digit
 };
 
-namespace normalize {
+namespace normalization {
 
 struct Prepend {
   std::string text;
@@ -47,9 +47,9 @@ struct Bert {
 
 using Step = std::variant<Prepend, Replace, Nfc, Bert>;
 
-}  // namespace normalize
+}  // namespace normalization
 
-namespace pretokenize {
+namespace pretokenization {
 
 // What becomes of a Split's matches.
 enum class Behavior : std::uint8_t { isolated, removed, merged_with_previous, merged_with_next, contiguous };
@@ -70,7 +70,7 @@ struct MarkSpaces {
 
 using Step = std::variant<Split, MarkSpaces>;
 
-}  // namespace pretokenize
+}  // namespace pretokenization
 
 struct Merge {
   TokenId left = 0;
@@ -98,8 +98,8 @@ struct WordPieceSpec {
 struct TokenizerSpec {
   Vocabulary vocabulary;
   std::vector<AddedToken> added_tokens;
-  std::vector<normalize::Step> normalizer;
-  std::vector<pretokenize::Step> pre_tokenizer;
+  std::vector<normalization::Step> normalizer;
+  std::vector<pretokenization::Step> pre_tokenizer;
   Alphabet alphabet = Alphabet::byte_level;
   BpeSpec bpe;
   WordPieceSpec word_piece;  // takes BPE's place under Alphabet::word_piece

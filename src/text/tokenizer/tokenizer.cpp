@@ -20,7 +20,7 @@ namespace {
 // What the added token replaces in the text: with a Prepend normalizer, "▁word" for "word".
 std::string matched_text(const TokenizerSpec& spec, const AddedToken& added) {
   const std::string& text = spec.vocabulary[added.id].text;
-  return added.normalized ? normalize::run(spec.normalizer, {text, Origin::trusted}).text() : text;
+  return added.normalized ? normalization::run(spec.normalizer, {text, Origin::trusted}).text() : text;
 }
 
 // The visible added tokens that stand for another text than their own.
@@ -71,7 +71,7 @@ class Tokenizer::Pipeline {
     const MarkedText text = repair_utf8(input);
     for (const auto& [range, token] : raw_tokens_.split(text)) {
       const MarkedText plain = text.substr(range.begin, range.end - range.begin);
-      encode_normalized(normalize::run(spec_.normalizer, plain), range.begin == 0, ids);
+      encode_normalized(normalization::run(spec_.normalizer, plain), range.begin == 0, ids);
       if (token) ids.push_back(*token);
     }
   }

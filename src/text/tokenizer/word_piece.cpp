@@ -49,9 +49,9 @@ std::optional<TokenId> WordPiece::take_longest(std::string_view mark, std::strin
   return std::nullopt;
 }
 
-void add_bert_splits(std::vector<pretokenize::Step>& steps) {
-  steps.emplace_back(pretokenize::Split{R"(\s+)", pretokenize::Behavior::removed});
-  steps.emplace_back(pretokenize::Split{R"([\p{P}$+<=>^`|~])"});  // ASCII's symbols count too
+void add_bert_splits(std::vector<pretokenization::Step>& steps) {
+  steps.emplace_back(pretokenization::Split{R"(\s+)", pretokenization::Behavior::removed});
+  steps.emplace_back(pretokenization::Split{R"([\p{P}$+<=>^`|~])"});  // ASCII's symbols count too
 }
 
 }  // namespace scoria

@@ -28,6 +28,6 @@ class WordPiece {
 };
 
 // Appends BertPreTokenizer: white space parts words, and each punctuation mark is one.
-void add_bert_splits(std::vector<pretokenize::Step>& steps);
+void add_bert_splits(std::vector<pretokenization::Step>& steps);
 
 }  // namespace scoria

@@ -33,9 +33,11 @@ void forward(const std::string& path, const std::string& backend, Words steps) {
     words >> rows;
     const std::vector<std::int32_t> ids(std::istream_iterator<std::int32_t>(words), {});
     try {
-      if (rows == "reset") model.reset();
-      if (rows != "reset")
+      if (rows == "reset") {
+        model.reset();
+      } else {
         write(model.forward(ids, rows == "all" ? scoria::Model::Rows::all : scoria::Model::Rows::last));
+      }
     } catch (const scoria::Error& error) {
       std::cerr << error.what() << '\n';
     }

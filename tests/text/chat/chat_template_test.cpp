@@ -12,8 +12,8 @@
 namespace scoria {
 namespace {
 
-using ::testing::ElementsAre;
-using ::testing::HasSubstr;
+using testing::ElementsAre;
+using testing::HasSubstr;
 
 constexpr TokenId kBos = 256;
 constexpr TokenId kEnd = 257;
@@ -32,7 +32,7 @@ constexpr std::string_view kTurns = R"(
 
 // Like Llama's, it puts BOS before a plain text.
 Tokenizer tokenizer() {
-  TokenizerSpec spec = testing::byte_tokenizer_spec({"<s>", "<|end|>", "<|user|>", "<|assistant|>", "<|system|>"});
+  TokenizerSpec spec = test::byte_tokenizer_spec({"<s>", "<|end|>", "<|user|>", "<|assistant|>", "<|system|>"});
   spec.bos = kBos;
   spec.before_text = {kBos};
   return Tokenizer(std::move(spec));
@@ -190,8 +190,8 @@ TEST(Conversation, IdsGetNineCharactersAndStillMatch) {
       "{% if c.id | length != 9 %}{{ raise_exception('No') }}{% endif %}"
       "{{ c.id }}{{ c.function.arguments.key }}{% endfor %}{{ m.tool_call_id }}{% endfor %}",
       kToolLoop);
-  ASSERT_THAT(ids, ::testing::SizeIs(36));
-  EXPECT_THAT(ids, ::testing::Each(::testing::Truly([](unsigned char c) { return std::isalnum(c) != 0; })));
+  ASSERT_THAT(ids, testing::SizeIs(36));
+  EXPECT_THAT(ids, testing::Each(testing::Truly([](unsigned char c) { return std::isalnum(c) != 0; })));
   EXPECT_NE(ids.substr(0, 9), ids.substr(9, 9));
   EXPECT_EQ(ids.substr(18), ids.substr(9, 9) + ids.substr(0, 9));
 }

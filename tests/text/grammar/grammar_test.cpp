@@ -13,8 +13,8 @@
 namespace scoria {
 namespace {
 
-using ::testing::ElementsAre;
-using ::testing::UnorderedElementsAre;
+using testing::ElementsAre;
+using testing::UnorderedElementsAre;
 
 const std::vector<std::string> kControls{"<end>", "<|call|>", "<|\"|>"};
 const std::vector<std::string> kWords{"\"},{\"", "a\":1,\"a\"", "a\":1,\"b\"", " {", "</think>", "</think>x", "abcd"};
@@ -27,7 +27,7 @@ TokenId word(std::string_view text) {
 }
 
 std::shared_ptr<const TokenIndex> make_index(bool adds_leading_space) {
-  TokenizerSpec spec = testing::byte_tokenizer_spec(kControls, kWords);
+  TokenizerSpec spec = test::byte_tokenizer_spec(kControls, kWords);
   spec.adds_leading_space = adds_leading_space;
   return std::make_shared<const TokenIndex>(Tokenizer(std::move(spec)));
 }
@@ -53,7 +53,7 @@ bool write(Matcher& matcher, std::string_view text) {
   });
 }
 
-class Grammars : public ::testing::Test {
+class Grammars : public testing::Test {
  protected:
   Matcher after(Rule rule, std::string_view text) {
     Matcher matcher(b.build(rule), index_, {kEnd}, TextPosition::start);

@@ -12,7 +12,7 @@
 namespace scoria::jinja {
 namespace {
 
-using ::testing::HasSubstr;
+using testing::HasSubstr;
 
 // The user's bytes are shown between « and ».
 std::string render(std::string_view source, std::string_view user_text = "") {

@@ -13,7 +13,7 @@
 namespace scoria {
 namespace {
 
-using namespace scoria::testing;
+using namespace scoria::test;
 
 std::shared_ptr<const Json> json(std::string_view text) {
   return std::make_shared<const Json>(parse_json(text, "The schema"));

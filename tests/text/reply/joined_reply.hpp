@@ -8,7 +8,7 @@
 
 #include "text/reply/reply_piece.hpp"
 
-namespace scoria::testing {
+namespace scoria::test {
 
 struct JoinedCall {
   std::string name;
@@ -50,4 +50,4 @@ inline JoinedReply joined(const std::vector<ReplyPiece>& pieces) {
   return reply;
 }
 
-}  // namespace scoria::testing
+}  // namespace scoria::test

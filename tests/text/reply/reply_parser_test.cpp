@@ -11,7 +11,7 @@
 namespace scoria {
 namespace {
 
-using namespace scoria::testing;
+using namespace scoria::test;
 
 ReplyParser parser_for(std::string_view source, std::string_view prompt = "assistant\n") {
   return {find_reply_format(source), MarkedText(std::string(prompt), Origin::trusted)};

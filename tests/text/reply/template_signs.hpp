@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-namespace scoria::testing {
+namespace scoria::test {
 
 inline constexpr std::string_view kHermes = "<think></think><tool_call>";
 inline constexpr std::string_view kLlama = R"(ipython "parameters")";
@@ -23,4 +23,4 @@ inline constexpr std::string_view kNoMarkup = "no markup";
 inline constexpr std::array kEveryKindOfTemplate{kHermes, kLlama,   kOldMistral, kNemo,   kMistral, kXml,     kGlm,
                                                  kGemma,  kGranite, kPhi,        kCohere, kHarmony, kNoMarkup};
 
-}  // namespace scoria::testing
+}  // namespace scoria::test

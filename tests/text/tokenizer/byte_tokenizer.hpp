@@ -10,7 +10,7 @@
 #include "text/tokenizer/spec.hpp"
 #include "text/tokenizer/tokenizer.hpp"
 
-namespace scoria::testing {
+namespace scoria::test {
 
 inline constexpr TokenId kFirstAdded = 256;
 
@@ -36,4 +36,4 @@ inline Tokenizer byte_tokenizer(const std::vector<std::string>& controls = {},
   return Tokenizer(byte_tokenizer_spec(controls, words));
 }
 
-}  // namespace scoria::testing
+}  // namespace scoria::test

@@ -7,10 +7,10 @@
 namespace scoria {
 namespace {
 
-using testing::byte_tokenizer;
-using testing::byte_tokenizer_spec;
-using ::testing::ElementsAre;
-using testing::kFirstAdded;
+using test::byte_tokenizer;
+using test::byte_tokenizer_spec;
+using test::kFirstAdded;
+using testing::ElementsAre;
 
 // One for each id, and one from finish().
 std::vector<std::string> pieces_of(const Tokenizer& tokenizer, const std::vector<TokenId>& ids) {

@@ -7,10 +7,10 @@
 namespace scoria {
 namespace {
 
-using testing::byte_tokenizer;
-using testing::byte_tokenizer_spec;
-using ::testing::ElementsAre;
-using testing::kFirstAdded;
+using test::byte_tokenizer;
+using test::byte_tokenizer_spec;
+using test::kFirstAdded;
+using testing::ElementsAre;
 
 MarkedText between_trusted(std::string_view before, std::string_view user, std::string_view after) {
   MarkedText text(std::string(before), Origin::trusted);
@@ -52,7 +52,7 @@ TEST(Tokenizer, AUserCannotTurnOneControlTokenIntoALongerOne) {
 TEST(Tokenizer, OriginSurvivesNormalization) {
   TokenizerSpec spec = byte_tokenizer_spec({"<é x>"});
   spec.added_tokens.front().normalized = true;
-  spec.normalizer = {normalize::Nfc{}, normalize::Replace{" ", "_"}};
+  spec.normalizer = {normalization::Nfc{}, normalization::Replace{" ", "_"}};
   const Tokenizer tokenizer(spec);
   const std::vector<TokenId> plain{'<', 0xC3, 0xA9, '_', 'x', '>'};
   EXPECT_EQ(tokenizer.encode(between_trusted("<e", "\u0301", " x>")), plain);

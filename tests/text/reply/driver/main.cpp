@@ -54,7 +54,7 @@ Json parse(ReplyParser parser, const Strings& tokens, const Strings& controls) {
   }
   parser.finish(fresh);
   send();
-  const testing::JoinedReply reply = testing::joined(pieces);
+  const test::JoinedReply reply = test::joined(pieces);
   Json calls = Json::array();
   for (const auto& [name, arguments] : reply.calls) calls.push_back(Json::array({name, arguments}));
   return {{"tokens", tokens}, {"reasoning", reply.reasoning}, {"answer", reply.answer}, {"calls", calls}};
@@ -90,7 +90,7 @@ Json run(const Json& job) {
   auto replies = job.value("replies", std::vector<Strings>());
   if (const int draws = job.value("draws", 0); draws > 0) {
     controls.insert(controls.begin(), "<the end>");
-    const Tokenizer tokenizer = testing::byte_tokenizer(controls, job["words"]);
+    const Tokenizer tokenizer = test::byte_tokenizer(controls, job["words"]);
     const auto index = std::make_shared<const TokenIndex>(tokenizer);
     const Grammar grammar = reply_grammar(format, prompt, rules).value();
     std::mt19937 random(1);
