@@ -79,8 +79,9 @@ class Soak:
         self.server.await_load(0)
 
     def megabytes(self) -> float:
+        """Without the pages of files, such as the driver's code, which the system takes back when it likes."""
         status = Path(f"/proc/{self.server.process.pid}/status").read_text()
-        return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) / 1000
+        return int(re.search(r"RssAnon:\s*(\d+)", status)[1]) / 1000
 
     def megabytes_at_rest(self) -> float:
         """Under load they follow how many kernels the driver has compiled since the latest fault, so that is fixed."""
