@@ -58,12 +58,17 @@ void check_token_ids(std::span<const TokenId> tokens, const ModelConfig& config,
 }
 
 void check_prompt_bytes(std::size_t bytes, int context) {
-  constexpr std::size_t kAlwaysCounted = 16'000'000;
-  constexpr std::size_t kBytesPerToken = 256;
+  constexpr std::size_t kAlwaysCounted = 4'000'000;
+  constexpr std::size_t kBytesPerToken = 32;  // prose takes about 4
   if (bytes > std::max(kAlwaysCounted, kBytesPerToken * static_cast<std::size_t>(context))) {
     fail(ErrorKind::context_overflow, "The prompt has {} of text, but the context holds {} tokens. Shorten it.",
          human_size(bytes), context);
   }
+}
+
+void check_text_bytes(std::size_t bytes, int context) {
+  constexpr std::size_t kAlwaysTokenized = 16'000'000;
+  if (bytes > kAlwaysTokenized) check_prompt_bytes(bytes, context);
 }
 
 }  // namespace scoria

@@ -28,4 +28,7 @@ void check_token_ids(std::span<const TokenId> tokens, const ModelConfig& config,
 // Refuses, before the work of tokenizing it, a text many times longer than the context could hold.
 void check_prompt_bytes(std::size_t bytes, int context);
 
+// Likewise, but with room for a text that need not fit: one whose tokens are only counted, or that will be cut.
+void check_text_bytes(std::size_t bytes, int context);
+
 }  // namespace scoria

@@ -156,7 +156,6 @@ MarkedText render_prompt(RequestBody& body, const Offer& offer, const ChatExtras
     begin_answer(extras.answer_start, chat_template.reply_format(),
                  offer.allow_control_tokens ? Origin::trusted : Origin::user, prompt);
   }
-  check_prompt_bytes(prompt.size(), offer.service.context());
   return prompt;
 }
 
@@ -169,7 +168,9 @@ const std::string& read_effort(const Field& field) {
 }
 
 std::vector<TokenId> tokenize_chat(RequestBody& body, const Offer& offer, const ChatExtras& extras) {
-  return offer.service.text().tokenizer().encode(render_prompt(body, offer, extras));
+  const MarkedText prompt = render_prompt(body, offer, extras);
+  check_text_bytes(prompt.size(), offer.service.context());
+  return offer.service.text().tokenizer().encode(prompt);
 }
 
 std::vector<Task> read_chat_tasks(RequestBody& body, const Offer& offer, const ChatExtras& extras) {
@@ -186,6 +187,7 @@ std::vector<Task> read_chat_tasks(RequestBody& body, const Offer& offer, const C
     body["tools"].reject("left out, since the model's chat template has no tool calls in a form that scoria knows");
   }
   const MarkedText prompt = render_prompt(body, offer, extras);
+  check_prompt_bytes(prompt.size(), offer.service.context());
   task.prompt = text.tokenizer().encode(prompt);
   offer.service.check_prompt(task.prompt);
   task.reading.parser = ReplyParser(format, prompt, rules);

@@ -10,7 +10,7 @@ namespace {
 std::vector<TokenId> encode(const Field& text, const Field& add_special_tokens, const Offer& offer) {
   const Tokenizer& tokenizer = offer.service.text().tokenizer();
   const bool adds = add_special_tokens.flag().value_or(false);
-  check_prompt_bytes(text.string().size(), offer.service.context());
+  check_text_bytes(text.string().size(), offer.service.context());
   return adds ? tokenizer.encode_with_bos_eos(text.string()) : tokenizer.encode(text.string());
 }
 

@@ -106,7 +106,9 @@ BODIES = {
     ),
     "samplers": lambda: ("/completion", {"prompt": "a", "samplers": ["dry"] * 65}, 400, "at most 64"),
     "text to tokenize": lambda: ("/tokenize", {"prompt": "a" * 17_000_000}, 400, "17.0 MB of text"),
-    "text of a chat": lambda: (CHAT, play(content="a" * 17_000_000), 400, "17.0 MB of text"),
+    "text of a chat": lambda: (CHAT, play(content="a" * 31_000_000), 400, "31.0 MB of text"),
+    "text of a prompt": lambda: (COMPLETE, {"prompt": "a" * 4_100_000}, 400, "4.1 MB of text"),
+    "the longest prompt that is counted": lambda: (COMPLETE, {"prompt": "and " * 1_000_000}, 400, "tokens, but"),
     "context": lambda: (COMPLETE, {"prompt": [1] * 1_900_000}, 400, "holds 2048"),
 }
 
@@ -118,6 +120,10 @@ def test_a_body_past_a_limit(capped, timed, limit):
     with timed():
         response = capped.http.post(path, content=content)
     assert response.status_code == status and words in response.text, response.text
+
+
+def test_a_text_too_long_for_a_prompt_is_still_counted(capped):
+    assert capped.post("/v1/messages/count_tokens", **play(content="a" * 4_100_000))["input_tokens"] > 0
 
 
 def test_a_long_body_that_states_no_length(capped, timed):

@@ -30,9 +30,10 @@ TEMPLATES = {
     "range": ("{{ range(100001) }}", 1, "more than 100000 numbers"),
     "arguments": ("{{ cycler(*[1] * 100001) }}", 1, "more than 100000 arguments"),
     "steps": (endlessly("{% if i == j %}{% endif %}"), 1, STEPS),
+    "steps of a long conversation": (endlessly("{% if i == j %}{% endif %}"), 2000, "more than 50000000 steps"),
     "steps on digits": (endlessly("{% set x = '%.1999f' % 1e-300 ~ 1e-300 | round(300) %}"), 1, STEPS),
     "steps on letter case": (endlessly("{% set x = ns.x | upper %}", "'é' * 9999"), 1, STEPS),
-    "memory of a list": ("{{ [1] * 49000000 }}", 2000, MEMORY),
+    "memory of a list": ("{{ [1] * 22000000 }}", 2000, MEMORY),
     "memory of texts": (endlessly("{% set ns.x = ns.x + [ns.x[0] ~ j] %}", "['a' * 999 * 9999]"), 2000, MEMORY),
 }
 

@@ -93,7 +93,7 @@ FittedPrompt fit_infill_prompt(const EditorView& view, std::optional<int> max_to
   const int context = service.context();
   std::size_t bytes = view.prefix.size() + view.suffix.size();
   for (const auto& [filename, text] : view.excerpts) bytes += filename.size() + text.size();
-  check_prompt_bytes(bytes, context);
+  check_text_bytes(bytes, context);
 
   const PromptWriter writer(service);
   FittedPrompt prompt{.tokens = writer.opening()};

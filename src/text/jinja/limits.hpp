@@ -15,7 +15,7 @@ inline constexpr std::size_t kMaxTextBytes = 32'000'000;
 inline constexpr std::size_t kMaxRangeLength = 100'000;    // as in Jinja's sandbox
 inline constexpr std::size_t kMaxArguments = 100'000;      // of one call
 inline constexpr std::size_t kMaxHeldBytes = 512'000'000;  // in all values at once
-inline constexpr std::size_t kMaxSteps = 100'000'000;      // whatever a budget asks for
+inline constexpr std::size_t kMaxSteps = 50'000'000;       // whatever a budget asks for
 inline constexpr std::size_t kBytesPerStep = 32;
 inline constexpr std::size_t kEntryBytes = 128;  // about what a dict or a namespace takes for a key
 
