@@ -14,14 +14,17 @@ add_clang_options() {
 # Some tests ask for more memory than there is, and expect a refusal.
 use_sanitizers() {
   export ASAN_OPTIONS=allocator_may_return_null=1:allow_addr2line=1:handle_abort=1
+  export LSAN_OPTIONS="suppressions='$root/tools/lsan.supp':print_suppressions=0"
   export UBSAN_OPTIONS=print_stacktrace=1:allow_addr2line=1
-  export TSAN_OPTIONS=allocator_may_return_null=1:allow_addr2line=1:halt_on_error=1
+  export TSAN_OPTIONS="allocator_may_return_null=1:allow_addr2line=1:halt_on_error=1:suppressions='$root/tools/tsan.supp'"
 }
 
+# The sweeps over all kernels spend their minutes in shaders, which no sanitizer sees.
 command_asan() {
   prepare_tests asan unit_tests
   use_sanitizers
-  ctest --test-dir build/asan --parallel "$jobs" --output-on-failure --no-tests=error "$@"
+  ctest --test-dir build/asan --parallel "$jobs" --output-on-failure --no-tests=error \
+    --exclude-regex '^vulkan_(exact|coopmat|other_tiers)$' "$@"
 }
 
 command_tsan() {
@@ -29,7 +32,7 @@ command_tsan() {
   use_sanitizers
   if (($# == 0)); then
     ctest --test-dir build/tsan --parallel "$jobs" --output-on-failure --no-tests=error -R '^(base|engine|api|server)$'
-    set -- tests/server
+    set -- tests/server --ignore tests/server/test_server_sandbox.py
   fi
   python -m pytest -m "not slow and not browser" "$@"
 }

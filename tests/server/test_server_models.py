@@ -9,7 +9,7 @@ import gguf
 import pytest
 
 from support.chain_model import write_chain_model
-from support.serving import until
+from support.serving import UNDER_TSAN, until
 
 COMPLETE = "/v1/completions"
 WORDS = {"one": "abc", "two": "def", "three": "ghi"}
@@ -163,4 +163,4 @@ def test_switching_under_load_fails_no_request_and_leaks_nothing(serve, folder, 
         (early_kb, early_files), (late_kb, late_files) = held_after(30), held_after(130)
     print(f"anonymous memory: {early_kb} kB after 30 switches, {late_kb} kB after 130")
     assert late_files == early_files
-    assert late_kb - early_kb < 5000  # 50 for each switch
+    assert UNDER_TSAN or late_kb - early_kb < 5000  # 50 for each switch. TSan keeps memory for each thread that has run

@@ -5,6 +5,7 @@ import fcntl
 import json
 import random
 import resource
+import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +17,7 @@ from blake3 import blake3
 from support.chain_model import BOS, VOCABULARY, write_chain_model
 from support.records import expected_hashes, forge, ids_bytes, record_of, records_in
 from support.scripted_chat import cue, play
-from support.serving import Server, until
+from support.serving import UNDER_TSAN, Server, until
 
 LS = {"type": "function", "function": {"name": "ls", "parameters": {"properties": {"p": {"type": "string"}}}}}
 WILD = {"temperature": 50, "max_tokens": 12}
@@ -61,7 +62,7 @@ def test_every_route_gives_receipts_that_check_and_replay(server, scoria, script
     receipt = receipt_for(server, ids[-1])
     record = record_of(receipt)
     assert record["model"]["root"] == response.headers["Scoria-Model-Root"]
-    assert response.headers["Scoria-Sandbox"] in {"enforced", "partial"}
+    assert response.headers["Scoria-Sandbox"] in ({"off"} if UNDER_TSAN else {"enforced", "partial"})
     assert record["sandbox"] == server.http.get("/scoria/health").json()["sandbox"]
     (tmp_path / "receipt").write_text(json.dumps(receipt))
     (tmp_path / "request").write_bytes(response.request.content)
@@ -217,7 +218,8 @@ def test_killed_servers_leave_a_record_of_every_whole_reply(serve, scoria, scrip
             server.process.kill()
         for client in clients:
             client.result()
-        server.process.wait()
+        server.reader.join()
+        assert server.process.wait() == -signal.SIGKILL, "".join(server.log)
         server.http.close()
 
     with ThreadPoolExecutor(2) as pool:

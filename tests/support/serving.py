@@ -16,6 +16,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 PATIENCE_S = 300  # only so that a hang fails the test
 VAST = ["--context", 100_000, "--cache-contexts", 1, "--parallel", 1]  # a reply that fills this takes hours
+UNDER_TSAN = "TSAN_OPTIONS" in os.environ
 
 
 class Server:
@@ -29,6 +30,8 @@ class Server:
         backend: str = "cpu",
     ):
         self.home = home
+        if UNDER_TSAN:  # it starts a program to name the functions of a race, and tools/tsan.supp goes by those
+            arguments = (*arguments, "--no-sandbox")
         inherited = {name: value for name, value in os.environ.items() if name != "SCORIA_API_KEY"}
         self.process = subprocess.Popen(
             [*map(str, launcher), program, "serve", "--port", "0", "--backend", backend, *map(str, arguments)],

@@ -16,6 +16,12 @@ namespace scoria::test {
 inline constexpr bool kHasLinks = !kIsWindows;  // GCC's library for Windows neither makes nor sees symbolic ones
 inline constexpr const char* kNullDevice = kIsWindows ? "NUL" : "/dev/null";
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+inline constexpr bool kIsSanitized = true;
+#else
+inline constexpr bool kIsSanitized = false;
+#endif
+
 // An empty path counts as none.
 inline void set_scoria_home(const std::filesystem::path& home) {
 #ifdef _WIN32
@@ -25,9 +31,9 @@ inline void set_scoria_home(const std::filesystem::path& home) {
 #endif
 }
 
-// In bytes, by its name in /proc/self/status, such as VmRSS. Nothing if the system does not tell.
+// In bytes, by its name in /proc/self/status, such as VmRSS. Nothing, for the reason below.
 inline std::optional<std::int64_t> memory_figure(std::string_view name) {
-  if (kIsWindows) return std::nullopt;
+  if (kIsWindows || kIsSanitized) return std::nullopt;
   std::ifstream status("/proc/self/status");
   for (std::string word; status >> word;) {
     if (std::int64_t kilobytes = 0; word == std::string(name) + ":" && status >> kilobytes) return 1024 * kilobytes;
@@ -35,6 +41,6 @@ inline std::optional<std::int64_t> memory_figure(std::string_view name) {
   return std::nullopt;
 }
 
-inline constexpr const char* kNoMemoryFigures = "the system does not tell which pages are resident";
+inline constexpr const char* kNoMemoryFigures = "the system does not tell resident memory, or a sanitizer adds its own";
 
 }  // namespace scoria::test

@@ -9,6 +9,8 @@
 #include <ranges>
 #include <scoria/error.hpp>
 
+#include "support/system.hpp"
+
 namespace scoria::jinja {
 namespace {
 
@@ -37,11 +39,7 @@ std::string error_of(std::string_view source) {
 
 // 512 KiB is what macOS gives a thread. Frames that a sanitizer pads need more.
 std::string error_on_small_stack(std::string source) {
-#ifdef __SANITIZE_ADDRESS__
-  constexpr std::size_t kStackBytes = 8 << 20;
-#else
-  constexpr std::size_t kStackBytes = 512 << 10;
-#endif
+  constexpr std::size_t kStackBytes = test::kIsSanitized ? 8 << 20 : 512 << 10;
   const auto replace_by_error = [](void* text) -> void* {
     *static_cast<std::string*>(text) = error_of(*static_cast<std::string*>(text));
     return nullptr;

@@ -25,6 +25,7 @@
 #include "base/mapped_file.hpp"
 #include "base/private_file.hpp"
 #include "base/replace_file.hpp"
+#include "support/system.hpp"
 #include "support/temporary_folder.hpp"
 #include "trust/sandbox.hpp"
 #include "trust/sandbox/linux/in_child.hpp"
@@ -336,6 +337,7 @@ TEST_F(Sandbox, ReportsAnEarlierThreadThatAnOldLandlockMisses) {
 }
 
 TEST_F(Sandbox, CapsAllocationsButNeitherReservationsNorMappedFiles) {
+  if (test::kIsSanitized) GTEST_SKIP() << "a sanitizer's shadow memory is past any cap";
   constexpr std::uint64_t kCap = 200'000'000;
   const auto maps = [](std::uint64_t bytes, int protection, int file = -1) {
     return mmap(nullptr, bytes, protection, MAP_PRIVATE | (file < 0 ? MAP_ANONYMOUS : 0), file, 0) != MAP_FAILED;
