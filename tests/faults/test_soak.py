@@ -1,4 +1,4 @@
-"""Half an hour of mixed load and device faults, or $SCORIA_SOAK_MINUTES."""
+"""Half an hour of mixed load and device faults, or $SCORIA_SOAK_MINUTES if that is longer."""
 
 import collections
 import itertools
@@ -11,13 +11,13 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
-from mixed_load import CHAT, QUICK_VISITS, SLOW_VISITS, Client, Failed
+from mixed_load import QUICK_VISITS, SLOW_VISITS, Client, Failed
 
-from support.scripted_chat import play
 from support.serving import Server, until
 
-MINUTES = int(os.environ.get("SCORIA_SOAK_MINUTES", "30"))
-BASE_MINUTE = min(5, MINUTES // 2)
+MINUTES = max(30, int(os.environ.get("SCORIA_SOAK_MINUTES", "0")))
+# Memory follows how many kernels the driver has compiled since the latest fault, so it is taken over several minutes.
+AROUND_MINUTE_5, LAST_MINUTES = slice(2, 7), slice(-5, None)
 CONTEXT, PARALLEL, PAGE_TOKENS = 1024, 8, 64
 FAULTS = [["lost"], ["exhausted"], ["lost", "gone"]]
 SECONDS_OF_FAULT, SECONDS_BETWEEN_FAULTS = 2, 35
@@ -58,38 +58,32 @@ class Soak:
             self.edges += 1
             self.count("faults")
 
-    def run(self, minutes: range) -> None:
-        """Returns once every request has ended."""
-        self.stop.clear()
+    def run(self) -> list[float]:
+        """Gives each minute's median of megabytes, once every request has ended."""
+        medians = []
         with ThreadPoolExecutor(16) as pool:
             kinds = [QUICK_VISITS] * 6 + [SLOW_VISITS] * 2
             tasks = [pool.submit(self.inject), *(pool.submit(self.visit, next(self.seeds), kind) for kind in kinds)]
             try:
-                for minute in minutes:
+                for minute in range(1, MINUTES + 1):
                     samples = []
                     for _ in range(60):
                         for ended in wait(tasks, timeout=1, return_when=FIRST_EXCEPTION).done:
                             ended.result()
                         samples.append(self.megabytes())
-                    print(f"minute {minute}: {statistics.median(samples):.0f} MB, {self.counts.total()} visits")
+                    medians.append(statistics.median(samples))
+                    print(f"minute {minute}: {medians[-1]:.0f} MB, {self.counts.total()} visits")
             finally:
                 self.stop.set()
         for task in tasks:
             task.result()
         self.server.await_load(0)
+        return medians
 
     def megabytes(self) -> float:
         """Without the pages of files, such as the driver's code, which the system takes back when it likes."""
         status = Path(f"/proc/{self.server.process.pid}/status").read_text()
         return int(re.search(r"RssAnon:\s*(\d+)", status)[1]) / 1000
-
-    def megabytes_at_rest(self) -> float:
-        """Under load they follow how many kernels the driver has compiled since the latest fault, so that is fixed."""
-        for path, body in [(CHAT, play()), ("/v1/embeddings", {"model": "any", "input": "abc"})]:
-            with self.driver.fault("lost"):
-                self.server.refusal(path, 500, **body)
-            self.server.post(path, **body)
-        return self.megabytes()
 
 
 def pages_beyond_one_a_slot(server: Server) -> float:
@@ -104,12 +98,10 @@ def test_nothing_crashes_sticks_or_leaks(driver, model):
     flags = ["--context", CONTEXT, "--parallel", PARALLEL, "--cache-contexts", 2, "--pooling", "last"]
     with driver.serve(model, *flags) as server:
         soak = Soak(server, driver)
-        soak.run(range(1, BASE_MINUTE + 1))
-        early = soak.megabytes_at_rest()
-        soak.run(range(BASE_MINUTE + 1, MINUTES + 1))
+        megabytes = soak.run()
         assert pages_beyond_one_a_slot(server) == 0
-        late = soak.megabytes_at_rest()
-        print(dict(soak.counts), f"{server.metric('pauses_total'):.0f} pauses; at rest {early:.1f} and {late:.1f} MB")
+        early, late = (statistics.mean(megabytes[minutes]) for minutes in (AROUND_MINUTE_5, LAST_MINUTES))
+        print(dict(soak.counts), f"{server.metric('pauses_total'):.0f} pauses; from {early:.1f} to {late:.1f} MB")
 
     assert soak.counts["failed by a fault"] > 0
     assert all(soak.counts[visit.__name__] > 0 for visit in QUICK_VISITS)
