@@ -7,9 +7,12 @@
 #include "base/byte_order_mark.hpp"
 #include "base/display.hpp"
 #include "server/http_error.hpp"
+#include "server/parser_thread.hpp"
 
 namespace scoria::server {
 namespace {
+
+constexpr std::size_t kManyValues = 100'000;  // about 6 MB, once parsed
 
 // Without building any. An empty array or object counts twice.
 std::size_t count_values(std::string_view json) {
@@ -50,7 +53,8 @@ RequestBody::RequestBody(std::string_view text) {
   }
   const std::size_t values = count_values(text);
   check_value_count(values);
-  json_ = parse_json(text, "The request", ErrorKind::invalid_argument);
+  const auto parse = [&] { return parse_json(text, "The request", ErrorKind::invalid_argument); };
+  json_ = values < kManyValues ? parse() : on_parser_thread(parse);
   check_value_count(values + count_values_in_arguments(Field(&json_, "").object()));
 }
 

@@ -1,6 +1,7 @@
 """The server's limits."""
 
 import json
+import re
 import select
 import socket
 import ssl
@@ -8,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from http.client import HTTPResponse
+from pathlib import Path
 
 import pytest
 
@@ -161,18 +163,23 @@ def test_bodies_of_the_most_values_take_turns(capped):
         assert (
             list(pool.map(lambda _: capped.http.post(COMPLETE, content=content).status_code, range(16))) == [200] * 16
         )
+    [kilobytes] = re.findall(r"VmData:\s*(\d+)", Path(f"/proc/{capped.process.pid}/status").read_text())
+    assert int(kilobytes) < 1_200_000  # what the cap counts: room for a few of them, and not for each thread's
+
+
+def has_read_all(server):
+    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+    return all(row[4] == "00000000:00000000" for row in rows if f":{server.port:04X}" in row[1] + row[2])
 
 
 def test_bodies_together(capped, timed):
-    def is_full():
-        with timed():
-            response = capped.http.post(COMPLETE, json={"prompt": "a", "user": "a" * 9_000_000})
-        return response.status_code == 429 and "256 MB" in response.text
-
     with ExitStack() as unfinished:
         for _ in range(8):
             unfinished.enter_context(connect(capped, HEAD + b"Content-Length: 32000000\r\n\r\n" + b" " * 31_000_000))
-        until(is_full)
+        until(lambda: has_read_all(capped))
+        with timed():
+            response = capped.http.post(COMPLETE, json={"prompt": "a", "user": "a" * 9_000_000})
+        assert response.status_code == 429 and "256 MB" in response.text
         assert capped.post(CHAT, **play())["choices"][0]["message"]["content"] == "Hello world!"
     until(lambda: capped.http.post(COMPLETE, json={"prompt": "a", "user": "a" * 31_000_000}).status_code == 200)
 
