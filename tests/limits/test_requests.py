@@ -8,6 +8,7 @@ import ssl
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from functools import partial
 from http.client import HTTPResponse
 from pathlib import Path
 
@@ -167,16 +168,18 @@ def test_bodies_of_the_most_values_take_turns(capped):
     assert int(kilobytes) < 1_200_000  # what the cap counts: room for a few of them, and not for each thread's
 
 
-def has_read_all(server):
+def is_all_read(connection):
+    """Neither of its ends has bytes in a queue."""
+    port = f":{connection.getsockname()[1]:04X}"
     rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
-    return all(row[4] == "00000000:00000000" for row in rows if f":{server.port:04X}" in row[1] + row[2])
+    return all(row[4] == "00000000:00000000" for row in rows if port in row[1] + row[2])
 
 
 def test_bodies_together(capped, timed):
     with ExitStack() as unfinished:
         for _ in range(8):
-            unfinished.enter_context(connect(capped, HEAD + b"Content-Length: 32000000\r\n\r\n" + b" " * 31_000_000))
-        until(lambda: has_read_all(capped))
+            connection = connect(capped, HEAD + b"Content-Length: 32000000\r\n\r\n" + b" " * 31_000_000)
+            until(partial(is_all_read, unfinished.enter_context(connection)))
         with timed():
             response = capped.http.post(COMPLETE, json={"prompt": "a", "user": "a" * 9_000_000})
         assert response.status_code == 429 and "256 MB" in response.text
