@@ -26,6 +26,13 @@ function(scoria_share_headers target group)
   target_precompile_headers(${target} REUSE_FROM ${group})
 endfunction()
 
+# scoria_slow_to_compile(FILE)
+# For a file with a large library of headers. It is optimized less, but never left unoptimized: the linker may take its
+# copies of std::string's functions for the whole program.
+function(scoria_slow_to_compile file)
+  set_source_files_properties(${file} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1> SKIP_PRECOMPILE_HEADERS ON)
+endfunction()
+
 # scoria_sources(VARIABLE)
 # The .cpp files in the calling folder, and in its folder for the target's system: linux/ or windows/.
 function(scoria_sources variable)

@@ -17,8 +17,7 @@ else()
 endif()
 set_target_properties(scoria PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS SCORIA_VERSION="${PROJECT_VERSION}")
-# CLI11 takes far longer to optimize than to run.
-set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+scoria_slow_to_compile(command_line.cpp)
 
 # Completions and the systemd unit, laid out as under a prefix. tools/package.py takes the same folder.
 if(UNIX AND NOT CMAKE_CROSSCOMPILING)

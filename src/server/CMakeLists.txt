@@ -9,8 +9,7 @@ if(WIN32)
   target_link_libraries(scoria_server PUBLIC crypt32 ws2_32)
 endif()
 target_include_directories(scoria_server SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
-# cpp-httplib takes far longer to optimize than its share of a request is worth.
-set_source_files_properties(http.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+scoria_slow_to_compile(http.cpp)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS openapi.json)
 file(READ openapi.json openapi)
