@@ -23,4 +23,4 @@ def python(build_dir):
 @pytest.fixture(scope="session")
 def endless(tmp_path_factory) -> Path:
     """Answers "a" with "bc", and "x" with x for ever."""
-    return write_chain_model(tmp_path_factory.mktemp("modèles à moi") / "chain model.gguf")
+    return write_chain_model(tmp_path_factory.mktemp("modèles à moi") / "chain model.gguf", context=1_000_000)

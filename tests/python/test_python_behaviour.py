@@ -17,7 +17,7 @@ from support.chain_model import write_thinking_model
 
 ROOT = Path(__file__).resolve().parents[2]
 PATIENCE_S = 300  # only so that a hang fails the test
-LONG_PROMPT = "'a' * 99_000"  # minutes of work
+LONG_PROMPT = "'a' * 999_000"  # a minute of a fast core's work
 
 
 @pytest.fixture
@@ -141,7 +141,7 @@ def interrupt(process):
 
 def test_ctrl_c_stops_a_reply_and_the_engine_goes_on(python, endless):
     program = f"""import scoria, sys
-engine = scoria.load(sys.argv[1], backend="cpu", context=100_000)
+engine = scoria.load(sys.argv[1], backend="cpu", context=1_000_000)
 try:
     print("working", flush=True)
     engine.generate({LONG_PROMPT})
@@ -154,7 +154,7 @@ except KeyboardInterrupt:
 
 def test_ctrl_c_ends_a_program_amid_a_call_that_cannot_be_cancelled(python, endless):
     program = f"""import atexit, scoria, sys, threading
-model = scoria.Model(sys.argv[1], backend="cpu", context=100_000)
+model = scoria.Model(sys.argv[1], backend="cpu", context=1_000_000)
 atexit.register(lambda: print("unfinished calls:", threading.active_count() - 1))
 print("working", flush=True)
 model.logits(map(ord, {LONG_PROMPT}), last=True)"""
