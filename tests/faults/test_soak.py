@@ -3,12 +3,10 @@
 import collections
 import itertools
 import os
-import re
 import statistics
 import threading
 import time
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from pathlib import Path
 
 import pytest
 from mixed_load import QUICK_VISITS, SLOW_VISITS, Client, Failed
@@ -82,8 +80,7 @@ class Soak:
 
     def megabytes(self) -> float:
         """Without the pages of files, such as the driver's code, which the system takes back when it likes."""
-        status = Path(f"/proc/{self.server.process.pid}/status").read_text()
-        return int(re.search(r"RssAnon:\s*(\d+)", status)[1]) / 1000
+        return self.server.kilobytes("RssAnon") / 1000
 
 
 def pages_beyond_one_a_slot(server: Server) -> float:

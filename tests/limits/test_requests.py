@@ -1,7 +1,6 @@
 """The server's limits."""
 
 import json
-import re
 import select
 import socket
 import ssl
@@ -164,8 +163,7 @@ def test_bodies_of_the_most_values_take_turns(capped):
         assert (
             list(pool.map(lambda _: capped.http.post(COMPLETE, content=content).status_code, range(16))) == [200] * 16
         )
-    [kilobytes] = re.findall(r"VmData:\s*(\d+)", Path(f"/proc/{capped.process.pid}/status").read_text())
-    assert int(kilobytes) < 1_200_000  # what the cap counts: room for a few of them, and not for each thread's
+    assert capped.kilobytes("VmData") < 1_200_000  # what the cap counts: room for a few, and not for each thread's
 
 
 def is_all_read(connection):

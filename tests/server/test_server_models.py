@@ -154,9 +154,7 @@ def test_switching_under_load_fails_no_request_and_leaks_nothing(serve, folder, 
         with ThreadPoolExecutor(6) as pool:
             list(pool.map(client, range(6), [goal] * 6))
         ask(server, "two"), ask(server, "one")
-        process = Path(f"/proc/{server.process.pid}")
-        status = dict(line.split(":") for line in (process / "status").read_text().splitlines())
-        return int(status["RssAnon"].split()[0]), (process / "maps").read_text().count(".gguf")
+        return server.kilobytes("RssAnon"), Path(f"/proc/{server.process.pid}/maps").read_text().count(".gguf")
 
     models = [folder / f"{name}.gguf" for name in WORDS]
     with serve(*models, "--max-loaded", 1, "--backend", backend, "--context", 256) as server:

@@ -124,6 +124,10 @@ class Server:
         samples = [sample for family in families for sample in family.samples if sample.name == f"scoria_{name}"]
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
 
+    def kilobytes(self, figure: str) -> int:
+        """Of memory, by its name in the process's status, such as RssAnon."""
+        return int(re.search(rf"{figure}:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1])
+
     def await_load(self, running: int, waiting: int = 0) -> None:
         def load() -> tuple[int, int]:
             health = self.http.get("/scoria/health").json()
