@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <string>
+#include <unordered_map>
 #include <utility>
 
 #include "base/error.hpp"
@@ -24,6 +25,9 @@ using jinja::Value;
 // Templates build control tokens from roles, as in '<|' + role + '|>'. So roles are trusted, and only these are taken.
 constexpr auto kRoles =
     std::to_array<std::string_view>({"system", "developer", "user", "assistant", "tool", "function", "ipython"});
+
+constexpr std::size_t kLongestWord = 32;  // bytes
+constexpr std::size_t kMostWords = 256;
 
 class RequestReader {
  public:
@@ -138,32 +142,44 @@ class RequestReader {
 
   Dict members_except(const Field& object, std::optional<std::string_view> left_out) const {
     Dict dict;
+    dict.reserve(object.object().size());
     for (const auto& [key, value] : object.object().items()) {
-      if (!value.is_null() && key != left_out) dict.set(Value(key, origin_), convert(value));
+      if (!value.is_null() && key != left_out) dict.set(text(key), convert(value));
     }
     return dict;
   }
 
   Value convert(const Json& json, int depth = 0) const {
     if (depth > kMaxJsonDepth) jinja::fault("it nests more than {} deep", kMaxJsonDepth);
-    if (json.is_string()) return {json.get_ref<const std::string&>(), origin_};
+    if (json.is_string()) return text(json.get_ref<const std::string&>());
     if (json.is_boolean()) return json.get<bool>();
     if (json.is_number_unsigned() && !std::in_range<std::int64_t>(json.get<std::uint64_t>())) return json.get<double>();
     if (json.is_number_integer()) return json.get<std::int64_t>();
     if (json.is_number()) return json.get<double>();
     if (json.is_array()) {
       Items items;
+      items.reserve(json.size());
       for (const Json& item : json) items.push_back(convert(item, depth + 1));
       return items;
     }
     if (!json.is_object()) return Value::none();
     Dict dict;
-    for (const auto& [key, value] : json.items()) dict.set(Value(key, origin_), convert(value, depth + 1));
+    dict.reserve(json.size());
+    for (const auto& [key, value] : json.items()) dict.set(text(key), convert(value, depth + 1));
     return dict;
+  }
+
+  // Schemas repeat a few words, such as "type" and "string". One value for each halves the memory of a list of tools.
+  Value text(std::string_view text) const {
+    if (const auto known = words_.find(text); known != words_.end()) return known->second;
+    Value value(text, origin_);
+    if (text.size() <= kLongestWord && words_.size() < kMostWords) words_.emplace(value.string(), value);
+    return value;
   }
 
   ToolCallForm form_;
   Origin origin_;
+  mutable std::unordered_map<std::string_view, Value> words_;  // by a view of the value's own text
 };
 
 }  // namespace

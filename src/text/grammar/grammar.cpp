@@ -10,7 +10,7 @@
 namespace scoria {
 
 GrammarBuilder::GrammarBuilder()
-    : rules_(std::make_unique<grammar::RuleTable>()), workspace_(std::make_unique<grammar::Workspace>()) {}
+    : rules_(std::make_shared<grammar::RuleTable>()), workspace_(std::make_unique<grammar::Workspace>()) {}
 
 GrammarBuilder::~GrammarBuilder() = default;
 
@@ -70,7 +70,7 @@ Grammar GrammarBuilder::build(Rule root) {
   const Rule whole = rules_->add(grammar::Sequence{{root}});  // the parser starts within a sequence
   rules_->settle();
   if (!rules_->can_match(whole)) fail(ErrorKind::invalid_argument, "No text matches the grammar. Loosen it.");
-  return {std::make_shared<const grammar::RuleTable>(*rules_), whole};
+  return {rules_, whole};
 }
 
 }  // namespace scoria

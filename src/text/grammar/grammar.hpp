@@ -58,7 +58,7 @@ class GrammarBuilder {
   // then its rule. With `may_end`, also a text in which none occurs. Meant for a few short markers.
   Rule text_until(const std::vector<Branch>& branches, bool may_end = false);
 
-  // Refuses a root that no text matches.
+  // Refuses a root that no text matches. The grammar shares the rules, so add none while another thread uses it.
   Grammar build(Rule root);
 
   // For json_rule(), which needs more kinds of rule than these.
@@ -66,7 +66,7 @@ class GrammarBuilder {
   grammar::Workspace& workspace() { return *workspace_; }
 
  private:
-  std::unique_ptr<grammar::RuleTable> rules_;
+  std::shared_ptr<grammar::RuleTable> rules_;
   std::unique_ptr<grammar::Workspace> workspace_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <queue>
+#include <ranges>
 #include <utility>
 
 #include "base/error.hpp"
@@ -107,7 +108,7 @@ void RuleTable::define(Rule declared, Node node) {
 void RuleTable::settle() {
   // Both facts start as false and can only become true, so a rule is looked at again only when one of its parts
   // changes. Those with few parts go first, or one with many would be looked at once for each.
-  const std::span<Entry> fresh = std::span(entries_).subspan(settled_);
+  const auto fresh = std::ranges::subrange(entries_).next(static_cast<std::ptrdiff_t>(settled_));
   std::vector<std::vector<std::size_t>> users(fresh.size());
   std::vector<std::size_t> widths(fresh.size());
   using Turn = std::pair<std::size_t, std::size_t>;  // a rule's width, and its index

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <string>
 #include <variant>
@@ -80,7 +81,7 @@ class RuleTable {
 
   const Entry& entry(Rule rule) const { return entries_[static_cast<std::size_t>(rule)]; }
 
-  std::vector<Entry> entries_;
+  std::deque<Entry> entries_;  // a vector would hold them twice as it grows
   std::size_t settled_ = 0;
 };
 

@@ -11,6 +11,7 @@ namespace scoria::jinja {
 namespace {
 
 constexpr std::size_t kAllocationSteps = 3;  // for the shared block of a text, a list or a dict's entry
+constexpr std::size_t kScannedKeys = 8;      // most dicts have no more, and so need no index
 
 // Bounded depth is what lets values be printed, compared and destroyed by recursion.
 int depth_around(const Value& item) {
@@ -220,7 +221,7 @@ void Dict::set(const Value& key, Value value) {
   }
   spend_steps(kAllocationSteps);
   memory_.add(kEntryBytes);
-  if (key.is_text()) text_keys_.emplace(key.string(), entries_.size());
+  if (key.is_text() && entries_.size() >= kScannedKeys) later_text_keys_.emplace(key.string(), entries_.size());
   entries_.emplace_back(key, std::move(value));
 }
 
@@ -245,8 +246,11 @@ std::optional<std::size_t> Dict::position(const Value& key) const {
 
 std::optional<std::size_t> Dict::position(std::string_view key) const {
   spend_bytes(key.size());
-  const auto found = text_keys_.find(key);
-  if (found == text_keys_.end()) return std::nullopt;
+  for (std::size_t i = 0; i < std::min(entries_.size(), kScannedKeys); ++i) {
+    if (const Value& own = entries_[i].first; own.is_text() && own.string() == key) return i;
+  }
+  const auto found = later_text_keys_.find(key);
+  if (found == later_text_keys_.end()) return std::nullopt;
   return found->second;
 }
 

@@ -129,6 +129,7 @@ class Dict {
  public:
   using Entry = std::pair<Value, Value>;
 
+  void reserve(std::size_t keys) { entries_.reserve(keys); }
   void set(const Value& key, Value value);
   void set(std::string_view trusted_key, Value value) { set(Value(trusted_key, Origin::trusted), std::move(value)); }
 
@@ -144,7 +145,7 @@ class Dict {
   std::optional<std::size_t> position(std::string_view key) const;
 
   std::vector<Entry> entries_;
-  std::map<std::string_view, std::size_t> text_keys_;  // views of the keys' shared text
+  std::map<std::string_view, std::size_t> later_text_keys_;  // past the first few, as views of the keys' shared text
   int depth_ = 1;
   HeldMemory memory_{sizeof(Dict)};
 };

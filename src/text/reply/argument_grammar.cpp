@@ -38,6 +38,7 @@ class ArgumentRules {
 
   // Arguments are an object even if the schema does not say so.
   Rule as_object(JsonDialect dialect) {
+    if (root_.contains("type") && root_["type"] == "object") return json(root_, dialect);
     Json schema = root_.is_object() ? root_ : Json::object();
     const Json type = schema.value("type", Json("object"));
     if (std::find(type.begin(), type.end(), "object") == type.end()) {

@@ -14,6 +14,7 @@ VARIABLES = {
 EXPRESSIONS = r"""
 1_000, 1.5, 1e3, 2E-2, true, True, false, none, None, 'a' "b", (), (1,), (1, 2), [1, 2,], {'a': {'b': 1}}
 {1: 2, 1.0: 3}
+dict(range(20) | map('string') | batch(2))['14'], dict(range(20) | map('string') | batch(2), **{'16': 0, '2': 0})
 '\n\t\\\'\"\x41\u00e9\U0001F98A\101\0\q', "}} %} #}"
 text, odd, "it's", 'say "x"', floats, data, missing
 1 + 2 * 3, (1 + 2) * 3, 2 ** 3 ** 2, -2 ** 2, 2 ** -1, 1 - 2 - 3, +3, - -3, true + true, 1 ~ 2 * 3, 'a' + 1 ~ 2
