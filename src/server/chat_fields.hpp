@@ -11,7 +11,6 @@ namespace scoria::server {
 
 inline constexpr std::size_t kMaxMessages = 20'000;
 inline constexpr std::size_t kMaxTools = 1024;
-inline constexpr std::size_t kMaxToolNameBytes = 1024;
 
 // What other APIs can ask for, and OpenAI's chat request has no field for.
 struct ChatExtras {

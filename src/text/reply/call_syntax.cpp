@@ -210,11 +210,10 @@ const CallSyntax* call_syntax_under(const ReplyRules& rules, const CallSyntax* n
 }
 
 bool is_tool_name(std::string_view text) {
-  constexpr std::size_t kMaxLength = 256;
   const auto is_allowed = [](unsigned char byte) {
     return byte > ' ' && std::string_view(R"("\<>[]{})").find(static_cast<char>(byte)) == std::string_view::npos;
   };
-  return !text.empty() && text.size() <= kMaxLength && std::ranges::all_of(text, is_allowed);
+  return !text.empty() && text.size() <= kMaxToolNameBytes && std::ranges::all_of(text, is_allowed);
 }
 
 }  // namespace scoria

@@ -1,6 +1,7 @@
 // What a request allows a reply to be.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -9,6 +10,8 @@
 #include "base/json_fwd.hpp"
 
 namespace scoria {
+
+inline constexpr std::size_t kMaxToolNameBytes = 1024;
 
 struct Tool {
   std::string name;

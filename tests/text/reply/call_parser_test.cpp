@@ -114,9 +114,18 @@ TEST(CallParser, GivesBackWhatIsNoCall) {
   for (const Case& c : cases) expect_in_any_division({c.source, c.reply, {.answer = std::string(c.reply)}});
 }
 
+TEST(CallParser, ReadsTheLongestNameThatARequestMayHave) {
+  const std::string name(kMaxToolNameBytes, 'f');
+  ReplyParser parser = parser_for(kHermes, {.tools = {{name}}});
+  std::vector<ReplyPiece> pieces;
+  parser.push_text(R"(<tool_call>{"name": ")" + name + R"(", "arguments": {}}</tool_call>)", pieces);
+  parser.finish(pieces);
+  EXPECT_EQ(joined(pieces), (JoinedReply{.calls = {{name, "{}"}}}));
+}
+
 TEST(CallParser, GivesBackWholeCharactersOfAControlToken) {
   for (const std::string& start :
-       {"[TOOL_CALLS]" + std::string(255, 'f'), "[TOOL_CALLS]f[CALL_ID]" + std::string(127, 'a')}) {
+       {"[TOOL_CALLS]" + std::string(kMaxToolNameBytes - 1, 'f'), "[TOOL_CALLS]f[CALL_ID]" + std::string(127, 'a')}) {
     ReplyParser parser = parser_for(kMistral);
     std::vector<ReplyPiece> pieces;
     parser.push_text(start, pieces);
