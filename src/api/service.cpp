@@ -93,10 +93,9 @@ Service::Loaded Service::load(ModelSource& source, const Device& chosen) {
   }
   if (checkpoint_.generates()) {
     generating.options.suppressed_tokens = text_.settings().suppressed_ids;
-    const std::optional<int> context = loaded.embedder ? loaded.context : asked;
-    Sizes sizes;
-    Generator& generator = loaded.generator.emplace(
-        load_generator(checkpoint_, device, context, generating.logits, generating.options, &sizes));
+    generating.context = loaded.embedder ? loaded.context : asked;
+    auto [fitted, sizes] = load_sized_generator(checkpoint_, device, generating);
+    Generator& generator = loaded.generator.emplace(std::move(fitted));
     generator.speculate(std::move(drafter));
     note(generator.runner());
     loaded.parallel = sizes.sequences;

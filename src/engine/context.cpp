@@ -29,8 +29,8 @@ int choose_context(std::optional<int> requested, const ModelConfig& config) {
 void check_prompt_length(std::size_t tokens, int context, const ModelConfig& config) {
   if (tokens == 0) fail(ErrorKind::invalid_argument, "The prompt is empty. Give the model some text to continue.");
   if (std::cmp_less(tokens, context)) return;
-  fail(ErrorKind::context_overflow, "The prompt has {} tokens, but the context holds {}, reply included. {}", tokens,
-       context, remedy_for_overflow(context, config));
+  throw PromptOverflow(tokens, fmt::format("The prompt has {} tokens, but the context holds {}, reply included. {}",
+                                           tokens, context, remedy_for_overflow(context, config)));
 }
 
 void check_input_length(std::size_t tokens, int context, const ModelConfig& config) {

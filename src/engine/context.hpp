@@ -3,7 +3,9 @@
 
 #include <cstddef>
 #include <optional>
+#include <scoria/error.hpp>
 #include <span>
+#include <string>
 
 #include "base/kept_tokens.hpp"
 #include "formats/model_config.hpp"
@@ -16,7 +18,18 @@ inline constexpr int kDefaultContextCap = 8192;
 // Refuses more than the model was trained for, since its output there is junk with no sign of failure.
 int choose_context(std::optional<int> requested, const ModelConfig& config);
 
-// Throws unless there is a prompt, and room for a token after it.
+class PromptOverflow : public Error {
+ public:
+  PromptOverflow(std::size_t tokens, const std::string& message)
+      : Error(ErrorKind::context_overflow, message), tokens_(tokens) {}
+
+  std::size_t tokens() const { return tokens_; }
+
+ private:
+  std::size_t tokens_;
+};
+
+// Throws unless there is a prompt, and a PromptOverflow unless there is room for a token after it.
 void check_prompt_length(std::size_t tokens, int context, const ModelConfig& config);
 
 // Likewise for an input to embed, which may fill the context.

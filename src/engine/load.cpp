@@ -66,10 +66,13 @@ int choose_encoder_context(std::optional<int> requested, const ModelConfig& conf
 }  // namespace
 
 Generator load_generator(const Checkpoint& checkpoint, const Device& device, std::optional<int> context, Logits logits,
-                         const LoadOptions& options, Sizes* chosen) {
-  auto [runner, fit] = load_on_confirmed(device, checkpoint, {context, logits, options});
-  if (chosen != nullptr) *chosen = fit.sizes;
-  return {std::move(runner), fit.layout, fit.cache};
+                         const LoadOptions& options) {
+  return load_sized_generator(checkpoint, device, {context, logits, options}).generator;
+}
+
+SizedGenerator load_sized_generator(const Checkpoint& checkpoint, const Device& device, const Purpose& purpose) {
+  auto [runner, fit] = load_on_confirmed(device, checkpoint, purpose);
+  return {{std::move(runner), fit.layout, fit.cache}, fit.sizes};
 }
 
 Purpose embedding_purpose(const Checkpoint& checkpoint, const Device& device, std::optional<int> context,

@@ -13,10 +13,16 @@ namespace scoria {
 // Plans how a model fits device.confirmed(), says what it had to give up, and loads it. The cache has room for one
 // sequence that fills the context.
 Generator load_generator(const Checkpoint& checkpoint, const Device& device, std::optional<int> context,
-                         Logits logits = Logits::sampled_only, const LoadOptions& options = {},
-                         Sizes* chosen = nullptr);
+                         Logits logits = Logits::sampled_only, const LoadOptions& options = {});
 
-// Likewise, with room for options.sequences short inputs in a step. The checkpoint must have a pooling.
+// The same, with the sizes that the plan chose.
+struct SizedGenerator {
+  Generator generator;
+  Sizes sizes;
+};
+SizedGenerator load_sized_generator(const Checkpoint& checkpoint, const Device& device, const Purpose& purpose);
+
+// As load_generator(), with room for options.sequences short inputs in a step. The checkpoint must have a pooling.
 Embedder load_embedder(const Checkpoint& checkpoint, const Device& device, std::optional<int> context,
                        const LoadOptions& options);
 // What that plans for.

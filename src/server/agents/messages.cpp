@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "engine/context.hpp"
 #include "server/agents/block_wire.hpp"
 #include "server/agents/messages_request.hpp"
 #include "server/agents/translation.hpp"
@@ -121,13 +122,17 @@ class MessagesWire final : public BlockWire {
 
 // Claude Code reads the two numbers of an overflow, to see how much it has to drop.
 std::vector<Task> read_tasks(RequestBody& body, const Offer& offer, const ChatExtras& extras) {
+  const auto with_numbers = [&](const Error& error, std::size_t tokens) {
+    return HttpError(400, kOverflowCode,
+                     fmt::format("{} tokens > {} maximum. {}", tokens, offer.service.context() - 1, error.what()));
+  };
   try {
     return read_chat_tasks(body, offer, extras);
+  } catch (const PromptOverflow& overflow) {
+    throw with_numbers(overflow, overflow.tokens());
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::context_overflow) throw;
-    throw HttpError(400, kOverflowCode,
-                    fmt::format("{} tokens > {} maximum. {}", tokenize_chat(body, offer, extras).size(),
-                                offer.service.context() - 1, error.what()));
+    throw with_numbers(error, tokenize_chat(body, offer, extras).size());  // it was refused by its bytes, uncounted
   }
 }
 
