@@ -103,14 +103,22 @@ void fail_without_config(const fs::path& folder) {
 
 WeightFiles read_folder_weights(const ModelFiles& files, const fs::path& named) {
   WeightFiles weights;
+  const auto check_count = [&](std::size_t tensors) {
+    check_limit(files.origin(), tensors, kMaxTensors, "or more tensors");
+  };
+  std::size_t counted = 0;
   for (const fs::path& shard : find_weights(files, named)) {
     if (!is_present(shard)) {
       fail(ErrorKind::not_found, "{} is missing, though {} lists it. Download it.", quoted_path(shard),
            kShardIndexFile);
     }
     weights.files.push_back(std::make_shared<const MappedFile>(shard));
-    std::ranges::move(read_safetensors(weights.files.back()), std::back_inserter(weights.tensors));
-    check_limit(files.origin(), weights.tensors.size(), kMaxTensors, "or more tensors");
+    counted += count_safetensors(*weights.files.back());
+    check_count(counted);
+  }
+  for (const auto& file : weights.files) {
+    std::ranges::move(read_safetensors(file), std::back_inserter(weights.tensors));
+    check_count(weights.tensors.size());
   }
   check_distinct(weights.tensors);
   return weights;

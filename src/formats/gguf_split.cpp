@@ -2,6 +2,7 @@
 
 #include <string>
 #include <system_error>
+#include <utility>
 
 #include "base/error.hpp"
 #include "formats/file_limits.hpp"
@@ -26,7 +27,9 @@ Place read_place(const GgufMetadata& metadata) {
   const std::int64_t index = metadata.integer("split.no").value_or(-1);
   if (index < 0 || index >= parts) metadata.reject("split.no", fmt::format("from 0 to {}", parts - 1));
   const std::int64_t tensors = metadata.integer("split.tensors.count").value_or(-1);
-  if (tensors < 0) metadata.reject("split.tensors.count", "a number of tensors");
+  if (tensors < 0 || std::cmp_greater(tensors, kMaxTensors)) {
+    metadata.reject("split.tensors.count", fmt::format("from 0 to {}", kMaxTensors));
+  }
   return {index, parts, tensors};
 }
 

@@ -63,6 +63,15 @@ void read_entry(const JsonFields& entry, std::uint64_t data_start, StoredTensor&
 
 }  // namespace
 
+std::size_t count_safetensors(const MappedFile& file) {
+  constexpr std::string_view kKey = R"("data_offsets")";
+  ByteReader reader(file.bytes(), quoted_path(file.path()));
+  const std::string_view header = read_header(file, reader);
+  std::size_t count = 0;
+  for (auto at = header.find(kKey); at != std::string_view::npos; at = header.find(kKey, at + kKey.size())) ++count;
+  return count;
+}
+
 std::vector<StoredTensor> read_safetensors(const std::shared_ptr<const MappedFile>& file) {
   ByteReader reader(file->bytes(), quoted_path(file->path()));
   Json header = parse_json(read_header(*file, reader), "The header of " + reader.origin());

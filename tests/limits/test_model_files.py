@@ -8,6 +8,8 @@ import struct
 from pathlib import Path
 
 import pytest
+import torch
+from safetensors.torch import load_file, save_file
 
 from support.mock_hub import REPO, MockHub, Reply
 
@@ -42,6 +44,7 @@ def embedding_of(rows: int) -> bytes:
 
 
 LLAMA, PIECES = key("general.architecture", "llama"), key("tokenizer.ggml.model", "llama")
+TWO_PARTS = key("split.count", 2), key("split.no", 0)
 MANY_TOKENS = text("tokenizer.ggml.tokens") + struct.pack("<IIQ", ARRAY, STRING, 2_000_001)
 
 # The command, how the file begins, and the message. Zeros follow, which take no room on the disk.
@@ -55,6 +58,11 @@ GGUF_CASES = {
     "nesting": ("inspect", start(0, 1) + text("k") + b"\x09\0\0\0" + struct.pack("<IQ", ARRAY, 1) * 9, "nested.* 8"),
     "dimensions": ("inspect", start(1, 0) + text("t") + struct.pack("<I", 5), "dimensions.* 4"),
     "parts": ("inspect", with_keys(key("split.count", 65_536)), "split.count.*65535"),
+    "tensors in all parts": (
+        "inspect",
+        with_keys(*TWO_PARTS, key("split.tensors.count", (1 << 20) + 1)),
+        "split.tensors.count.*1048576",
+    ),
     "settings": ("run", with_keys(LLAMA, *(key(f"llama.{n}", 1) for n in range(1025))), "settings.*1024"),
     "vocabulary": ("run", embedding_of((1 << 24) + 1), "embedding.*16777216"),
     "tokens": ("tokenize", start(0, 2) + PIECES + MANY_TOKENS, "tokens.*2000000"),
@@ -101,8 +109,17 @@ def test_safetensors(refused, folder):
     refused("shards.*65535", "inspect", folder)
 
 
+def test_tensors_in_all_shards(refused, folder):
+    (folder / "model.safetensors").unlink()
+    for shard in "ab":
+        entries = (f'"{shard}{n}":{{"dtype":"U8","shape":[0],"data_offsets":[0,0]}}' for n in range((1 << 19) + 1))
+        (folder / shard).write_bytes(text("{" + ",".join(entries) + "}"))
+    (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": {"a0": "a", "b0": "b"}}))
+    refused("tensors.*1048576", "inspect", folder)
+
+
 MIXTRAL = {"model_type": "mixtral"}
-QWEN35 = {"model_type": "qwen3_5_text", "linear_key_head_dim": 257}
+QWEN35 = {"model_type": "qwen3_5_text"}
 
 
 @pytest.mark.parametrize(
@@ -116,7 +133,8 @@ QWEN35 = {"model_type": "qwen3_5_text", "linear_key_head_dim": 257}
         ({"num_attention_heads": 1025}, "num_attention_heads.*1024"),
         ({"head_dim": 1025}, "head_dim.*1024"),
         (MIXTRAL | {"num_local_experts": 1025}, "num_local_experts.*1024"),
-        (QWEN35, "linear_key_head_dim.*256"),
+        (QWEN35 | {"linear_key_head_dim": 257}, "linear_key_head_dim.*256"),
+        (QWEN35 | {"linear_conv_kernel_dim": 9}, "linear_conv_kernel_dim.* 8"),
         ({"rope_scaling": dict.fromkeys(map(str, range(8193)), 0)}, "values in rope_scaling.*8192"),
     ],
     ids=lambda value: value.split(".")[0] if isinstance(value, str) else "",
@@ -124,6 +142,15 @@ QWEN35 = {"model_type": "qwen3_5_text", "linear_key_head_dim": 257}
 def test_settings(refused, folder, changes, pattern):
     edit(folder / "config.json", changes)
     refused(pattern, "run", folder)
+
+
+def test_experts_for_a_token(refused, folder):
+    weights = load_file(folder / "model.safetensors")
+    width = len(weights["model.norm.weight"])
+    router = {"model.layers.0.block_sparse_moe.gate.weight": torch.zeros(64, width)}
+    save_file(weights | router, folder / "model.safetensors")
+    edit(folder / "config.json", MIXTRAL | {"num_local_experts": 64, "num_experts_per_tok": 33})
+    refused("num_experts_per_tok.*32", "run", folder)
 
 
 def test_a_vocabulary_that_is_only_claimed_gets_no_tables(refused, folder):

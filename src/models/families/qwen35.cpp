@@ -53,6 +53,7 @@ DeltaNet read_delta_net(const Layer& w) {
 }
 
 Tensor gated_delta_net(Tensor x, const Layer& w) {
+  const int tap_count = w.settings().size(kTaps, kMaxTaps);
   const DeltaNet net = read_delta_net(w);
   const int value_width = net.value_heads * net.value_dim;
   const Tensor qkv = project(x, w, "attn_qkv", 2 * net.key_heads * net.key_dim + value_width);
@@ -60,7 +61,7 @@ Tensor gated_delta_net(Tensor x, const Layer& w) {
   const Tensor decay = project(x, w, "ssm_alpha", net.value_heads);
   const Tensor strength = project(x, w, "ssm_beta", net.value_heads);
 
-  const Weight taps = w.matrix("ssm_conv1d", qkv.cols(), w.settings().size(kTaps, kMaxTaps));
+  const Weight taps = w.matrix("ssm_conv1d", qkv.cols(), tap_count);
   const Tensor mixed = delta_rule(convolve_silu(qkv, taps, std::nullopt, w.index), decay, strength, net, w.index);
   return project(rms_norm(mixed, w, "ssm_norm", net.value_dim) * gate, w, "ssm_out", x.cols());
 }
