@@ -13,7 +13,6 @@ import ctypes
 import json
 import os
 import random
-import re
 import statistics
 import subprocess
 import sys
@@ -27,6 +26,7 @@ from typing import Any, NamedTuple
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "tests"))
 
+from support.build import BUILD_DIR  # type: ignore[import-not-found]  # noqa: E402
 from support.chain_model import write_chain_model  # type: ignore[import-not-found]  # noqa: E402
 from support.scripted_chat import TEMPLATE  # type: ignore[import-not-found]  # noqa: E402
 from support.serving import Server  # type: ignore[import-not-found]  # noqa: E402
@@ -83,11 +83,10 @@ def answer_schema(properties: int) -> Json:
     return chat("a", response_format=wanted, reasoning_effort="none", max_tokens=8)
 
 
-def cost_so_far(pid: int) -> Cost:
+def cost_so_far(server: Any) -> Cost:
     clock = ctypes.c_int()
-    ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock))
-    [peak_kb] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
-    return Cost(1000 * time.clock_gettime(clock.value), int(peak_kb) / 1000)
+    ctypes.CDLL(None).clock_getcpuclockid(server.process.pid, ctypes.byref(clock))
+    return Cost(1000 * time.clock_gettime(clock.value), server.kilobytes("VmHWM") / 1000)
 
 
 def less(cost: Cost, idle: Cost) -> Cost:
@@ -123,11 +122,11 @@ class Bench:
 
         def cost_of(server: Any, content: bytes) -> Cost:
             Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")  # the peak starts anew
-            before = cost_so_far(server.process.pid)
+            before = cost_so_far(server)
             reply = server.http.post(path, content=content).text
             if expected not in reply:
                 sys.exit(f"{path} answered: {reply[:300]}")
-            return less(cost_so_far(server.process.pid), before)
+            return less(cost_so_far(server), before)
 
         least, usual, large = (json.dumps(body_of(count)).encode() for count in (1, size, 10 * size))
         # A server for each size, so that its allocator has nothing left over from the other.
@@ -153,7 +152,7 @@ class Bench:
 
     def starting(self, home: str) -> Cost:
         with self.serve(home, self.tiny, "--context", 64) as server:
-            return cost_so_far(server.process.pid)
+            return cost_so_far(server)
 
     def on_log(self, measure: Callable[[str], Cost], size: int) -> list[Cost]:
         return in_turns([partial(measure, self.home_with(records)) for records in (1, size, 10 * size)], [1, 1, 1])
@@ -179,7 +178,7 @@ class Bench:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cases", nargs="*", metavar="CASE", help="default: all")
-    parser.add_argument("--build", type=Path, default=os.environ.get("SCORIA_BUILD_DIR", ROOT / "build" / "release"))
+    parser.add_argument("--build", type=Path, default=BUILD_DIR)
     args = parser.parse_args()
     growths = []
     with tempfile.TemporaryDirectory() as folder:

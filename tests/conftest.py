@@ -4,7 +4,6 @@ import functools
 import importlib
 import json
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -14,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parent.parent
+from support.build import BUILD_DIR, HAS_VULKAN, ROOT
+
 COMMAND_TIMEOUT_S = 1800  # only so that a hang fails the test instead of the whole run
 
 # A shell's background job ignores Ctrl-C, and so would every program that a test interrupts.
@@ -23,16 +23,14 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 @pytest.fixture(scope="session")
 def build_dir() -> Path:
-    folder = Path(os.environ.get("SCORIA_BUILD_DIR") or ROOT / "build" / "release").resolve()
-    if not folder.is_dir():
-        pytest.fail(f"{folder} does not exist: run `./dev test`, or set SCORIA_BUILD_DIR", pytrace=False)
-    return folder
+    if not BUILD_DIR.is_dir():
+        pytest.fail(f"{BUILD_DIR} does not exist: run `./dev test`, or set SCORIA_BUILD_DIR", pytrace=False)
+    return BUILD_DIR
 
 
 @pytest.fixture
-def needs_vulkan(build_dir: Path) -> None:
-    cache = build_dir / "CMakeCache.txt"  # a folder of wrappers, as for Wine, has none
-    if cache.is_file() and re.search(r"^SCORIA_VULKAN:BOOL=(OFF|FALSE)$", cache.read_text(), re.MULTILINE):
+def needs_vulkan() -> None:
+    if not HAS_VULKAN:
         pytest.skip("this build has no Vulkan")
 
 

@@ -4,7 +4,8 @@ import graphlib
 import re
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from support.build import ROOT
+
 SRC = ROOT / "src"
 FOLDERS = {build.parent.name: build.parent for build in SRC.rglob("CMakeLists.txt")}
 

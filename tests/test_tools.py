@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parent.parent
+from support.build import ROOT
 
 
 def write_program(path: Path, text: str) -> Path:

@@ -7,10 +7,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from support.build import ROOT
+
 
 @pytest.fixture(autouse=True)
 def harness_on_path(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).resolve().parents[2] / "bench")
+    monkeypatch.syspath_prepend(ROOT / "bench")
 
 
 def test_models_make_way_for_later_ones_on_a_small_disk(monkeypatch, tmp_path):

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from support.build import ROOT
 from support.surface import flags_in, help_texts
-
-ROOT = Path(__file__).resolve().parents[2]
 
 # Each prints the offers for the line in $1, given the script in the file `script`.
 BASH = """source script; read -ra COMP_WORDS <<<"$1"; [[ $1 == *" " ]] && COMP_WORDS+=("")

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from support.build import ROOT
+
 pytestmark = pytest.mark.install
 
-ROOT = Path(__file__).resolve().parents[2]
 QUESTION = "What is the capital of France?"
 
 # It fails if scoria changes a setting of its parent's, or builds more than the library.

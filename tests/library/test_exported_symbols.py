@@ -1,11 +1,11 @@
 """The shared library exports the functions that the public headers mark, and nothing else."""
 
 import re
-from pathlib import Path
 
+from support.build import ROOT
 from support.surface import exported_symbols
 
-HEADERS = Path(__file__).resolve().parents[2] / "include" / "scoria"
+HEADERS = ROOT / "include" / "scoria"
 
 
 def marked_functions():

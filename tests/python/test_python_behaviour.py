@@ -8,14 +8,13 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import gguf
 import pytest
 
+from support.build import ROOT
 from support.chain_model import write_thinking_model
 
-ROOT = Path(__file__).resolve().parents[2]
 PATIENCE_S = 300  # only so that a hang fails the test
 LONG_PROMPT = "'a' * 999_000"  # a minute of a fast core's work
 

@@ -1,7 +1,6 @@
 """What the module computes, against transformers and tokenizers."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,10 +8,10 @@ from transformers import AutoTokenizer
 
 from support import embedding_models, reference_models
 from support import trained_tokenizers as trained
+from support.build import ROOT
 from support.logits import EXACT_BOUND
 from support.tiny_folders import save_whole
 
-ROOT = Path(__file__).resolve().parents[2]
 REPO = "HuggingFaceTB/SmolLM2-135M-Instruct"
 QUESTION = [{"role": "user", "content": "What is the capital of France?"}]
 

@@ -11,10 +11,11 @@ import pytest
 from tokenizers import Tokenizer
 
 from support import reference_models as reference
+from support.build import ROOT
 from support.serving import until
 from support.tiny_folders import save_whole
 
-BENCH = Path(__file__).resolve().parents[2] / "bench"
+BENCH = ROOT / "bench"
 
 
 @pytest.fixture(scope="module")

@@ -11,9 +11,11 @@ from pathlib import Path
 import openai
 import pytest
 
+from support.build import ROOT
+
 pytestmark = pytest.mark.ray
 
-EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "ray_serve" / "local.py"
+EXAMPLE = ROOT / "examples" / "ray_serve" / "local.py"
 CONVERSATIONS = range(16)  # a fair hash sends them all to one of two replicas once in 30,000 runs
 
 

@@ -8,8 +8,9 @@ from pathlib import Path
 import gguf
 import pytest
 
+from support.build import UNDER_TSAN
 from support.chain_model import write_chain_model
-from support.serving import UNDER_TSAN, until
+from support.serving import until
 
 COMPLETE = "/v1/completions"
 WORDS = {"one": "abc", "two": "def", "three": "ghi"}

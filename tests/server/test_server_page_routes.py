@@ -5,15 +5,15 @@ import os
 import re
 import subprocess
 import tomllib
-from pathlib import Path
 
 import httpx
 import pytest
 import yaml
 
+from support.build import ROOT
 from support.serving import Server
 
-WEB = Path(__file__).resolve().parents[2] / "src" / "server" / "web"
+WEB = ROOT / "src" / "server" / "web"
 AWKWARD_NAME = 'it\'s "a" $(echo b) `echo c` \\n #d: {e}!\t\x1b\x7f\x85é🦊'
 
 

@@ -14,10 +14,11 @@ import httpx
 import pytest
 from blake3 import blake3
 
+from support.build import UNDER_TSAN
 from support.chain_model import BOS, VOCABULARY, write_chain_model
 from support.records import expected_hashes, forge, ids_bytes, record_of, records_in
 from support.scripted_chat import cue, play
-from support.serving import UNDER_TSAN, Server, until
+from support.serving import Server, until
 
 LS = {"type": "function", "function": {"name": "ls", "parameters": {"properties": {"p": {"type": "string"}}}}}
 WILD = {"temperature": 50, "max_tokens": 12}

@@ -14,9 +14,10 @@ import httpx
 import openai
 from prometheus_client.parser import text_string_to_metric_families
 
+from support.build import UNDER_TSAN
+
 PATIENCE_S = 300  # only so that a hang fails the test
 VAST = ["--context", 100_000, "--cache-contexts", 1, "--parallel", 1]  # a reply that fills this takes hours
-UNDER_TSAN = "TSAN_OPTIONS" in os.environ
 
 
 class Server:

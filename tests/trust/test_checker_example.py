@@ -12,10 +12,11 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
+from support.build import ROOT
 from support.chain_model import write_chain_model
 from support.serving import Server
 
-CHECKER = Path(__file__).resolve().parents[2] / "examples" / "check_proofs.py"
+CHECKER = ROOT / "examples" / "check_proofs.py"
 MIB = 1 << 20
 REQUEST = b'{"model": "any",  "messages": [{"role": "user", "content": "1"}], "temperature": 0, "seed": 1}\n'
 
