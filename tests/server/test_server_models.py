@@ -158,7 +158,9 @@ def test_switching_under_load_fails_no_request_and_leaks_nothing(serve, folder, 
         return server.kilobytes("RssAnon"), Path(f"/proc/{server.process.pid}/maps").read_text().count(".gguf")
 
     models = [folder / f"{name}.gguf" for name in WORDS]
-    with serve(*models, "--max-loaded", 1, "--backend", backend, "--context", 256) as server:
+    # Over many heaps, a driver's small blocks pin free pages, which come and go by more than the bound.
+    one_heap = {"MALLOC_ARENA_MAX": "1"}
+    with serve(*models, "--max-loaded", 1, "--backend", backend, "--context", 256, env=one_heap) as server:
         (early_kb, early_files), (late_kb, late_files) = held_after(30), held_after(130)
     print(f"anonymous memory: {early_kb} kB after 30 switches, {late_kb} kB after 130")
     assert late_files == early_files
