@@ -6,11 +6,12 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from support.build import ROOT
 from support.scripted_chat import play
 from support.surface import exported_symbols, flags_in, help_texts
 
 HERE = Path(__file__).resolve().parent
-SOURCES = HERE.parents[1] / "src"
+SOURCES = ROOT / "src"
 
 
 def assert_listed(name: str, offered: Iterable[str]) -> None:
